@@ -1,0 +1,79 @@
+//! What is at a path.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::{BlobId, Store};
+
+/// The largest file whose contents are kept for undo.
+pub const MAX_KEPT_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Absent,
+    File {
+        contents: BlobId,
+        mode: u32,
+    },
+    Link {
+        target: BlobId,
+    },
+    Folder {
+        mode: u32,
+    },
+    /// Too large to keep, unreadable, or a device, pipe or socket.
+    NotKept {
+        size: u64,
+        modified: (i64, i64),
+    },
+}
+
+impl State {
+    /// Looks at `path` without following a link, and keeps its contents in `store`.
+    pub(crate) fn capture(path: &Path, store: &Store) -> io::Result<Self> {
+        let found = match fs::symlink_metadata(path) {
+            Ok(found) => found,
+            Err(error) if is_absence(&error) => return Ok(Self::Absent),
+            Err(error) => return Err(error),
+        };
+        let mode = found.mode() & 0o7777;
+        if found.is_dir() {
+            return Ok(Self::Folder { mode });
+        }
+        if found.is_symlink() {
+            return Ok(Self::Link { target: store.put(fs::read_link(path)?.as_os_str().as_encoded_bytes())? });
+        }
+        if found.is_file()
+            && found.len() <= MAX_KEPT_BYTES
+            && let Ok(bytes) = fs::read(path)
+        {
+            return Ok(Self::File { contents: store.put(&bytes)?, mode });
+        }
+        Ok(Self::NotKept { size: found.len(), modified: (found.mtime(), found.mtime_nsec()) })
+    }
+
+    pub(crate) fn blob(self) -> Option<BlobId> {
+        match self {
+            Self::File { contents: id, .. } | Self::Link { target: id } => Some(id),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_folder(self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    /// Whether people would call it a file.
+    pub(crate) fn is_file(self) -> bool {
+        !matches!(self, Self::Absent | Self::Folder { .. })
+    }
+}
+
+fn is_absence(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}

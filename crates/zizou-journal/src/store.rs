@@ -1,0 +1,167 @@
+//! File contents, kept by their hash in the user's state folder.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{private_folder, project_key, save_atomically};
+
+/// What one project's store may hold beside the workspace's present contents.
+const MAX_HISTORY_BYTES: u64 = 1 << 30;
+/// Measuring the store means listing all of it, so that waits until this much was added.
+const TRIM_EVERY_BYTES: u64 = 64 << 20;
+
+/// Names some contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct BlobId(blake3::Hash);
+
+impl BlobId {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes))
+    }
+}
+
+impl TryFrom<String> for BlobId {
+    type Error = blake3::HexError;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        blake3::Hash::from_hex(hex).map(Self)
+    }
+}
+
+impl From<BlobId> for String {
+    fn from(id: BlobId) -> Self {
+        id.0.to_hex().to_string()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Store {
+    folder: PathBuf,
+    added: AtomicU64,
+}
+
+impl Store {
+    pub(crate) fn new(state: &Path, workspace: &Path) -> Self {
+        Self { folder: state.join("undo").join(project_key(workspace)), added: AtomicU64::new(0) }
+    }
+
+    /// The path of one of the store's own files or folders.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub(crate) fn put(&self, bytes: &[u8]) -> io::Result<BlobId> {
+        let id = BlobId::of(bytes);
+        let path = self.blob_path(id);
+        // An empty file is what a power cut leaves of one that was being written.
+        if fs::metadata(&path).is_ok_and(|blob| blob.len() > 0) {
+            return Ok(id);
+        }
+        let packed = lz4_flex::compress_prepend_size(bytes);
+        if save_atomically(&path, &packed).is_err() {
+            private_folder(&self.path("blobs"))?;
+            save_atomically(&path, &packed)?;
+        }
+        self.added.fetch_add(packed.len() as u64, Ordering::Relaxed);
+        Ok(id)
+    }
+
+    /// The contents, unless they were trimmed away or are damaged.
+    pub(crate) fn get(&self, id: BlobId) -> Option<Vec<u8>> {
+        let bytes = lz4_flex::decompress_size_prepended(&fs::read(self.blob_path(id)).ok()?).ok()?;
+        (BlobId::of(&bytes) == id).then_some(bytes)
+    }
+
+    /// Moves contents to the back of the queue for trimming.
+    pub(crate) fn touch(&self, id: BlobId) {
+        // At worst they are trimmed early, and undo then names the file.
+        let _ = File::open(self.blob_path(id)).and_then(|blob| blob.set_modified(SystemTime::now()));
+    }
+
+    /// Notes that a session really changed `path`, which lies outside the workspace.
+    ///
+    /// The undo stack is in the workspace, where a command can rewrite it, so it is not believed alone.
+    pub(crate) fn vouch_for(&self, path: &Path) -> io::Result<()> {
+        private_folder(&self.path("outside"))?;
+        fs::write(self.path("outside").join(project_key(path)), [])
+    }
+
+    pub(crate) fn vouches_for(&self, path: &Path) -> bool {
+        self.path("outside").join(project_key(path)).exists()
+    }
+
+    /// Keeps the store within its bound, if enough was added to make that worth checking.
+    pub(crate) fn trim_if_due(&self, in_use: impl FnOnce() -> HashSet<BlobId>) -> io::Result<()> {
+        let added = self.added.swap(0, Ordering::Relaxed);
+        if added == 0 {
+            return Ok(());
+        }
+        let tally = self.path("added");
+        let earlier: u64 = fs::read_to_string(&tally).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
+        if earlier + added < TRIM_EVERY_BYTES {
+            return fs::write(tally, (earlier + added).to_string());
+        }
+        self.trim(MAX_HISTORY_BYTES, &in_use())?;
+        fs::write(tally, "0")
+    }
+
+    fn trim(&self, bound: u64, in_use: &HashSet<BlobId>) -> io::Result<()> {
+        let mut history = Vec::new();
+        for entry in fs::read_dir(self.path("blobs"))? {
+            let entry = entry?;
+            let id = BlobId::try_from(entry.file_name().to_string_lossy().into_owned());
+            if id.is_ok_and(|id| !in_use.contains(&id)) {
+                let blob = entry.metadata()?;
+                history.push((blob.modified()?, blob.len(), entry.path()));
+            }
+        }
+        history.sort();
+        let mut kept = 0;
+        for (_, size, path) in history.into_iter().rev() {
+            kept += size;
+            if kept > bound {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn blob_path(&self, id: BlobId) -> PathBuf {
+        self.folder.join("blobs").join(id.0.to_hex().as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zizou_testkit::Folder;
+
+    use super::*;
+
+    #[test]
+    fn trimming_drops_the_oldest_history_and_nothing_in_use() {
+        let state = Folder::empty();
+        let store = Store::new(state.path(), Path::new("/project"));
+        let [live, old, recent] = [b"live", b"past", b"last"].map(|bytes| store.put(bytes).unwrap());
+        for id in [live, old] {
+            File::open(store.blob_path(id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
+        store.trim(12, &HashSet::from([live])).unwrap();
+        assert_eq!([live, old, recent].map(|id| store.get(id).is_some()), [true, false, true]);
+    }
+
+    #[test]
+    fn damaged_contents_are_not_handed_out() {
+        let state = Folder::empty();
+        let store = Store::new(state.path(), Path::new("/project"));
+        let id = store.put(b"right").unwrap();
+        fs::write(store.blob_path(id), lz4_flex::compress_prepend_size(b"wrong")).unwrap();
+        assert_eq!(store.get(id), None);
+    }
+}

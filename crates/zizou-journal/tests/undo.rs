@@ -1,0 +1,218 @@
+//! Undo and redo, on real folders.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use zizou_journal::Direction::{Redo, Undo};
+use zizou_journal::{MAX_KEPT_BYTES, RevertError, Tracker};
+use zizou_testkit::Folder;
+
+struct Project {
+    files: Folder,
+    state: Folder,
+    tracker: Tracker,
+}
+
+impl Project {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let (files, state) = (Folder::with(files), Folder::empty());
+        Self { tracker: Tracker::new(files.path(), state.path(), "one"), files, state }
+    }
+
+    fn restarted(&self, session: &str) -> Tracker {
+        Tracker::new(self.files.path(), self.state.path(), session)
+    }
+
+    /// Runs a command as a step of its own, and says what changed.
+    fn shell(&mut self, command: &str) -> Vec<String> {
+        self.tracker.begin_step(command);
+        self.tracker.snapshot().unwrap();
+        Command::new("sh").args(["-c", command]).current_dir(self.files.path()).output().unwrap();
+        self.tracker.compare().unwrap();
+        let changes = self.tracker.take_changes();
+        self.tracker.describe(&changes).iter().map(|file| format!("{} {}", file.change, file.path)).collect()
+    }
+
+    fn write(&mut self, name: impl AsRef<Path>, text: &str) {
+        self.tracker.write(&self.files.join(name), text.as_bytes()).unwrap();
+    }
+
+    fn tree(&self) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
+        let mut tree = BTreeMap::new();
+        let mut folders = vec![self.files.path().to_owned()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).unwrap().flatten().filter(|entry| entry.file_name() != ".zizou") {
+                let (path, found) = (entry.path(), entry.metadata().unwrap());
+                let link = fs::read_link(&path).map(|target| target.as_os_str().as_bytes().to_vec());
+                let bytes = if found.is_file() { fs::read(&path) } else { link };
+                folders.extend(found.is_dir().then(|| path.clone()));
+                tree.insert(path, (found.mode(), bytes.unwrap_or_default()));
+            }
+        }
+        tree
+    }
+}
+
+#[test]
+fn a_command_is_undone_and_later_work_is_spared() {
+    let mut project = Project::with(&[("a", "old\n"), ("dir/go.sh", "echo\n")]);
+    fs::set_permissions(project.files.join("dir/go.sh"), Permissions::from_mode(0o755)).unwrap();
+    let before = project.tree();
+    assert_eq!(
+        project.shell("echo new > a; rm -r dir; echo x > made"),
+        ["modified a", "deleted dir/go.sh", "created made"]
+    );
+    project.files.write("mine", "later");
+    project.restarted("one").revert(Undo, false).unwrap();
+    fs::remove_file(project.files.join("mine")).unwrap();
+    assert_eq!(project.tree(), before);
+}
+
+#[test]
+fn a_file_changed_since_stops_everything_and_force_can_be_taken_back() {
+    let mut project = Project::with(&[]);
+    project.shell("echo a > a; echo b > b");
+    project.files.write("b", "mine");
+    assert!(matches!(project.tracker.revert(Undo, false), Err(RevertError::Conflict(files)) if files == ["b"]));
+    assert_eq!(project.files.read("a").unwrap(), "a\n");
+
+    project.tracker.revert(Undo, true).unwrap();
+    assert_eq!(project.files.read("b"), None);
+    project.tracker.revert(Redo, false).unwrap();
+    assert_eq!(project.files.read("b").unwrap(), "mine");
+}
+
+#[test]
+fn an_edit_by_the_user_in_the_middle_of_a_step_survives_its_undo() {
+    let mut project = Project::with(&[("a", "start")]);
+    project.write("a", "agent");
+    project.files.write("a", "agent, user");
+    project.write("a", "agent, user, agent");
+    project.tracker.revert(Undo, false).unwrap();
+    assert_eq!(project.files.read("a").unwrap(), "agent, user");
+}
+
+#[test]
+fn a_change_of_ignore_rules_neither_creates_nor_deletes() {
+    let mut project =
+        Project::with(&[(".gitignore", ".env\nout/\n"), (".env", "KEY"), ("out/deep/x", ""), ("src/a", "")]);
+    assert_eq!(project.shell("echo src > .gitignore; touch new"), ["modified .gitignore", "created new"]);
+    project.tracker.revert(Undo, false).unwrap();
+    assert_eq!(project.files.read(".env").unwrap(), "KEY");
+    assert_eq!(project.shell("echo x > src/a; echo y > .env"), ["modified src/a"]);
+}
+
+#[test]
+fn a_write_keeps_mode_and_hard_links() {
+    let mut project = Project::with(&[("go.sh", "one"), ("solo.sh", "one")]);
+    fs::hard_link(project.files.join("go.sh"), project.files.join("go2.sh")).unwrap();
+    for name in ["go.sh", "solo.sh"] {
+        fs::set_permissions(project.files.join(name), Permissions::from_mode(0o750)).unwrap();
+        project.write(name, "2");
+        assert_eq!(fs::metadata(project.files.join(name)).unwrap().mode() & 0o777, 0o750);
+    }
+    assert_eq!(project.files.read("go2.sh").unwrap(), "2");
+    project.tracker.revert(Undo, false).unwrap();
+    assert_eq!(project.files.read("go2.sh").unwrap(), "one");
+}
+
+#[test]
+fn odd_entries_neither_hang_nor_get_lost() {
+    let mut project = Project::with(&[("with space\nand break", "x"), ("nested/.git/HEAD", "ref"), ("nested/a", "a")]);
+    symlink("loop", project.files.join("loop")).unwrap();
+    project.shell("mkfifo pipe");
+    let before = project.tree();
+    project.shell("rm with* loop nested/a");
+    if cfg!(target_os = "linux") {
+        project.write(OsStr::from_bytes(b"caf\xe9"), "x");
+    }
+    project.restarted("one").revert(Undo, false).unwrap();
+    assert_eq!(project.tree(), before);
+}
+
+#[test]
+fn a_file_too_large_to_keep_is_named() {
+    let mut project = Project::with(&[("small", "x")]);
+    fs::File::create(project.files.join("big")).unwrap().set_len(MAX_KEPT_BYTES + 1).unwrap();
+    project.shell("rm big small");
+    assert_eq!(project.tracker.revert(Undo, false).unwrap().not_kept, ["big"]);
+    assert_eq!(project.files.read("small").unwrap(), "x");
+}
+
+#[test]
+fn a_stack_belongs_to_its_session_and_outlives_git_clean() {
+    let mut project = Project::with(&[("a", "a")]);
+    project.shell("echo b > b");
+    assert!(matches!(project.restarted("two").revert(Undo, false), Err(RevertError::Nothing(Undo))));
+    project.shell("rm -r .zizou a");
+    let mut later = project.restarted("one");
+    later.revert(Undo, false).unwrap();
+    later.revert(Undo, false).unwrap();
+    assert_eq!((project.files.read("a").unwrap().as_str(), project.files.read("b")), ("a", None));
+    assert_eq!(project.tracker.take_reverts().unwrap().len(), 2);
+}
+
+#[test]
+fn a_doctored_stack_cannot_reach_outside() {
+    let (mut project, outside) = (Project::with(&[("a", "a")]), Folder::empty());
+    project.shell("rm a");
+    symlink(outside.path(), project.files.join("door")).unwrap();
+    let stack = project.files.read(".zizou/undo/one.json").unwrap();
+    for path in [outside.join("a").to_str().unwrap(), "../a", "door/a", ".git/hooks/a"] {
+        project.files.write(".zizou/undo/one.json", stack.replace(r#""path":"a""#, &format!(r#""path":"{path}""#)));
+        assert!(matches!(project.tracker.revert(Undo, true), Err(RevertError::OutOfBounds(_))), "{path}");
+    }
+}
+
+#[test]
+fn a_stack_from_a_newer_version_is_refused_and_left() {
+    let mut project = Project::with(&[(".zizou/undo/one.json", r#"{"format":2}"#)]);
+    assert!(project.tracker.revert(Undo, false).unwrap_err().to_string().contains("newer Zizou"));
+    assert!(project.tracker.write(&project.files.join("a"), b"x").is_err());
+    assert_eq!(project.files.read(".zizou/undo/one.json").unwrap(), r#"{"format":2}"#);
+}
+
+fn command() -> impl Strategy<Value = String> {
+    let path = || prop::sample::select(vec!["a", "b", "d", "d/a", "d/e", "d/e/f"]);
+    (0..7, path(), path()).prop_map(|(kind, one, other)| match kind {
+        0 => format!("echo {other} > {one}"),
+        1 => format!("rm -rf {one}"),
+        2 => format!("mkdir -p {one}"),
+        3 => format!("mv {one} {other}"),
+        4 => format!("chmod 700 {one}"),
+        5 => format!("ln -s {other} {one}"),
+        _ => format!("cp -R {one} {other}"),
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_steps_are_undone_and_redone_exactly(steps in prop::collection::vec(prop::collection::vec(command(), 1..5), 1..5)) {
+        let mut project = Project::with(&[("a", "a"), ("d/a", "da"), ("d/e/f", "def")]);
+        let mut trees = vec![project.tree()];
+        for step in steps {
+            project.shell(&step.join("; "));
+            trees.push(project.tree());
+        }
+        trees.dedup();
+        for earlier in trees.iter().rev().skip(1) {
+            project.tracker.revert(Undo, false).unwrap();
+            prop_assert_eq!(&project.tree(), earlier);
+        }
+        for later in trees.iter().skip(1) {
+            project.tracker.revert(Redo, false).unwrap();
+            prop_assert_eq!(&project.tree(), later);
+        }
+    }
+}

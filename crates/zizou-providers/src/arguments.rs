@@ -1,0 +1,134 @@
+//! Near misses in a call's name and arguments, put right by the tool's schema.
+
+use serde_json::{Map, Value};
+
+use crate::ToolSpec;
+
+/// Other agents' names for the same argument, which models trained on them fall back to.
+const ALIASES: &[(&str, &[&str])] = &[
+    ("path", &["filepath", "file", "filename", "directory", "dir", "dirpath", "folder", "targetfile"]),
+    ("content", &["contents", "text", "filetext", "code", "body"]),
+    ("old_string", &["old", "oldstr", "oldtext", "search", "find"]),
+    ("new_string", &["new", "newstr", "newtext", "replace", "replacement"]),
+    ("command", &["cmd", "script"]),
+    ("pattern", &["query", "regex"]),
+    ("glob", &["include"]),
+    ("timeout_seconds", &["timeout"]),
+    ("dependsOn", &["dependencies", "depends", "deps"]),
+    ("details", &["description"]),
+];
+
+impl ToolSpec {
+    /// Whether `name` means this tool, ignoring letter case, separators and a namespace.
+    pub fn answers_to(&self, name: &str) -> bool {
+        folded(name.strip_prefix("functions.").unwrap_or(name)) == folded(&self.name)
+    }
+
+    /// Returns the arguments as the schema wants them, or a message for the model.
+    ///
+    /// Well-known other names for an argument, arguments wrapped in a string, and scalars of the
+    /// wrong type are accepted. The text inside a string is never altered.
+    pub fn normalise(&self, arguments: Value) -> Result<Value, String> {
+        let arguments = match arguments {
+            Value::String(text) => {
+                serde_json::from_str(&text).map_err(|error| format!("the arguments are not valid JSON ({error})"))?
+            }
+            other => other,
+        };
+        fit(arguments, &self.parameters, "arguments")
+    }
+}
+
+fn folded(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+fn fit(value: Value, schema: &Value, name: &str) -> Result<Value, String> {
+    let Some(wanted) = schema["type"].as_str() else { return Ok(value) };
+    let wrong = || format!("`{name}` must be of type {wanted}");
+    match (wanted, value) {
+        ("object", Value::Object(fields)) => fit_object(fields, schema).map(Value::Object),
+        ("array", Value::Array(items)) => items.into_iter().map(|item| fit(item, &schema["items"], name)).collect(),
+        ("array", Value::String(text)) => {
+            let items = serde_json::from_str(&text).unwrap_or_else(|_| vec![Value::String(text)]);
+            fit(Value::Array(items), schema, name)
+        }
+        ("array", single) => fit(Value::Array(vec![single]), schema, name),
+        ("string", text @ Value::String(_)) => Ok(text),
+        ("string", Value::Null) => Err(wrong()),
+        ("string", other) => Ok(Value::String(other.to_string())),
+        ("integer", Value::Number(number)) if number.is_f64() => {
+            number.as_f64().map(|float| Value::from(float.ceil() as i64)).ok_or_else(wrong)
+        }
+        ("integer" | "number", number @ Value::Number(_)) => Ok(number),
+        ("boolean", flag @ Value::Bool(_)) => Ok(flag),
+        ("boolean", Value::String(text)) => text.trim().to_lowercase().parse().map(Value::Bool).map_err(|_| wrong()),
+        (_, Value::String(text)) => match serde_json::from_str(&text) {
+            Ok(Value::String(_)) | Err(_) => Err(wrong()),
+            Ok(parsed) => fit(parsed, schema, name),
+        },
+        _ => Err(wrong()),
+    }
+}
+
+fn fit_object(mut given: Map<String, Value>, schema: &Value) -> Result<Map<String, Value>, String> {
+    let Some(properties) = schema["properties"].as_object() else { return Ok(given) };
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut fitted = Map::new();
+    for (name, property) in properties {
+        let near_miss = given.keys().find(|key| !properties.contains_key(*key) && stands_for(key, name)).cloned();
+        let value = given.shift_remove(name).or_else(|| given.shift_remove(&near_miss?));
+        match value.filter(|value| !value.is_null()) {
+            Some(value) => {
+                fitted.insert(name.clone(), fit(value, property, name)?);
+            }
+            None if required.iter().any(|key| key == name) => return Err(format!("`{name}` is missing")),
+            None => {}
+        }
+    }
+    fitted.extend(given);
+    Ok(fitted)
+}
+
+fn stands_for(given: &str, name: &str) -> bool {
+    let given = folded(given);
+    given == folded(name) || ALIASES.iter().any(|(real, aliases)| *real == name && aliases.contains(&given.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn tool() -> ToolSpec {
+        let properties = json!({
+            "path": {"type": "string"},
+            "limit": {"type": "integer"},
+            "replace_all": {"type": "boolean"},
+            "dependsOn": {"type": "array", "items": {"type": "string"}},
+        });
+        ToolSpec::new("readFile", "", json!({"type": "object", "properties": properties, "required": ["path"]}))
+    }
+
+    #[test]
+    fn near_misses_are_put_right() {
+        let given = json!({"file_path": "a", "limit": "20", "replaceAll": "True", "depends_on": [1, "b"]});
+        let wanted = json!({"path": "a", "limit": 20, "replace_all": true, "dependsOn": ["1", "b"]});
+        assert_eq!(tool().normalise(given).unwrap(), wanted);
+        assert!(tool().answers_to("functions.read_file"));
+    }
+
+    #[test]
+    fn text_is_decoded_once() {
+        let wrapped = json!(r#"{"path": "a\\tb", "limit": null}"#);
+        assert_eq!(tool().normalise(wrapped).unwrap(), json!({"path": r"a\tb"}));
+    }
+
+    #[test]
+    fn what_cannot_be_put_right_is_named() {
+        assert_eq!(tool().normalise(json!({})).unwrap_err(), "`path` is missing");
+        assert!(tool().normalise(json!({"path": "a", "limit": "many"})).unwrap_err().contains("`limit`"));
+        assert!(tool().normalise(json!("{\"path\": ")).unwrap_err().contains("not valid JSON"));
+    }
+}

@@ -1,0 +1,233 @@
+//! The one door to the models: cap, retries, the output window and the ledger.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use zizou_ledger::{Call, CapReached, Cost, Decimal, Ledger, Stage, Tokens};
+
+use crate::{Delta, ErrorKind, Model, ModelError, ModelInfo, Reply, Request, Window};
+
+const MAX_RETRIES: u32 = 5;
+/// A server that is down, or a model that fumbles a call, rarely recovers on a third try.
+const MAX_RETRIES_WITHOUT_HOPE: u32 = 2;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_HINT: Duration = Duration::from_secs(120);
+const WIDENING: u64 = 8;
+const SMALLEST_WINDOW: u64 = 256;
+
+/// Calls models, and counts every call.
+#[derive(Debug)]
+pub struct Client {
+    ledger: Ledger,
+    windows: Mutex<HashMap<String, Learned>>,
+}
+
+/// What a session has found out about one model's output window.
+#[derive(Clone, Copy, Debug, Default)]
+struct Learned {
+    /// A reply needed at least this many tokens.
+    needed: u64,
+    /// The provider allows no more than this.
+    allowed: Option<u64>,
+}
+
+/// What happens during a call.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// This request is about to be sent.
+    Sending(&'a Request<'a>),
+    /// A piece of the reply arrived.
+    Delta(Delta<'a>),
+    /// The attempt is void, with whatever it streamed, and another follows.
+    Retrying {
+        /// Why.
+        reason: &'a str,
+        /// How long the client waits first.
+        wait: Duration,
+    },
+    /// An attempt was entered in the ledger.
+    Recorded(&'a Call),
+}
+
+/// A call gave no reply.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CallError {
+    /// The spend cap is reached.
+    #[error(transparent)]
+    Cap(#[from] CapReached),
+    /// There is a cap, and the model's spend could never trip it.
+    #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
+    Unpriced(String),
+    /// The model failed, after any retries.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+type Observer<'a> = dyn FnMut(Progress<'_>) + Send + 'a;
+
+impl Client {
+    /// A client that records in `ledger` and honours its cap.
+    pub fn new(ledger: Ledger) -> Self {
+        Self { ledger, windows: Mutex::default() }
+    }
+
+    /// Refuses a model whose spend the ledger's cap could not see.
+    pub fn check_priced(&self, info: &ModelInfo) -> Result<(), CallError> {
+        match (self.ledger.cap(), &info.tariff) {
+            (Some(_), None) => Err(CallError::Unpriced(info.id.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gets a whole reply. Dropping the future cancels the call, and still records what it used.
+    pub async fn call(
+        &self,
+        model: &dyn Model,
+        request: Request<'_>,
+        observe: &mut Observer<'_>,
+    ) -> Result<Reply, CallError> {
+        let info = model.info();
+        self.check_priced(info)?;
+        let ceiling = ceiling(info, &request);
+        let mut retries = 0;
+        loop {
+            self.ledger.check_cap()?;
+            let window = self.window(info, &request).min(ceiling);
+            let sized = Request { window: Window::Fixed(window), ..request };
+            let (reason, wait) = match self.attempt(model, &sized, observe).await {
+                Ok(reply) if reply.truncated && matches!(request.window, Window::Growing(_)) => {
+                    self.learn(info, |learned| learned.needed = window.saturating_mul(WIDENING));
+                    let wider = self.window(info, &request).min(ceiling);
+                    if wider <= window {
+                        return Err(too_long(info, window).into());
+                    }
+                    (format!("the reply was cut off at {window} tokens; asking again with {wider}"), Duration::ZERO)
+                }
+                Ok(reply) => return Ok(reply),
+                Err(error) if error.kind == ErrorKind::WindowRefused && window / 2 >= SMALLEST_WINDOW * 2 => {
+                    self.learn(info, |learned| learned.allowed = Some(window / 2));
+                    (format!("an output window of {window} tokens was refused; halving it"), Duration::ZERO)
+                }
+                Err(error) => {
+                    let Some(wait) = wait_before_retry(&error, retries) else { return Err(error.into()) };
+                    retries += 1;
+                    (error.message, wait)
+                }
+            };
+            observe(Progress::Retrying { reason: &reason, wait });
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        model: &dyn Model,
+        request: &Request<'_>,
+        observe: &mut Observer<'_>,
+    ) -> Result<Reply, ModelError> {
+        observe(Progress::Sending(request));
+        let mut meter =
+            Meter { ledger: &self.ledger, info: model.info(), stage: request.stage, observe, bill: Bill::Nothing };
+        let reply = model.respond(request, &mut |delta| meter.see(delta)).await?;
+        meter.bill = Bill::Whole(reply.tokens, reply.reported_cost);
+        Ok(reply)
+    }
+
+    fn window(&self, info: &ModelInfo, request: &Request<'_>) -> u64 {
+        let learned = self.learn(info, |_| {});
+        let thinking = if info.thinks { request.reasoning.room_to_think() } else { 0 };
+        let wanted = match request.window {
+            Window::Growing(tokens) => tokens.saturating_add(thinking).max(learned.needed),
+            Window::Fixed(tokens) => tokens.saturating_add(thinking),
+        };
+        wanted.min(learned.allowed.unwrap_or(u64::MAX))
+    }
+
+    fn learn(&self, info: &ModelInfo, update: impl FnOnce(&mut Learned)) -> Learned {
+        let mut windows = self.windows.lock().unwrap_or_else(PoisonError::into_inner);
+        let learned = windows.entry(info.id.clone()).or_default();
+        update(learned);
+        *learned
+    }
+}
+
+/// The largest window that the model has, and that fits beside the prompt.
+fn ceiling(info: &ModelInfo, request: &Request<'_>) -> u64 {
+    let free = info.context.saturating_sub(request.estimated_tokens());
+    info.max_output.min(free.max(SMALLEST_WINDOW))
+}
+
+fn too_long(info: &ModelInfo, window: u64) -> ModelError {
+    let message =
+        format!("the reply of {} did not fit its largest window of {window} tokens; ask for a smaller change", info.id);
+    ModelError::new(ErrorKind::Truncated, message)
+}
+
+fn wait_before_retry(error: &ModelError, retries: u32) -> Option<Duration> {
+    let allowed = match error.kind {
+        ErrorKind::Unreachable | ErrorKind::MalformedCall => MAX_RETRIES_WITHOUT_HOPE,
+        kind if kind.is_transient() => MAX_RETRIES,
+        _ => 0,
+    };
+    let backoff = || (FIRST_WAIT * 2u32.pow(retries)).mul_f64(0.75 + fastrand::f64() / 4.0);
+    (retries < allowed).then(|| error.retry_after.unwrap_or_else(backoff)).filter(|wait| *wait <= LONGEST_HINT)
+}
+
+/// Records one attempt when it is dropped, so that an error or a cancelled call cannot skip it.
+struct Meter<'a, 'o> {
+    ledger: &'a Ledger,
+    info: &'a ModelInfo,
+    stage: Stage,
+    observe: &'a mut Observer<'o>,
+    bill: Bill,
+}
+
+#[derive(Clone, Copy)]
+enum Bill {
+    /// The provider never began to answer.
+    Nothing,
+    /// It began, and may have reported some usage.
+    Part(Option<Tokens>),
+    /// It finished, and may have reported usage and a charge.
+    Whole(Option<Tokens>, Option<Decimal>),
+}
+
+impl Meter<'_, '_> {
+    fn see(&mut self, delta: Delta<'_>) {
+        match (delta, self.bill) {
+            (Delta::Usage(tokens), _) => self.bill = Bill::Part(Some(tokens)),
+            (Delta::Text(_) | Delta::Reasoning(_) | Delta::Call, Bill::Nothing) => self.bill = Bill::Part(None),
+            _ => {}
+        }
+        (self.observe)(Progress::Delta(delta));
+    }
+
+    fn cost(&self) -> Cost {
+        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+        match (self.bill, &self.info.tariff) {
+            (Bill::Whole(_, Some(reported)), _) => Cost::Exact(reported),
+            (_, Some(tariff)) if tariff.is_free() => Cost::FREE,
+            (Bill::Whole(Some(tokens), _), Some(tariff)) => {
+                Cost::Exact(tariff.price(today, tokens.prompt()).of(tokens))
+            }
+            (Bill::Part(Some(tokens)), Some(tariff)) => Cost::Floor(tariff.price(today, tokens.prompt()).of(tokens)),
+            _ => Cost::Unknown,
+        }
+    }
+}
+
+impl Drop for Meter<'_, '_> {
+    fn drop(&mut self) {
+        let (Bill::Part(tokens) | Bill::Whole(tokens, _)) = self.bill else { return };
+        let call = Call::new(self.stage, &self.info.id, tokens.unwrap_or_default(), self.cost());
+        if let Err(error) = self.ledger.record(&call) {
+            (self.observe)(Progress::Delta(Delta::Warning(&error.to_string())));
+        }
+        (self.observe)(Progress::Recorded(&call));
+    }
+}

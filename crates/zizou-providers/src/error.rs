@@ -1,0 +1,100 @@
+//! Why a model could not be set up, or did not answer.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// A model did not answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct ModelError {
+    /// What went wrong, which decides whether it is retried.
+    pub kind: ErrorKind,
+    /// The cause and, where there is one, the fix. It never holds a key.
+    pub message: String,
+    /// How long the server asked the client to wait.
+    pub retry_after: Option<Duration>,
+}
+
+impl ModelError {
+    /// An error with no hint about waiting.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), retry_after: None }
+    }
+}
+
+/// The kinds of [`ModelError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Too many requests or tokens for now.
+    RateLimit,
+    /// The server is busy or failing.
+    Overloaded,
+    /// No connection could be made.
+    Unreachable,
+    /// The stream broke, fell silent or made no sense.
+    BrokenStream,
+    /// The server could not read the model's own tool call.
+    MalformedCall,
+    /// The key was refused.
+    BadKey,
+    /// The account is out of credit or quota.
+    NoCredit,
+    /// The server has no such model.
+    UnknownModel,
+    /// The prompt does not fit the model's window.
+    ContextOverflow,
+    /// The output window asked for is more than the server allows.
+    WindowRefused,
+    /// The reply did not fit the largest output window.
+    Truncated,
+    /// Replayed reasoning no longer matches the conversation.
+    StaleReasoning,
+    /// The model or its server has no native tool calling.
+    NoTools,
+    /// The model or a filter declined to answer.
+    Declined,
+    /// The request was refused for another reason.
+    Rejected,
+}
+
+impl ErrorKind {
+    /// Whether the same request may work a little later.
+    pub fn is_transient(self) -> bool {
+        matches!(
+            self,
+            Self::RateLimit | Self::Overloaded | Self::Unreachable | Self::BrokenStream | Self::MalformedCall
+        )
+    }
+}
+
+/// A model could not be set up. Each message names the fix.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum SetupError {
+    #[error("`{0}` is not a model name; write PROVIDER:MODEL, such as anthropic:balanced or ollama:qwen3:4b")]
+    BadName(String),
+    #[error("there is no provider `{name}`; choose one of {known}, or add [providers.{name}] to config.toml")]
+    UnknownProvider { name: String, known: String },
+    #[error("{provider} has no key; set {variable}, or run /keys in the chat")]
+    NoKey { provider: String, variable: String },
+    #[error("{variable} holds characters that no key has; copy the key again")]
+    MalformedKey { variable: String },
+    #[error("the address of {provider} is not an http or https URL; correct {setting}")]
+    BadUrl { provider: String, setting: String },
+    #[error("{model} was retired; use {successor}")]
+    Retired { model: String, successor: String },
+    #[error(
+        "no model is set up. Either set a key ({0}), or start Ollama and pull a model \
+         (`ollama serve`, then `ollama pull qwen3:4b-instruct`)"
+    )]
+    NoProvider(String),
+    #[error("{0} has no model to offer; {1}")]
+    NoModels(String, &'static str),
+    #[error(transparent)]
+    Server(#[from] ModelError),
+}

@@ -1,0 +1,210 @@
+//! What an error response means, whichever provider sent it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::{ErrorKind, ModelError};
+
+const MAX_MESSAGE_CHARS: usize = 1_200;
+
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "billing_error",
+    "billing_not_active",
+    "credit_balance_exhausted",
+    "credit balance is too low",
+    "spend_limit",
+    "usage_limit_exceeded",
+    "specified api usage limits",
+    "perday",
+    "tokens per day",
+    "requests per day",
+];
+const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
+const RATE_LIMIT: &[&str] = &["rate_limit", "resource_exhausted", "slow_down"];
+const OVERFLOW: &[&str] = &[
+    "prompt is too long",
+    "exceed context limit",
+    "request_too_large",
+    "context_length_exceeded",
+    "exceeds the context",
+    "maximum context length",
+    "input tokens exceed",
+    "exceeds the maximum number of tokens",
+    "reduce the length of the messages",
+    "than the context length",
+    "exceeds the available context",
+    "exceeded max context length",
+    "exceed_context_size_error",
+];
+const STALE_REASONING: &[&str] = &[
+    "bound to a different conversation",
+    "invalid `signature`",
+    "invalid_encrypted_content",
+    "items are not persisted",
+    "without its required",
+    "thought_signature",
+    "thought signature",
+];
+const MALFORMED_CALL: &[&str] = &["tool_use_failed", "error parsing tool call"];
+const NO_TOOLS: &[&str] =
+    &["does not support tools", "support tool use", "enable-auto-tool-choice", "requires --jinja"];
+const WINDOW: &[&str] = &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
+const UNKNOWN_MODEL: &[&str] = &["model_not_found", "model_decommissioned", "not a valid model"];
+const FINAL: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "policy", "unexpected endpoint"];
+
+pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> ModelError {
+    let body =
+        serde_json::from_slice(body).unwrap_or_else(|_| Value::String(format!("HTTP {status} {}", excerpt(body))));
+    let mut error = classify(Some(status), &body);
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    error.retry_after = retry_hint(header("retry-after-ms"), header("retry-after")).or(error.retry_after);
+    match (header("x-should-retry"), error.kind) {
+        (Some("false"), kind) if kind.is_transient() => error.kind = ErrorKind::Rejected,
+        (Some("true"), ErrorKind::Rejected) => error.kind = ErrorKind::Overloaded,
+        // OpenRouter's budget for requests in flight frees itself.
+        (_, ErrorKind::NoCredit) if status == 402 && header("retry-after").is_some() => {
+            error.kind = ErrorKind::RateLimit
+        }
+        _ => {}
+    }
+    error
+}
+
+/// Reads an error body. `status` is `None` for an error inside a stream that began well.
+pub(crate) fn classify(status: Option<u16>, body: &Value) -> ModelError {
+    let body = body.get(0).unwrap_or(body);
+    let mut error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body).clone();
+    // The model's own words could hold any of the phrases looked for.
+    if let Some(fields) = error.as_object_mut() {
+        fields.remove("failed_generation");
+    }
+    let numbered = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    let kind = kind(status.or(numbered), &error.to_string().to_lowercase());
+
+    let mut message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    if let Some(upstream) = error["metadata"]["raw"].as_str() {
+        message = format!("{message} ({upstream})");
+    }
+    let details = error["details"].as_array().into_iter().flatten();
+    let delay =
+        details.filter_map(|detail| detail["retryDelay"].as_str()).find_map(|delay| seconds(delay.strip_suffix('s')?));
+    ModelError { kind, message, retry_after: delay }
+}
+
+/// The order matters: a rate limit mentions token counts, and an overflow mentions `max_tokens`.
+fn kind(status: Option<u16>, text: &str) -> ErrorKind {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+    match status {
+        Some(402) => ErrorKind::NoCredit,
+        _ if says(NO_CREDIT) => ErrorKind::NoCredit,
+        Some(401) => ErrorKind::BadKey,
+        _ if says(BAD_KEY) => ErrorKind::BadKey,
+        // Groq counts the output window against a per-minute allowance, so waiting cannot help.
+        Some(413) if says(RATE_LIMIT) => ErrorKind::WindowRefused,
+        Some(429) => ErrorKind::RateLimit,
+        _ if says(RATE_LIMIT) => ErrorKind::RateLimit,
+        Some(413) => ErrorKind::ContextOverflow,
+        _ if says(OVERFLOW) => ErrorKind::ContextOverflow,
+        _ if says(STALE_REASONING) => ErrorKind::StaleReasoning,
+        _ if says(MALFORMED_CALL) => ErrorKind::MalformedCall,
+        _ if says(NO_TOOLS) => ErrorKind::NoTools,
+        Some(400 | 422) if says(WINDOW) && !text.contains("unsupported") => ErrorKind::WindowRefused,
+        Some(404) => ErrorKind::UnknownModel,
+        _ if says(UNKNOWN_MODEL) => ErrorKind::UnknownModel,
+        Some(408 | 409 | 498 | 500..) => ErrorKind::Overloaded,
+        None if !says(FINAL) => ErrorKind::Overloaded,
+        _ => ErrorKind::Rejected,
+    }
+}
+
+fn retry_hint(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
+    if let Some(wait) = milliseconds.and_then(seconds) {
+        return Some(wait / 1000);
+    }
+    let hint = seconds_or_date?;
+    seconds(hint).or_else(|| {
+        let until = jiff::fmt::rfc2822::parse(hint).ok()?.timestamp();
+        Some(until.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+    })
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
+}
+
+/// The words of a body that is not JSON, such as a gateway's HTML page.
+pub(super) fn excerpt(body: &[u8]) -> String {
+    let text = String::from_utf8_lossy(body);
+    let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
+    let text = title.map_or(&*text, |(title, _)| title);
+    let outside_tags = text.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, after)| after));
+    outside_tags.flat_map(str::split_whitespace).take(60).collect::<Vec<_>>().join(" ")
+}
+
+/// Keeps both ends of a long message, since the fix comes last.
+pub(super) fn shortened(message: &str) -> String {
+    if message.len() <= MAX_MESSAGE_CHARS {
+        return message.to_owned();
+    }
+    let head = &message[..message.floor_char_boundary(MAX_MESSAGE_CHARS * 3 / 4)];
+    let tail = &message[message.ceil_char_boundary(message.len() - MAX_MESSAGE_CHARS / 4)..];
+    format!("{head} … {tail}")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use ErrorKind::*;
+
+    #[test]
+    fn each_providers_errors_get_their_kind() {
+        let daily =
+            json!({"status": "RESOURCE_EXHAUSTED", "details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]});
+        let cases = [
+            (Some(400), json!({"message": "Your credit balance is too low"}), NoCredit),
+            (Some(429), json!({"details": {"error_code": "enforced_spend_limit_reached"}}), NoCredit),
+            (Some(429), json!({"type": "insufficient_quota"}), NoCredit),
+            (Some(429), daily, NoCredit),
+            (Some(400), json!({"details": [{"reason": "API_KEY_INVALID"}]}), BadKey),
+            (Some(429), json!({"message": "Limit 8000. Please reduce the length of the messages"}), RateLimit),
+            (Some(413), json!({"code": "rate_limit_exceeded", "message": "Request too large"}), WindowRefused),
+            (Some(400), json!({"message": "max_tokens: 64000 > 8192"}), WindowRefused),
+            (Some(400), json!({"message": "input length and `max_tokens` exceed context limit"}), ContextOverflow),
+            (Some(500), json!({"type": "exceed_context_size_error"}), ContextOverflow),
+            (Some(404), json!({"message": "Items are not persisted"}), StaleReasoning),
+            (Some(400), json!({"code": "tool_use_failed", "failed_generation": "rate_limit"}), MalformedCall),
+            (Some(404), json!({"message": "No endpoints found that support tool use"}), NoTools),
+            (Some(404), json!("model 'x' not found"), UnknownModel),
+            (Some(403), json!({"message": "flagged"}), Rejected),
+            (Some(529), json!({"type": "overloaded_error"}), Overloaded),
+            (None, json!({"type": "overloaded_error"}), Overloaded),
+            (None, json!({"code": 402}), NoCredit),
+            (None, json!({"code": "invalid_prompt"}), Rejected),
+        ];
+        for (status, error, kind) in cases {
+            assert_eq!(classify(status, &json!({"error": error})).kind, kind, "{error}");
+        }
+    }
+
+    #[test]
+    fn waits_are_read_from_headers_and_bodies() {
+        assert_eq!(retry_hint(Some("1500"), Some("9")), Some(Duration::from_millis(1500)));
+        assert_eq!(retry_hint(None, Some("0.5")), Some(Duration::from_millis(500)));
+        assert_eq!(retry_hint(None, Some("Wed, 21 Oct 2015 07:28:00 GMT")), Some(Duration::ZERO));
+        assert_eq!(retry_hint(None, Some("-1")), None);
+        let gemini = json!([{"error": {"code": 429, "details": [{"retryDelay": "36s"}]}}]);
+        assert_eq!(classify(None, &gemini).retry_after, Some(Duration::from_secs(36)));
+    }
+
+    #[test]
+    fn an_html_page_becomes_its_words() {
+        let error = from_response(502, &HeaderMap::new(), b"<html><body><h1>Bad\n gateway</h1></body></html>");
+        assert_eq!((error.kind, error.message.as_str()), (Overloaded, "HTTP 502 Bad gateway"));
+    }
+}

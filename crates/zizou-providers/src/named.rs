@@ -1,0 +1,63 @@
+//! Enums that people choose from by name, in flags, files and commands.
+
+/// A word that names none of the choices.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("`{given}` is not one of: {}", .choices.join(", "))]
+pub struct UnknownName {
+    given: String,
+    choices: Vec<&'static str>,
+}
+
+impl UnknownName {
+    /// The error for `given`, where one of `choices` was wanted.
+    pub fn new(given: &str, choices: impl IntoIterator<Item = &'static str>) -> Self {
+        Self { given: given.to_owned(), choices: choices.into_iter().collect() }
+    }
+}
+
+/// Gives a plain enum `ALL`, `name`, `Display`, and parsing that ignores letter case.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! named {
+    ($type:ident { $($variant:ident => $name:literal),+ $(,)? }) => {
+        impl $type {
+            /// Every value, in order.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// The name used in flags, files and JSON.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name),+
+                }
+            }
+        }
+
+        impl ::std::fmt::Display for $type {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl ::std::str::FromStr for $type {
+            type Err = $crate::UnknownName;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let mut all = Self::ALL.iter().copied();
+                all.find(|value| value.name().eq_ignore_ascii_case(text.trim()))
+                    .ok_or_else(|| $crate::UnknownName::new(text, [$($name),+]))
+            }
+        }
+
+        impl ::serde::Serialize for $type {
+            fn serialize<S: ::serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.name())
+            }
+        }
+
+        impl<'de> ::serde::Deserialize<'de> for $type {
+            fn deserialize<D: ::serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <String as ::serde::Deserialize>::deserialize(deserializer)?.parse().map_err(::serde::de::Error::custom)
+            }
+        }
+    };
+}

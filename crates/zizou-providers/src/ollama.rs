@@ -1,0 +1,157 @@
+//! Looking after an Ollama server: what it has, what each model can do, and pulling more.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use crate::http::{Connection, Framing};
+use crate::{Effort, ErrorKind, ModelError, ModelInfo, Tier};
+
+/// Ollama allocates the whole window up front, so a model's full 256k would exhaust a laptop.
+const DEFAULT_CONTEXT: u64 = 16_384;
+const PULL_PATIENCE: Duration = Duration::from_secs(300);
+
+/// An Ollama server.
+#[derive(Clone, Debug)]
+pub struct Ollama {
+    connection: Connection,
+}
+
+/// How far a download has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PullProgress {
+    /// What the server is doing, in its own words.
+    pub status: String,
+    /// Bytes of the current part that have arrived.
+    pub completed: u64,
+    /// Bytes in the current part; 0 while nothing is being downloaded.
+    pub total: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Installed {
+    pub(crate) name: String,
+    size: u64,
+    tools: bool,
+}
+
+impl Ollama {
+    /// The model offered to people who have none, about 2.5 GB.
+    pub const RECOMMENDED: &'static str = "qwen3:4b-instruct";
+
+    pub(crate) fn new(connection: Connection) -> Self {
+        Self { connection }
+    }
+
+    /// Whether the server answers.
+    pub async fn is_running(&self) -> bool {
+        self.connection.get("/api/version").await.is_ok()
+    }
+
+    /// Downloads `model`. The server resumes a download that was broken off.
+    pub async fn pull(&self, model: &str, mut report: impl FnMut(PullProgress) + Send) -> Result<(), ModelError> {
+        let body = json!({"model": model, "stream": true});
+        let mut on_line = |line: &[u8]| {
+            let line: Value = serde_json::from_slice(line).unwrap_or_default();
+            if let Some(error) = line["error"].as_str() {
+                return Err(ModelError::new(ErrorKind::Rejected, format!("cannot pull {model}: {error}")));
+            }
+            let status = line["status"].as_str().unwrap_or_default().to_owned();
+            if status == "success" {
+                return Ok(ControlFlow::Break(()));
+            }
+            let count = |field: &str| line[field].as_u64().unwrap_or(0);
+            report(PullProgress { status, completed: count("completed"), total: count("total") });
+            Ok(ControlFlow::Continue(PULL_PATIENCE))
+        };
+        let request = self.connection.post_request("/api/pull", &body);
+        match self.connection.stream(request, Framing::Lines, PULL_PATIENCE, &mut on_line).await? {
+            ControlFlow::Break(()) => Ok(()),
+            ControlFlow::Continue(()) => {
+                Err(ModelError::new(ErrorKind::BrokenStream, format!("the download of {model} broke off; try again")))
+            }
+        }
+    }
+
+    /// The installed models that can chat, smallest first.
+    pub(crate) async fn installed(&self) -> Result<Vec<Installed>, ModelError> {
+        let tags = self.connection.get("/api/tags").await?;
+        let look_up = async |tag: &Value| {
+            let name = tag["name"].as_str()?;
+            let shown = self.show(name).await.ok()?;
+            let chats = shown["capabilities"].is_null() || can(&shown, "completion");
+            let size = tag["size"].as_u64().unwrap_or(0);
+            chats.then(|| Installed { name: name.to_owned(), size, tools: can(&shown, "tools") })
+        };
+        let mut lookups = Vec::new();
+        for tag in tags["models"].as_array().into_iter().flatten() {
+            lookups.push(look_up(tag));
+        }
+        let mut models: Vec<_> = join_all(lookups).await.into_iter().flatten().collect();
+        models.sort_by_key(|model| model.size);
+        Ok(models)
+    }
+
+    pub(crate) async fn pick(&self, effort: Effort) -> Result<Option<String>, ModelError> {
+        Ok(pick(self.installed().await?, effort))
+    }
+
+    pub(crate) async fn describe(&self, model: &str, info: &mut ModelInfo) -> Result<(), ModelError> {
+        let shown = self.show(model).await?;
+        let facts = &shown["model_info"];
+        let architecture = facts["general.architecture"].as_str().unwrap_or_default();
+        let trained = facts[format!("{architecture}.context_length")].as_u64().unwrap_or(DEFAULT_CONTEXT);
+        let in_the_cloud = self.connection.base().host_str() == Some("ollama.com")
+            || shown["remote_host"].is_string()
+            || model.ends_with("-cloud")
+            || model.ends_with(":cloud");
+        (info.tier, info.context) =
+            if in_the_cloud { (Tier::Hosted, trained) } else { (Tier::Local, trained.min(DEFAULT_CONTEXT)) };
+        info.temperature = true;
+        info.tools = can(&shown, "tools");
+        info.thinks = can(&shown, "thinking");
+        info.images = can(&shown, "vision");
+        Ok(())
+    }
+
+    async fn show(&self, model: &str) -> Result<Value, ModelError> {
+        let shown = self.connection.post("/api/show", &json!({"model": model})).await;
+        shown.map_err(|error| self.connection.explain(error, Some(model)))
+    }
+}
+
+fn can(shown: &Value, capability: &str) -> bool {
+    shown["capabilities"].as_array().is_some_and(|all| all.iter().any(|one| one == capability))
+}
+
+/// The smallest, middle or largest model, among those with native tools if there are any.
+fn pick(mut by_size: Vec<Installed>, effort: Effort) -> Option<String> {
+    if by_size.iter().any(|model| model.tools) {
+        by_size.retain(|model| model.tools);
+    }
+    let index = match effort {
+        Effort::Fast => 0,
+        Effort::Balanced => by_size.len() / 2,
+        Effort::Max => by_size.len().checked_sub(1)?,
+    };
+    by_size.into_iter().nth(index).map(|model| model.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn picks_go_by_size_among_models_with_tools() {
+        let installed = || {
+            let models = [("plain", false), ("small", true), ("middle", true), ("large", true)];
+            models.map(|(name, tools)| Installed { name: name.to_owned(), size: 0, tools }).into()
+        };
+        let picks: Vec<_> = Effort::ALL.iter().map(|effort| pick(installed(), *effort).unwrap()).collect();
+        assert_eq!(picks, ["small", "middle", "large"]);
+        assert_eq!(pick(Vec::new(), Effort::Max), None);
+    }
+}

@@ -1,0 +1,58 @@
+//! TOML that people write, with errors that name the file, line and key.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+/// A TOML file that could not be understood.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}, line {line}{}: {problem}", .path.display(), .key.as_ref().map(|key| format!(", key `{key}`")).unwrap_or_default())]
+pub struct TomlError {
+    path: PathBuf,
+    line: usize,
+    key: Option<String>,
+    problem: String,
+}
+
+impl TomlError {
+    /// A problem at byte `offset` of `text`, which was read from `path`.
+    ///
+    /// The line's value is never quoted: it could be a secret.
+    pub fn at(path: &Path, text: &str, offset: usize, problem: impl Into<String>) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = text[line_start..].lines().next().unwrap_or_default();
+        let key = line.split_once('=').map(|(key, _)| key.trim_matches(['\u{feff}', ' ', '\t', '{']).to_owned());
+        Self { path: path.to_owned(), line: before.matches('\n').count() + 1, key, problem: problem.into() }
+    }
+}
+
+/// Parses `text`, which was read from `path`.
+pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, TomlError> {
+    toml::from_str(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        TomlError::at(path, text, offset, error.message().trim())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    fn parse(text: &str) -> Result<BTreeMap<String, u32>, String> {
+        parse_toml("a.toml".as_ref(), text).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn an_error_names_file_line_and_key() {
+        assert!(parse("a = 1\nb = \n").unwrap_err().starts_with("a.toml, line 2, key `b`: "));
+        assert!(parse("a = 1\r\n\r\nc = true\r\n").unwrap_err().starts_with("a.toml, line 3, key `c`: "));
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_is_read() {
+        assert_eq!(parse("\u{feff}a = 1\r\n").unwrap()["a"], 1);
+    }
+}

@@ -1,0 +1,4 @@
+//! Anthropic's Messages API.
+
+pub(super) mod request;
+pub(super) mod stream;

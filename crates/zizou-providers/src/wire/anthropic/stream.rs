@@ -1,0 +1,125 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use zizou_ledger::Tokens;
+
+use crate::wire::{Decoder, append, declined, ended_early, say, text, think};
+use crate::{Delta, ErrorKind, ModelError, Reply, Sink, ToolCall};
+
+#[derive(Default)]
+pub(in crate::wire) struct Stream {
+    reply: Reply,
+    blocks: BTreeMap<u64, Block>,
+    stop: Value,
+    ended: bool,
+}
+
+#[derive(Default)]
+struct Block {
+    content: Value,
+    arguments: String,
+}
+
+impl Stream {
+    /// Counts are running totals, and a later event may leave some out.
+    fn count(&mut self, usage: &Value, sink: &mut Sink<'_>) {
+        if self.reply.tokens.is_none() && !usage["input_tokens"].is_u64() {
+            return;
+        }
+        let known = self.reply.tokens.unwrap_or_default();
+        let latest = |field: &str, known: u64| usage[field].as_u64().unwrap_or(known);
+        let tokens = Tokens {
+            input: latest("input_tokens", known.input),
+            cache_read: latest("cache_read_input_tokens", known.cache_read),
+            cache_write: latest("cache_creation_input_tokens", known.cache_write),
+            output: latest("output_tokens", known.output),
+        };
+        self.reply.tokens = Some(tokens);
+        sink(Delta::Usage(tokens));
+    }
+
+    fn extend(&mut self, index: u64, delta: &Value, sink: &mut Sink<'_>) {
+        let Some(block) = self.blocks.get_mut(&index) else { return };
+        match text(&delta["type"]) {
+            "text_delta" => {
+                append(&mut block.content["text"], text(&delta["text"]));
+                say(&mut self.reply.message.text, text(&delta["text"]), sink);
+            }
+            "thinking_delta" => {
+                append(&mut block.content["thinking"], text(&delta["thinking"]));
+                think(text(&delta["thinking"]), sink);
+            }
+            "signature_delta" => block.content["signature"] = delta["signature"].clone(),
+            "input_json_delta" => {
+                block.arguments.push_str(text(&delta["partial_json"]));
+                sink(Delta::Call);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Decoder for Stream {
+    fn read(&mut self, event: &Value, sink: &mut Sink<'_>) -> Result<bool, ModelError> {
+        let index = event["index"].as_u64().unwrap_or(0);
+        match text(&event["type"]) {
+            "message_start" => self.count(&event["message"]["usage"], sink),
+            "content_block_start" if event["content_block"].is_object() => {
+                let content = event["content_block"].clone();
+                say(&mut self.reply.message.text, text(&content["text"]), sink);
+                self.blocks.insert(index, Block { content, arguments: String::new() });
+            }
+            "content_block_delta" => self.extend(index, &event["delta"], sink),
+            "message_delta" => {
+                self.stop = event["delta"].clone();
+                self.count(&event["usage"], sink);
+                // The opening count alone would price the whole reply as one token.
+                if !event["usage"]["output_tokens"].is_u64() {
+                    self.reply.tokens = None;
+                }
+            }
+            "message_stop" => self.ended = true,
+            _ => {}
+        }
+        Ok(self.ended)
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {
+        match text(&self.stop["stop_reason"]) {
+            _ if !self.ended => return Err(ended_early()),
+            "refusal" => return Err(declined(self.stop["stop_details"]["explanation"].as_str().unwrap_or("refusal"))),
+            "schema_enforcement_failed" => {
+                return Err(ModelError::new(ErrorKind::MalformedCall, "the reply did not match its schema"));
+            }
+            "model_context_window_exceeded" => {
+                return Err(ModelError::new(ErrorKind::ContextOverflow, "the reply ran past the context window"));
+            }
+            reason => self.reply.truncated = reason == "max_tokens",
+        }
+
+        let (mut replay, mut has_reasoning, mut has_answer) = (Vec::new(), false, false);
+        for Block { content, arguments } in self.blocks.into_values() {
+            match text(&content["type"]) {
+                "thinking" if text(&content["signature"]).is_empty() => {}
+                "thinking" | "redacted_thinking" => {
+                    has_reasoning = true;
+                    replay.push(content);
+                }
+                "text" if !text(&content["text"]).trim().is_empty() => {
+                    has_answer = true;
+                    replay.push(json!({"type": "text", "text": content["text"]}));
+                }
+                "tool_use" => {
+                    let arguments = if arguments.is_empty() { content["input"].clone() } else { arguments.into() };
+                    let call = ToolCall::received(content["id"].as_str(), text(&content["name"]), arguments);
+                    let (name, input) = (call.portable_name(), call.arguments_object());
+                    has_answer = true;
+                    replay.push(json!({"type": "tool_use", "id": call.id, "name": name, "input": input}));
+                    self.reply.message.calls.push(call);
+                }
+                _ => {}
+            }
+        }
+        Ok((self.reply, (has_reasoning && has_answer).then(|| replay.into())))
+    }
+}

@@ -1,0 +1,4 @@
+//! Google's `streamGenerateContent` API.
+
+pub(super) mod request;
+pub(super) mod stream;

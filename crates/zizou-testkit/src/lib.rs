@@ -1,0 +1,11 @@
+//! Helpers for the tests and benchmarks of Zizou's crates. Not published.
+
+#![allow(clippy::unwrap_used, reason = "a helper that cannot do its job fails the test")]
+
+mod folder;
+mod server;
+mod streams;
+
+pub use folder::Folder;
+pub use server::{Answer, Received, Server};
+pub use streams::{Format, Said};

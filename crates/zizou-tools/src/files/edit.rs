@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use zizou_journal::FileChange;
+
+use super::Rewrite;
+use super::splice::{Miss, nearest_lines, splice};
+use super::text::{Text, plain};
+use crate::tool::{parse, path_argument};
+use crate::workspace::Knowledge;
+use crate::{Access, Context, Tool, ToolError, Workspace};
+
+pub(crate) struct EditFile;
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: PathBuf,
+    old_string: String,
+    new_string: String,
+    #[serde(default)]
+    replace_all: bool,
+}
+
+#[async_trait]
+impl Tool for EditFile {
+    fn name(&self) -> &str {
+        "editFile"
+    }
+
+    fn description(&self) -> &str {
+        "Replace old_string, which must occur exactly once unless replace_all is set."
+    }
+
+    fn parameters(&self) -> Value {
+        let text = json!({"type": "string"});
+        let properties =
+            json!({"path": text, "old_string": text, "new_string": text, "replace_all": {"type": "boolean"}});
+        json!({"type": "object", "properties": properties, "required": ["path", "old_string", "new_string"]})
+    }
+
+    fn access(&self, arguments: &Value) -> Access {
+        Access::Write(path_argument(arguments))
+    }
+
+    fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
+        let (rewrite, _) = plan(&parse(arguments)?, &context.workspace)?;
+        Ok(Some(rewrite.preview(&context.workspace)))
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        let workspace = &context.workspace;
+        let (rewrite, report) = plan(&parse(&arguments)?, workspace)?;
+        rewrite.apply(workspace)?;
+        if workspace.knowledge(&rewrite.real, rewrite.before.as_deref().unwrap_or_default()) == Knowledge::Whole {
+            workspace.note_whole(&rewrite.real, &rewrite.after);
+        }
+        Ok(report)
+    }
+}
+
+fn plan(arguments: &Arguments, workspace: &Workspace) -> Result<(Rewrite, String), ToolError> {
+    let (old, new, name) = (plain(&arguments.old_string), plain(&arguments.new_string), arguments.path.display());
+    let real = workspace.resolve(&arguments.path)?;
+    let before = workspace.read(&real)?;
+    if old.is_empty() {
+        return Err(ToolError::new("BAD_ARGUMENTS: old_string is empty; quote the text to replace, or use writeFile"));
+    }
+    if old == new {
+        return Err(ToolError::new("NO_CHANGE: old_string and new_string are the same"));
+    }
+    let text = Text::of(&before, &arguments.path)?;
+    let spliced = splice(&text, &old, &new, arguments.replace_all).map_err(|miss| match miss {
+        Miss::Absent => {
+            ToolError::new(format!("NO_MATCH: old_string is not in {name}\n{}", nearest_lines(text.plain(), &old)))
+        }
+        Miss::Ambiguous(lines) => ToolError::new(format!(
+            "AMBIGUOUS: old_string is in {name} more than once (lines {lines:?}); quote more of it, or set replace_all"
+        )),
+    })?;
+
+    let places = if spliced.places > 1 { format!(" in {} places", spliced.places) } else { String::new() };
+    let caveat = if spliced.forgave_whitespace { " Its whitespace differed, and the file's own was kept." } else { "" };
+    Ok((Rewrite::new(workspace, real, Some(before), spliced.bytes)?, format!("Edited {name}{places}.{caveat}")))
+}

@@ -1,0 +1,81 @@
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::text::Text;
+use crate::tool::{parse, path_argument};
+use crate::{Access, Context, Tool, ToolError};
+
+pub(crate) struct ReadFile;
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: PathBuf,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[async_trait]
+impl Tool for ReadFile {
+    fn name(&self) -> &str {
+        "readFile"
+    }
+
+    fn description(&self) -> &str {
+        "Read a text file. offset and limit count lines, from 1."
+    }
+
+    fn parameters(&self) -> Value {
+        let properties =
+            json!({"path": {"type": "string"}, "offset": {"type": "integer"}, "limit": {"type": "integer"}});
+        json!({"type": "object", "properties": properties, "required": ["path"]})
+    }
+
+    fn access(&self, arguments: &Value) -> Access {
+        Access::Read(path_argument(arguments))
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        let arguments = parse(&arguments)?;
+        context.in_background(move |context| read(&arguments, context)).await
+    }
+}
+
+fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Result<String, ToolError> {
+    let real = context.workspace.resolve(path)?;
+    let bytes = context.workspace.read(&real)?;
+    let text = Text::of(&bytes, path)?.to_string();
+    let total = text.lines().count();
+    let first = offset.unwrap_or(1).saturating_sub(1);
+    if total == 0 {
+        return Ok("(the file is empty)".to_owned());
+    }
+    if first >= total {
+        return Err(ToolError::new(format!("BAD_ARGUMENTS: {} has only {total} lines", path.display())));
+    }
+
+    let (mut page, mut end) = (String::new(), first);
+    for line in text.split_inclusive('\n').skip(first).take(limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX)) {
+        if page.len() + line.len() <= context.max_output {
+            page.push_str(line);
+            end += 1;
+        } else if page.is_empty() {
+            let start = &line[..line.floor_char_boundary(context.max_output / 4)];
+            return Ok(format!(
+                "{start}\n[line {} of {total} is {} bytes long; this is its start]",
+                end + 1,
+                line.len()
+            ));
+        } else {
+            break;
+        }
+    }
+    context.workspace.note_page(&real, &bytes, first..end, total);
+    if end - first < total {
+        let onward = if end < total { format!("; go on with offset={}", end + 1) } else { String::new() };
+        page = format!("{}\n[lines {}-{end} of {total}{onward}]", page.strip_suffix('\n').unwrap_or(&page), first + 1);
+    }
+    Ok(page)
+}

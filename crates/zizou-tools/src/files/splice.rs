@@ -1,0 +1,249 @@
+//! Finding the text that an edit means. Whitespace is forgiven, and nothing else.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::text::Text;
+
+const MAX_NEAREST_LINES: usize = 30;
+/// Only this much of a line is compared or shown when looking for the nearest ones.
+const MAX_LINE_BYTES: usize = 300;
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Spliced {
+    pub(super) bytes: Vec<u8>,
+    pub(super) places: usize,
+    pub(super) forgave_whitespace: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Miss {
+    Absent,
+    /// The first few lines that it is on.
+    Ambiguous(Vec<usize>),
+}
+
+/// Replaces `old`, which is not empty, with `new`.
+pub(super) fn splice(text: &Text<'_>, old: &str, new: &str, everywhere: bool) -> Result<Spliced, Miss> {
+    let plain = text.plain();
+    let exact = occurrences(plain, old.as_bytes(), old.len(), everywhere);
+    let forgave_whitespace = exact.is_empty();
+    let edits = if forgave_whitespace {
+        by_lines(plain, old, new, everywhere)
+    } else {
+        exact.into_iter().map(|start| (start..start + old.len(), new.to_owned())).collect()
+    };
+    match edits.len() {
+        0 => Err(Miss::Absent),
+        2.. if !everywhere => {
+            Err(Miss::Ambiguous(edits.iter().map(|(at, _)| plain[..at.start].find_iter(b"\n").count() + 1).collect()))
+        }
+        places => {
+            let bytes = text.replacing(edits.iter().map(|(range, new)| (range.clone(), new.as_str())));
+            Ok(Spliced { bytes, places, forgave_whitespace })
+        }
+    }
+}
+
+/// Every occurrence at least `stride` apart, or else the first few, even if they overlap.
+fn occurrences(haystack: &[u8], needle: &[u8], stride: usize, everywhere: bool) -> Vec<usize> {
+    let (stride, most) = if everywhere { (stride, usize::MAX) } else { (1, 5) };
+    let finder = bstr::Finder::new(needle);
+    let find_from = |from: usize| Some(from + finder.find(haystack.get(from..)?)?);
+    std::iter::successors(find_from(0), |last| find_from(last + stride)).take(most).collect()
+}
+
+/// Matches whole lines by their words.
+fn by_lines(plain: &[u8], old: &str, new: &str, everywhere: bool) -> Vec<(Range<usize>, String)> {
+    let (old_lines, new_lines) = without_shared_margins(old, new);
+    if old_lines.is_empty() {
+        return Vec::new();
+    }
+    let lines: Vec<_> = plain.lines_with_terminator().collect();
+    let starts: Vec<_> = lines.iter().scan(0, |at, line| Some(std::mem::replace(at, *at + line.len()))).collect();
+    let (haystack, breaks) = squeezed(lines.iter().copied());
+    let (needle, _) = squeezed(old_lines.iter().map(|line| line.as_bytes()));
+
+    let found = occurrences(&haystack, &needle, needle.len() - 1, everywhere).into_iter();
+    let edits = found.map(|at| {
+        let first = breaks.partition_point(|line_break| *line_break < at);
+        let matched = &lines[first..first + old_lines.len()];
+        let mut end = starts[first] + matched.iter().map(|line| line.len()).sum::<usize>();
+        end -= usize::from(plain[..end].ends_with(b"\n") && !new_lines.is_empty());
+        (starts[first]..end, reindented(&new_lines, &old_lines, matched))
+    });
+    edits.collect()
+}
+
+/// The lines of both, less the blank ones around `old` and as many around `new`.
+fn without_shared_margins<'t>(old: &'t str, new: &'t str) -> (Vec<&'t str>, Vec<&'t str>) {
+    let is_blank = |line: &&&str| line.trim().is_empty();
+    let (mut old, mut new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    for _side in 0..2 {
+        let margin = old.iter().rev().take_while(is_blank).count();
+        old.truncate(old.len() - margin);
+        new.truncate(new.len() - new.iter().rev().take(margin).take_while(is_blank).count());
+        old.reverse();
+        new.reverse();
+    }
+    (old, new)
+}
+
+/// The lines' words, with a line break around each line, and where those breaks are.
+fn squeezed<'l>(lines: impl Iterator<Item = &'l [u8]>) -> (Vec<u8>, Vec<usize>) {
+    let (mut text, mut breaks) = (vec![b'\n'], vec![0]);
+    for line in lines {
+        text.extend(bstr::join(" ", line.fields_with(|c| c.is_ascii_whitespace())));
+        breaks.push(text.len());
+        text.push(b'\n');
+    }
+    (text, breaks)
+}
+
+/// `new` with the file's own indentation, learnt from how `old` differs from what it matched.
+fn reindented(new: &[&str], old: &[&str], matched: &[&[u8]]) -> String {
+    let real: Vec<_> = matched.iter().map(|line| line.to_str_lossy()).collect();
+    let pairs = old.iter().zip(&real).filter(|(sent, _)| !sent.trim().is_empty());
+    let mut levels: Vec<_> = pairs.map(|(sent, real)| (indent(sent), indent(real))).collect();
+    levels.sort_by_key(|(sent, _)| sent.len());
+    levels.dedup_by_key(|(sent, _)| *sent);
+
+    let (shallowest, deepest) = (levels[0], levels[levels.len() - 1]);
+    let growth = |from: &str, to: &str| to.len().saturating_sub(from.len());
+    let (sent_step, real_step) = match (growth(shallowest.0, deepest.0), growth(shallowest.1, deepest.1)) {
+        (sent @ 1.., real @ 1..) => (sent, real),
+        _ if deepest.1.contains('\t') && deepest.0.contains(' ') => (deepest.0.len(), deepest.1.len()),
+        _ => (1, 1),
+    };
+    let unit = if deepest.1.contains('\t') { "\t" } else { " " };
+
+    let lines = new.iter().enumerate().map(|(index, line)| {
+        if old.get(index) == Some(line) {
+            return real[index].trim_end_matches('\n').to_owned();
+        }
+        if line.trim().is_empty() {
+            return String::new();
+        }
+        let sent = indent(line);
+        let (from, to) = levels.iter().rfind(|(level, _)| level.len() <= sent.len()).unwrap_or(&shallowest);
+        let deeper = (growth(from, sent) * real_step).div_ceil(sent_step);
+        let shallower = (growth(sent, from) * real_step).div_ceil(sent_step);
+        format!("{}{}{}", &to[..to.len().saturating_sub(shallower)], unit.repeat(deeper), &line[sent.len()..])
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn indent(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// The real lines that look most like `old`, under a heading that says which they are.
+pub(super) fn nearest_lines(plain: &[u8], old: &str) -> String {
+    let clip = |line: &[u8]| line[..line.len().min(MAX_LINE_BYTES)].to_str_lossy().into_owned();
+    let lines: Vec<_> = plain.lines().collect();
+    let Some((offset, telling)) = old.lines().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
+        return String::new();
+    };
+    let telling = clip(telling.as_bytes());
+    let likeness = lines.iter().map(|line| strsim::sorensen_dice(&clip(line), &telling));
+    let Some((best, _)) = likeness.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)) else {
+        return "The file is empty.".to_owned();
+    };
+    let first = best.saturating_sub(offset.min(MAX_NEAREST_LINES / 2) + 2);
+    let end = lines.len().min(first + (old.lines().count() + 4).min(MAX_NEAREST_LINES));
+    let shown: Vec<_> = lines[first..end].iter().map(|line| clip(line)).collect();
+    format!("The nearest lines are {}-{end}:\n{}", first + 1, shown.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn edit(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Miss> {
+        splice(&Text::of(file, "f".as_ref()).unwrap(), old, new, false).map(|spliced| spliced.bytes)
+    }
+
+    #[test]
+    fn only_the_edited_bytes_change() {
+        let cases: &[(&[u8], &str, &str, &[u8])] = &[
+            (b"a\r\nb\r\nc\r\n", "a\nb", "a\nx\nb", b"a\r\nx\r\nb\r\nc\r\n"),
+            (b"a\r\nb\nc\r\nd\r\n", "a\nb\nc\n", "a\nx\nb\nc\n", b"a\r\nx\r\nb\nc\r\nd\r\n"),
+            (b"\xef\xbb\xbfn=1\n", "n=1", "n=2", b"\xef\xbb\xbfn=2\n"),
+            (b"v=1\n# caf\xe9\n", "v=1", "v=2", b"v=2\n# caf\xe9\n"),
+            (b"k=1", "1", "2", b"k=2"),
+            (b"k=1", "k=1\n", "k=2\n", b"k=2"),
+            (b"SLOT\n", "SLOT", r"$$ $1 $& \n", b"$$ $1 $& \\n\n"),
+        ];
+        for (file, old, new, wanted) in cases {
+            assert_eq!(edit(file, old, new).unwrap().as_bstr(), wanted.as_bstr());
+        }
+    }
+
+    #[test]
+    fn whitespace_is_forgiven_and_the_files_own_is_written() {
+        let cases = [
+            (
+                "if a {\n\tgo()\n}\n",
+                "if a {\n    go()",
+                "if a {\n    if b {\n        go()\n    }",
+                "if a {\n\tif b {\n\t\tgo()\n\t}\n}\n",
+            ),
+            (
+                "class A:\n    def f():\n        x\n",
+                "def f():\n    x",
+                "def f():\n    y",
+                "class A:\n    def f():\n        y\n",
+            ),
+            ("a  = 1  \nb\n", "\na = 1\nb\n", "\na = 1\nc\n", "a  = 1  \nc\n"),
+            ("a\n\tb\nc\n", "    b\n", "", "a\nc\n"),
+        ];
+        for (file, old, new, wanted) in cases {
+            assert_eq!(edit(file.as_bytes(), old, new).unwrap().as_bstr(), wanted);
+        }
+    }
+
+    #[test]
+    fn other_content_and_several_matches_are_refused() {
+        assert_eq!(edit(b"f {\n  real\n}\n", "f {\n  made_up\n}", ""), Err(Miss::Absent));
+        assert_eq!(edit(b"a b\n", "ab", ""), Err(Miss::Absent));
+        assert_eq!(edit(b"x=1\nx=1\n", "x=1", "x=2"), Err(Miss::Ambiguous(vec![1, 2])));
+        assert_eq!(edit(b"aaa", "aa", "b"), Err(Miss::Ambiguous(vec![1, 1])));
+    }
+
+    #[test]
+    fn a_miss_shows_the_real_lines() {
+        let file = format!("{}let total = price * rate;\n{}", "other\n".repeat(50), "other\n".repeat(50));
+        assert_eq!(
+            nearest_lines(file.as_bytes(), "let total = cost * rate;"),
+            "The nearest lines are 49-53:\nother\nother\nlet total = price * rate;\nother\nother"
+        );
+    }
+
+    fn bytes() -> impl Strategy<Value = Vec<u8>> {
+        prop::collection::vec(prop::sample::select(b"ab \t\r\n\xe9".to_vec()), 0..30)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_byte_outside_the_match_changes(before in bytes(), after in bytes(), new in "[xy \n]{0,8}") {
+            let edited = edit(&[&before, &b"MARK"[..], &after].concat(), "MARK", &new).unwrap();
+            prop_assert!(edited.starts_with(&before) && edited.ends_with(&after));
+            let middle = &edited[before.len()..edited.len() - after.len()];
+            prop_assert_eq!(middle.replace("\r\n", "\n"), new.as_bytes());
+        }
+
+        #[test]
+        fn forgiving_never_loses_other_words(file in bytes(), old in "[ab \t\n]{1,8}", new in "[ab \t\n]{0,8}") {
+            let letters = |text: &[u8]| text.iter().filter(|byte| !byte.is_ascii_whitespace()).count();
+            if let Ok(edited) = edit(&file, &old, &new) {
+                prop_assert_eq!(letters(&edited) + letters(old.as_bytes()), letters(&file) + letters(new.as_bytes()));
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! A file's text as a model sees it (no BOM, LF line ends), and the way back to its bytes.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+use crate::ToolError;
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub(crate) struct Text<'a> {
+    raw: &'a [u8],
+    bom_length: usize,
+    plain: Vec<u8>,
+    /// Where in `plain` a line break stands for CRLF.
+    crlf_at: Vec<usize>,
+    mostly_crlf: bool,
+}
+
+impl<'a> Text<'a> {
+    pub(crate) fn of(raw: &'a [u8], name: &Path) -> Result<Self, ToolError> {
+        if raw.contains(&0) {
+            let (name, size) = (name.display(), raw.len());
+            return Err(ToolError::new(format!("BINARY: {name} is binary or UTF-16 ({size} bytes), not UTF-8 text")));
+        }
+        let bom_length = if raw.starts_with(BOM) { BOM.len() } else { 0 };
+        let (mut plain, mut crlf_at) = (Vec::with_capacity(raw.len()), Vec::new());
+        for line in raw[bom_length..].lines_with_terminator() {
+            match line.strip_suffix(b"\r\n") {
+                Some(content) => {
+                    plain.extend(content);
+                    crlf_at.push(plain.len());
+                    plain.push(b'\n');
+                }
+                None => plain.extend(line),
+            }
+        }
+        let mostly_crlf = crlf_at.len() * 2 > plain.find_iter(b"\n").count();
+        Ok(Self { raw, bom_length, plain, crlf_at, mostly_crlf })
+    }
+
+    pub(crate) fn plain(&self) -> &[u8] {
+        &self.plain
+    }
+
+    /// The file's bytes with ranges of the plain text replaced. They are in order and do not overlap.
+    pub(crate) fn replacing<'n>(&self, edits: impl IntoIterator<Item = (Range<usize>, &'n str)>) -> Vec<u8> {
+        let (mut bytes, mut copied) = (Vec::with_capacity(self.raw.len()), 0);
+        for (range, new) in edits {
+            let range = self.raw_offset(range.start)..self.raw_offset(range.end);
+            bytes.extend(&self.raw[copied..range.start]);
+            self.push_with_endings(&mut bytes, &self.raw[range.clone()], new.as_bytes());
+            copied = range.end;
+        }
+        bytes.extend(&self.raw[copied..]);
+        bytes
+    }
+
+    fn raw_offset(&self, plain_offset: usize) -> usize {
+        self.bom_length + plain_offset + self.crlf_at.partition_point(|at| *at < plain_offset)
+    }
+
+    /// A line that `old` had too keeps its own ending, and a new one gets the file's usual one.
+    fn push_with_endings(&self, bytes: &mut Vec<u8>, old: &[u8], new: &[u8]) {
+        let new_lines: Vec<_> = new.lines_with_terminator().collect();
+        let mut is_crlf = vec![self.mostly_crlf; new_lines.len()];
+        let old_lines: Vec<_> = old.lines_with_terminator().filter(|line| line.ends_with(b"\n")).collect();
+        if old_lines.iter().any(|line| line.ends_with(b"\r\n") != self.mostly_crlf) {
+            let (old_plain, new_plain): (Vec<_>, Vec<_>) =
+                (old.lines().take(old_lines.len()).collect(), new.lines().collect());
+            let deadline = Some(Instant::now() + DIFF_PATIENCE);
+            let pieces = capture_diff_slices_deadline(Algorithm::Myers, &old_plain, &new_plain, deadline);
+            for piece in pieces.iter().filter(|piece| matches!(piece.tag(), DiffTag::Equal | DiffTag::Replace)) {
+                for (from, to) in piece.old_range().zip(piece.new_range()) {
+                    is_crlf[to] = old_lines[from].ends_with(b"\r\n");
+                }
+            }
+        }
+        for (line, is_crlf) in new_lines.into_iter().zip(is_crlf) {
+            match line.strip_suffix(b"\n").filter(|_| is_crlf) {
+                Some(content) => bytes.extend(content.iter().chain(b"\r\n")),
+                None => bytes.extend(line),
+            }
+        }
+    }
+}
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.plain.to_str_lossy())
+    }
+}
+
+/// A model's text in the form that [`Text::plain`] has.
+pub(super) fn plain(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}

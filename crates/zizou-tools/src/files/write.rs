@@ -1,0 +1,89 @@
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use zizou_journal::FileChange;
+
+use super::text::{Text, plain};
+use super::{Rewrite, guards};
+use crate::tool::{parse, path_argument};
+use crate::workspace::Knowledge;
+use crate::{Access, Context, Tool, ToolError, Workspace};
+
+pub(crate) struct WriteFile;
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: PathBuf,
+    content: String,
+}
+
+#[async_trait]
+impl Tool for WriteFile {
+    fn name(&self) -> &str {
+        "writeFile"
+    }
+
+    fn description(&self) -> &str {
+        "Create a file, or replace the whole of one that you have read."
+    }
+
+    fn parameters(&self) -> Value {
+        let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
+        json!({"type": "object", "properties": properties, "required": ["path", "content"]})
+    }
+
+    fn access(&self, arguments: &Value) -> Access {
+        Access::Write(path_argument(arguments))
+    }
+
+    fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
+        Ok(Some(plan(parse(arguments)?, &context.workspace)?.preview(&context.workspace)))
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        let workspace = &context.workspace;
+        let rewrite = plan(parse(&arguments)?, workspace)?;
+        rewrite.apply(workspace)?;
+        workspace.note_whole(&rewrite.real, &rewrite.after);
+
+        let name = workspace.name(&rewrite.real).display();
+        Ok(match (&rewrite.before, guards::twin(&rewrite.real)) {
+            (Some(before), _) if *before == rewrite.after => format!("{name} already held exactly this text."),
+            (Some(_), _) => format!("Replaced {name}."),
+            (None, None) => format!("Created {name}."),
+            (None, Some(original)) => format!(
+                "Created {name}. WARNING: it looks like a second version of {}. Unless the user asked for both, \
+                 change that file and delete this one.",
+                workspace.name(&original).display()
+            ),
+        })
+    }
+}
+
+fn plan(Arguments { path, content }: Arguments, workspace: &Workspace) -> Result<Rewrite, ToolError> {
+    let real = workspace.resolve(&path)?;
+    if !real.exists() {
+        return Rewrite::new(workspace, real, None, content.into_bytes());
+    }
+    let before = workspace.read(&real)?;
+    let (text, new, name) = (Text::of(&before, &path)?, plain(&content), path.display());
+    let refusal = match workspace.knowledge(&real, &before) {
+        _ if before.is_empty() => None,
+        Knowledge::Nothing => Some(format!("NOT_READ: {name} exists; read it first, or use editFile")),
+        Knowledge::Part => Some(format!("NOT_READ: you have seen only part of {name}; read the rest, or use editFile")),
+        Knowledge::Outdated => Some(format!("CHANGED: {name} has changed since you read it; read it again")),
+        Knowledge::Whole if new.contains('\u{fffd}') && str::from_utf8(&before).is_err() => {
+            Some(format!("NOT_UTF8: a rewrite would lose the bytes of {name} that are not UTF-8; use editFile"))
+        }
+        Knowledge::Whole => guards::elision(&text.to_string(), &new).map(|comment| {
+            format!("ELIDED: `{comment}` would replace real code in {name}; use editFile, or send it all")
+        }),
+    };
+    if let Some(refusal) = refusal {
+        return Err(ToolError::new(refusal));
+    }
+    let after = if before.is_empty() { content.into_bytes() } else { text.replacing([(0..text.plain().len(), &*new)]) };
+    Rewrite::new(workspace, real, Some(before), after)
+}

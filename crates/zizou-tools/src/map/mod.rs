@@ -1,0 +1,191 @@
+//! The repo map: a project's files and symbols, ranked to fit a budget.
+
+mod index;
+mod render;
+mod weights;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use index::{File, Index};
+use rayon::prelude::*;
+
+use crate::{is_secret, project_files};
+
+const MAX_FILES: usize = 100_000;
+const BATCH: usize = 256;
+/// A short run in a huge repository still leaves the next one something to start from.
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+
+/// How long a prompt waits for the map.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// A project this small is always mapped whole, so that its prompts do not depend on timing.
+const SMALL_PROJECT: usize = 100;
+const SMALL_PROJECT_PATIENCE: Duration = Duration::from_secs(2);
+/// With this many files already indexed, checking them all takes longer than a prompt should wait.
+const LARGE_PROJECT: usize = 5_000;
+
+/// An index of a project that is refreshed in the background, and cached in `.zizou/`.
+#[derive(Debug)]
+pub struct RepoMap(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    root: PathBuf,
+    state: Mutex<State>,
+    progressed: Condvar,
+    files_found: AtomicUsize,
+    is_dropped: AtomicBool,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    index: Index,
+    is_refreshing: bool,
+}
+
+impl RepoMap {
+    /// An empty map of the project at `root`.
+    pub fn new(root: &Path) -> Self {
+        Self(Arc::new(Shared { root: root.to_owned(), ..Shared::default() }))
+    }
+
+    /// Starts catching up with the disk, and returns at once.
+    pub fn refresh(&self) {
+        if std::mem::replace(&mut self.0.state().is_refreshing, true) {
+            return;
+        }
+        let shared = Arc::clone(&self.0);
+        thread::spawn(move || {
+            shared.refresh();
+            shared.state().is_refreshing = false;
+            shared.progressed.notify_all();
+        });
+    }
+
+    /// Blocks until the refresh is done.
+    pub fn wait(&self) {
+        drop(self.0.progressed.wait_while(self.0.state(), |state| state.is_refreshing));
+    }
+
+    /// Blocks for as long as a prompt can be kept waiting, or until the refresh is done.
+    pub fn wait_briefly(&self) {
+        let is_pending = |state: &mut State| state.is_refreshing && state.index.files.len() < LARGE_PROJECT;
+        drop(self.0.progressed.wait_timeout_while(self.0.state(), PATIENCE, is_pending));
+        if self.0.files_found.load(Ordering::Relaxed) < SMALL_PROJECT {
+            drop(self.0.progressed.wait_timeout_while(self.0.state(), SMALL_PROJECT_PATIENCE, is_pending));
+        }
+    }
+
+    /// What is ready of the map, in at most `max_bytes`. If not all fits, `prompt` helps to choose.
+    pub fn render(&self, prompt: &str, max_bytes: usize) -> String {
+        let mut state = self.0.state();
+        state.index.weigh();
+        render::render(&state.index.files, prompt, max_bytes)
+    }
+
+    /// The indexed files, those that matter most to `prompt` and to the project first.
+    pub fn ranked_files(&self, prompt: &str) -> Vec<PathBuf> {
+        let mut state = self.0.state();
+        state.index.weigh();
+        render::ranked_files(&state.index.files, prompt)
+    }
+}
+
+impl Drop for RepoMap {
+    fn drop(&mut self) {
+        self.0.is_dropped.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn refresh(&self) {
+        if self.state().index.files.is_empty() {
+            let cached = Index::load(&self.root);
+            self.state().index = cached;
+            self.progressed.notify_all();
+        }
+        let found = project_files(&self.root).filter(|path| !is_secret(path)).take(MAX_FILES);
+        let found = found.inspect(|_| _ = self.files_found.fetch_add(1, Ordering::Relaxed));
+        let found = found.take_while(|_| !self.is_dropped.load(Ordering::Relaxed));
+        let paths: Vec<_> = found.filter_map(|path| path.into_os_string().into_string().ok()).collect();
+        let stamped = paths.into_par_iter().filter_map(|path| Some((index::stamp(&self.root.join(&path))?, path)));
+        let stamped: Vec<_> = stamped.collect();
+        if self.is_dropped.load(Ordering::Relaxed) {
+            return;
+        }
+
+        let mut stale = self.state().index.keep_current(stamped);
+        stale.sort_by_cached_key(|(_, path)| (weights::is_peripheral(path), path.matches('/').count()));
+        let mut saved = Instant::now();
+        for batch in stale.chunks(BATCH).take_while(|_| !self.is_dropped.load(Ordering::Relaxed)) {
+            let files: Vec<_> = batch.par_iter().map(|(stamp, path)| File::read(&self.root, path, *stamp)).collect();
+            self.state().index.add(files);
+            if saved.elapsed() > SAVE_EVERY.max(Duration::from_micros(100) * self.state().index.files.len() as u32) {
+                self.state().index.save(&self.root);
+                saved = Instant::now();
+            }
+        }
+        self.state().index.save(&self.root);
+    }
+}
+
+#[cfg(all(test, feature = "grammars"))]
+mod tests {
+    use zizou_testkit::Folder;
+
+    use super::*;
+
+    fn map(folder: &Folder, prompt: &str, max_bytes: usize) -> String {
+        let map = RepoMap::new(folder.path());
+        map.refresh();
+        map.wait();
+        map.render(prompt, max_bytes)
+    }
+
+    fn shop() -> Folder {
+        let folder = Folder::with(&[("core/money.py", "class Money:\n    def round_cents(self): pass\n")]);
+        for n in 0..120 {
+            folder.write(format!("app/page{n}.py"), format!("def show_page{n}():\n    return Money()\n"));
+        }
+        folder
+    }
+
+    #[test]
+    fn a_small_project_is_listed_whole_without_its_secrets() {
+        let folder = Folder::with(&[("a.py", "class A:\n  def f(x): pass\n"), ("README.md", "# A"), (".env", "K=1")]);
+        assert_eq!(map(&folder, "", 1000), "README.md\na.py\n  class A\n    def f(x)\n");
+    }
+
+    #[test]
+    fn over_budget_what_is_used_most_or_asked_about_comes_first() {
+        let folder = shop();
+        let plain = map(&folder, "", 300);
+        assert!(plain.len() <= 300 && plain.contains("core/money.py\n  class Money\n"), "{plain}");
+        assert!(!plain.contains("show_page77"));
+        assert!(map(&folder, "fix show_page77", 300).contains("def show_page77()"));
+    }
+
+    #[test]
+    fn the_cache_follows_the_disk_and_a_damaged_one_is_rebuilt() {
+        let folder = shop();
+        map(&folder, "", 100);
+        folder.write("core/money.py", "def renamed(): pass\n");
+        std::fs::remove_file(folder.join("app/page3.py")).unwrap();
+        let fresh = map(&folder, "", 100_000);
+        assert!(fresh.contains("renamed") && !fresh.contains("Money") && !fresh.contains("page3.py"));
+
+        let cache = folder.join(".zizou/map").read_dir().unwrap().next().unwrap().unwrap().path();
+        let mut bytes = std::fs::read(&cache).unwrap();
+        bytes[200] ^= 1;
+        folder.write(cache, bytes);
+        assert_eq!(map(&folder, "", 100_000), fresh);
+    }
+}

@@ -1,0 +1,91 @@
+//! Tools that list file names.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use zizou_journal::walker;
+
+use super::{fitting, matcher, project_files};
+use crate::tool::path_argument;
+use crate::{Access, Context, Tool, ToolError};
+
+const MAX_LISTED: usize = 2_000;
+
+pub(crate) struct Glob;
+
+#[async_trait]
+impl Tool for Glob {
+    fn name(&self) -> &str {
+        "glob"
+    }
+
+    fn description(&self) -> &str {
+        "Find files by name, such as src/**/*.rs."
+    }
+
+    fn parameters(&self) -> Value {
+        json!({"type": "object", "properties": {"pattern": {"type": "string"}}, "required": ["pattern"]})
+    }
+
+    fn access(&self, _arguments: &Value) -> Access {
+        Access::Read(".".into())
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        let pattern = Path::new(arguments["pattern"].as_str().unwrap_or_default());
+        let wanted = matcher(&context.workspace.name(pattern).to_string_lossy())?;
+        let search = move |context: &Context| {
+            let found = project_files(context.root()).filter(|path| wanted.is_match(path));
+            Ok(listing(found.map(|path| path.display().to_string()), context, "No files match."))
+        };
+        context.in_background(search).await
+    }
+}
+
+pub(crate) struct ListDir;
+
+#[async_trait]
+impl Tool for ListDir {
+    fn name(&self) -> &str {
+        "listDir"
+    }
+
+    fn description(&self) -> &str {
+        "List a folder."
+    }
+
+    fn parameters(&self) -> Value {
+        json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]})
+    }
+
+    fn access(&self, arguments: &Value) -> Access {
+        Access::Read(path_argument(arguments))
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        let path = path_argument(&arguments);
+        let list = move |context: &Context| {
+            let folder = context.workspace.resolve(&path)?;
+            folder.read_dir().map_err(|error| ToolError::io(&path, &error))?;
+            let entries = walker(&folder, |_| true).max_depth(Some(1)).build().flatten().skip(1);
+            let names = entries.map(|entry| {
+                format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+            });
+            Ok(listing(names, context, "The folder is empty, or all of it is ignored."))
+        };
+        context.in_background(list).await
+    }
+}
+
+fn listing(names: impl Iterator<Item = String>, context: &Context, if_none: &str) -> String {
+    let mut names: Vec<_> = names.take(MAX_LISTED + 1).collect();
+    names.sort();
+    let more = "there are more; narrow the search";
+    match names.len() {
+        0 => return if_none.to_owned(),
+        1..=MAX_LISTED => {}
+        _ => names[MAX_LISTED] = format!("[{more}]"),
+    }
+    fitting(names, context.max_output / 2, more)
+}

@@ -1,0 +1,96 @@
+//! Landlock rules for commands that no person approved.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError,
+};
+
+use super::Surroundings;
+
+/// The newest version whose rights are all about reading and writing files.
+const VERSION: ABI = ABI::V3;
+
+const SHARED: &[&str] =
+    &["/tmp", "/var/tmp", "/dev/null", "/dev/zero", "/dev/full", "/dev/shm", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+
+/// In the home folder. Folders of programs, such as `.cargo/bin`, are not among them.
+const CACHES: &[&str] = &[
+    ".bun/install/cache",
+    ".cache",
+    ".cargo/.global-cache",
+    ".cargo/.package-cache",
+    ".cargo/.package-cache-mutate",
+    ".cargo/git",
+    ".cargo/registry",
+    ".gradle/caches",
+    ".local/share/pnpm/store",
+    ".m2/repository",
+    ".npm",
+    ".yarn/berry/cache",
+    "go/pkg",
+];
+
+/// Whether commands that no person approved can be confined on this system.
+pub fn sandbox_is_available() -> bool {
+    let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    required.handle_access(AccessFs::from_all(ABI::V1)).and_then(Ruleset::create).is_ok()
+}
+
+#[derive(Debug)]
+pub(super) struct Sandbox(RulesetCreated);
+
+impl Sandbox {
+    /// `None` where the kernel has no Landlock.
+    pub(super) fn new(folder: &Path, scratch: Option<&Path>, around: &Surroundings) -> io::Result<Option<Self>> {
+        if !sandbox_is_available() {
+            return Ok(None);
+        }
+        let caches = around.home.iter().flat_map(|home| CACHES.iter().map(|cache| home.join(cache)));
+        let own = [folder].into_iter().chain(scratch).map(Path::to_owned).chain(around.added.iter().cloned());
+        let writable: Vec<_> = SHARED.iter().map(PathBuf::from).chain(caches).chain(own).collect();
+        let hidden: Vec<_> = around.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+
+        let build = || {
+            let mut rules = Ruleset::default().handle_access(AccessFs::from_all(VERSION))?.create()?;
+            for path in around.readable.iter().map(PathBuf::as_path).chain([Path::new("/")]) {
+                grant(&mut rules, path, AccessFs::from_read(VERSION), &hidden)?;
+            }
+            for path in writable.iter().filter_map(|path| path.canonicalize().ok()) {
+                grant(&mut rules, &path, AccessFs::from_all(VERSION), &hidden)?;
+            }
+            Ok::<_, RulesetError>(rules)
+        };
+        build().map(|rules| Some(Self(rules))).map_err(io::Error::other)
+    }
+
+    pub(super) fn try_clone(&self) -> io::Result<Self> {
+        self.0.try_clone().map(Self)
+    }
+
+    /// Confines the calling process for good. It runs between fork and exec, so it must not allocate.
+    pub(super) fn enter(self) -> io::Result<()> {
+        self.0.restrict_self().map(drop).map_err(|_| io::ErrorKind::PermissionDenied.into())
+    }
+}
+
+/// Landlock can only allow, so a folder with something hidden inside is granted child by child.
+fn grant(
+    rules: &mut RulesetCreated,
+    path: &Path,
+    rights: BitFlags<AccessFs>,
+    hidden: &[PathBuf],
+) -> Result<(), RulesetError> {
+    if hidden.iter().any(|hidden| hidden == path) {
+        return Ok(());
+    }
+    if hidden.iter().any(|hidden| hidden.starts_with(path)) {
+        let children = path.read_dir().into_iter().flatten().flatten().map(|child| child.path());
+        return children.filter(|child| !child.is_symlink()).try_for_each(|child| grant(rules, &child, rights, hidden));
+    }
+    let Ok(handle) = PathFd::new(path) else { return Ok(()) };
+    let rights = if path.is_dir() { rights } else { rights & AccessFs::from_file(VERSION) };
+    rules.add_rule(PathBeneath::new(handle, rights)).map(drop)
+}

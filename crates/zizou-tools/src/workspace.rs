@@ -1,0 +1,188 @@
+//! The folder that a session works in, and what the session knows of it.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use zizou_journal::{MAX_KEPT_BYTES, Tracker};
+
+use crate::files::text::Text;
+use crate::{Shell, Surroundings, ToolError, is_secret};
+
+const MAX_LINKS: usize = 40;
+
+/// A project's folder, with one session's undo tracker, shell, and record of the files it has seen.
+#[derive(Debug)]
+pub struct Workspace {
+    root: PathBuf,
+    tracker: Mutex<Tracker>,
+    shell: Shell,
+    seen: Mutex<HashMap<PathBuf, Seen>>,
+}
+
+/// How much of which version of a file the model has been shown.
+#[derive(Clone, Copy, Debug)]
+struct Seen {
+    version: blake3::Hash,
+    /// Counted from the top, with no gaps.
+    lines: usize,
+}
+
+/// What the model knows of a file as it is now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Knowledge {
+    Nothing,
+    Part,
+    Outdated,
+    Whole,
+}
+
+impl Workspace {
+    /// Opens the folder `root` for `session`. Undo contents are kept under `state`.
+    pub fn open(root: &Path, state: &Path, session: &str, surroundings: Surroundings) -> io::Result<Self> {
+        let root = root.canonicalize()?;
+        if !root.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        let tracker = Mutex::new(Tracker::new(&root, state, session));
+        Ok(Self { shell: Shell::new(&root, surroundings), root, tracker, seen: Mutex::default() })
+    }
+
+    /// The root folder, with no links in its path.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The session's changes and undo stack.
+    pub fn tracker(&self) -> MutexGuard<'_, Tracker> {
+        self.tracker.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The session's shell.
+    pub fn shell(&self) -> &Shell {
+        &self.shell
+    }
+
+    /// Where `path` really leads, whether or not anything is there yet.
+    pub fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
+        let home = self.shell.surroundings().home.as_ref();
+        let from_home = path.strip_prefix("~").ok().zip(home).map(|(rest, home)| home.join(rest));
+        let mut real = PathBuf::new();
+        follow(&mut real, &from_home.unwrap_or_else(|| self.root.join(path)), &mut 0)
+            .map_err(|error| ToolError::io(path, &error))?;
+        Ok(real)
+    }
+
+    /// Like [`resolve`](Self::resolve), but a link at the end is the thing meant.
+    pub(crate) fn resolve_entry(&self, path: &Path) -> Result<PathBuf, ToolError> {
+        match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) => Ok(self.resolve(folder)?.join(name)),
+            _ => self.resolve(path),
+        }
+    }
+
+    /// A real path as people and models see it: relative, if it is inside.
+    pub fn name<'p>(&self, real: &'p Path) -> &'p Path {
+        real.strip_prefix(&self.root).unwrap_or(real)
+    }
+
+    /// Whether a real path is in the workspace or a folder added to it.
+    pub fn contains(&self, real: &Path) -> bool {
+        real.starts_with(&self.root) || self.shell.surroundings().added.iter().any(|added| real.starts_with(added))
+    }
+
+    /// Whether a real path is a likely secret, or in a folder that commands may not see either.
+    pub fn is_private(&self, real: &Path) -> bool {
+        let mut hidden = self.shell.surroundings().hidden.iter();
+        is_secret(self.name(real)) || hidden.any(|hidden| real.starts_with(hidden) && !self.root.starts_with(hidden))
+    }
+
+    /// The text of a file in the workspace that may be shown unasked: no secret, and not binary.
+    pub fn peek(&self, path: &Path) -> Result<String, ToolError> {
+        let real = self.resolve(path)?;
+        if !self.contains(&real) || self.is_private(&real) || is_secret(path) {
+            return Err(ToolError::new(format!("{} is outside the workspace or a likely secret", path.display())));
+        }
+        Ok(Text::of(&self.read(&real)?, path)?.to_string())
+    }
+
+    /// Notes that the model was shown `text` as the whole of the file at `path`, if that is still so.
+    pub fn note_shown(&self, path: &Path, text: &str) {
+        if let Ok(real) = self.resolve(path)
+            && let Ok(bytes) = self.read(&real)
+            && Text::of(&bytes, path).is_ok_and(|now| now.to_string() == text)
+        {
+            self.note_whole(&real, &bytes);
+        }
+    }
+
+    /// Forgets which files the model has seen, once their text has left its history.
+    pub fn forget_shown(&self) {
+        self.seen().clear();
+    }
+
+    /// The bytes of a regular file of a workable size.
+    pub(crate) fn read(&self, real: &Path) -> Result<Vec<u8>, ToolError> {
+        let name = self.name(real);
+        let found = fs::metadata(real).map_err(|error| ToolError::io(name, &error))?;
+        let problem = match found.len() {
+            _ if found.is_dir() => "is a folder; use listDir".to_owned(),
+            _ if !found.is_file() => "is not a regular file".to_owned(),
+            size if size > MAX_KEPT_BYTES => {
+                format!("is {} MB, over the limit of {} MB; use grep or runBash", size >> 20, MAX_KEPT_BYTES >> 20)
+            }
+            _ => return fs::read(real).map_err(|error| ToolError::io(name, &error)),
+        };
+        Err(ToolError::new(format!("UNREADABLE: {} {problem}", name.display())))
+    }
+
+    pub(crate) fn note_whole(&self, real: &Path, bytes: &[u8]) {
+        self.seen().insert(real.to_owned(), Seen { version: blake3::hash(bytes), lines: usize::MAX });
+    }
+
+    /// Notes that the model was shown `lines` of the file, which has `total`.
+    pub(crate) fn note_page(&self, real: &Path, bytes: &[u8], lines: std::ops::Range<usize>, total: usize) {
+        let version = blake3::hash(bytes);
+        let mut seen = self.seen();
+        let earlier = seen.get(real).filter(|seen| seen.version == version).map_or(0, |seen| seen.lines);
+        let lines = if lines.start <= earlier { earlier.max(lines.end) } else { earlier };
+        seen.insert(real.to_owned(), Seen { version, lines: if lines >= total { usize::MAX } else { lines } });
+    }
+
+    pub(crate) fn knowledge(&self, real: &Path, bytes: &[u8]) -> Knowledge {
+        match self.seen().get(real) {
+            None => Knowledge::Nothing,
+            Some(seen) if seen.version != blake3::hash(bytes) => Knowledge::Outdated,
+            Some(seen) if seen.lines == usize::MAX => Knowledge::Whole,
+            Some(_) => Knowledge::Part,
+        }
+    }
+
+    fn seen(&self) -> MutexGuard<'_, HashMap<PathBuf, Seen>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Walks `path` from `real`, as the kernel would, but past parts that do not exist.
+fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            _ => {
+                real.push(part);
+                if let Ok(target) = fs::read_link(&real) {
+                    *links += 1;
+                    if *links > MAX_LINKS {
+                        return Err(io::Error::other("its symbolic links form a loop"));
+                    }
+                    real.pop();
+                    follow(real, &target, links)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
