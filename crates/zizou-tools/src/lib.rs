@@ -43,7 +43,7 @@ use std::sync::Arc;
 
 pub use map::RepoMap;
 pub use policy::{Decision, Offer, Policy, Rule, RuleError, Trust};
-pub use relevance::relevant_files;
+pub use relevance::{relevant_files, relevant_passages};
 pub use search::project_files;
 pub use secrets::is_secret;
 pub use shell::{Ending, Finished, Shell, Surroundings, sandbox_is_available};

@@ -20,24 +20,40 @@ const FILLER: &str = "add all also and any are but can change code does each fil
 /// Scores `candidates` by the words of `request`, best first. Rare words, and words in the path, count
 /// most. Files that share no word with it, secrets and binary files are left out.
 pub fn relevant_files(workspace: &Workspace, candidates: &[PathBuf], request: &str) -> Vec<(PathBuf, f64)> {
-    let mut wanted = terms(request);
-    wanted.retain(|term| !FILLER.split_whitespace().any(|filler| stem(filler) == *term));
-    let wanted: Vec<_> = wanted.into_iter().take(MAX_TERMS).collect();
-
-    let strengths = |path: &PathBuf| {
+    let wanted = wanted_terms(request);
+    let read = |path: &PathBuf| {
         workspace.root().join(path).metadata().ok().filter(|found| found.len() <= MAX_FILE_BYTES)?;
-        let (text, name) = (terms(&workspace.peek(path).ok()?), terms(&path.to_string_lossy()));
-        // A long file holds many words by chance.
-        let share = 1.0 / (1.0 + (text.len() as f64 / 200.0).ln_1p());
-        let strength = |term| f64::from(text.contains(term)) * share + f64::from(name.contains(term)) * NAME_BONUS;
-        Some((path.clone(), wanted.iter().map(strength).collect::<Vec<_>>()))
+        Some((path.clone(), strengths(&wanted, &path.to_string_lossy(), &workspace.peek(path).ok()?)))
     };
-    let files: Vec<_> = candidates[..candidates.len().min(MAX_CANDIDATES)].par_iter().filter_map(strengths).collect();
+    ranked(candidates[..candidates.len().min(MAX_CANDIDATES)].par_iter().filter_map(read).collect())
+}
 
-    let holders = |term: usize| files.iter().filter(|(_, strengths)| strengths[term] > 0.0).count().max(1);
-    let rarity: Vec<_> = (0..wanted.len()).map(|term| (files.len() as f64 / holders(term) as f64).ln_1p()).collect();
+/// Scores passages, each a name and a text, as [`relevant_files`] does files. Returns their positions.
+pub fn relevant_passages(passages: &[(&str, &str)], request: &str) -> Vec<(usize, f64)> {
+    let wanted = wanted_terms(request);
+    ranked(passages.iter().map(|(name, text)| strengths(&wanted, name, text)).enumerate().collect())
+}
+
+fn wanted_terms(request: &str) -> Vec<String> {
+    let is_filler = |term: &String| FILLER.split_whitespace().any(|filler| stem(filler) == *term);
+    terms(request).into_iter().filter(|term| !is_filler(term)).take(MAX_TERMS).collect()
+}
+
+/// How strongly each wanted term is present.
+fn strengths(wanted: &[String], name: &str, text: &str) -> Vec<f64> {
+    let (name, text) = (terms(name), terms(text));
+    // A long text holds many words by chance.
+    let share = 1.0 / (1.0 + (text.len() as f64 / 200.0).ln_1p());
+    let strength = |term| f64::from(text.contains(term)) * share + f64::from(name.contains(term)) * NAME_BONUS;
+    wanted.iter().map(strength).collect()
+}
+
+fn ranked<T>(texts: Vec<(T, Vec<f64>)>) -> Vec<(T, f64)> {
+    let terms = texts.first().map_or(0, |(_, strengths)| strengths.len());
+    let holders = |term: usize| texts.iter().filter(|(_, strengths)| strengths[term] > 0.0).count().max(1);
+    let rarity: Vec<_> = (0..terms).map(|term| (texts.len() as f64 / holders(term) as f64).ln_1p()).collect();
     let score = |strengths: Vec<f64>| strengths.iter().zip(&rarity).map(|(strength, rarity)| strength * rarity).sum();
-    let mut scored: Vec<(PathBuf, f64)> = files.into_iter().map(|(path, strengths)| (path, score(strengths))).collect();
+    let mut scored: Vec<(T, f64)> = texts.into_iter().map(|(text, strengths)| (text, score(strengths))).collect();
     scored.retain(|(_, score)| *score > 0.0);
     scored.sort_by(|a, b| b.1.total_cmp(&a.1));
     scored

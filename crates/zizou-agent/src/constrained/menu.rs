@@ -1,0 +1,175 @@
+//! The calls that a model may make next, as a schema.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use zizou_providers::ToolSpec;
+use zizou_tools::definitions;
+
+use super::Bearings;
+use super::focus::Focus;
+use super::wording::{Intent, Wording};
+use crate::dispatch::{DELETE_FILE, Dispatcher, EDIT_FILE, READ_FILE, RUN_BASH, WRITE_FILE, Watch};
+
+pub(super) const FINISH: &str = "finish";
+/// Relative, and with an extension: left alone, a small model invents absolute paths.
+const NEW_PATH: &str = r"^[A-Za-z0-9_][A-Za-z0-9_/-]{0,60}\.[a-z]{1,5}$";
+const MAX_SUMMARY_CHARS: usize = 160;
+const MAX_ANSWER_CHARS: usize = 1_500;
+const MAX_REASON_CHARS: usize = 100;
+const MAX_READABLE: usize = 30;
+const MAX_PLAN_STEPS: usize = 6;
+
+pub(super) struct Menu(Vec<Value>);
+
+impl Menu {
+    pub(super) fn closing() -> Self {
+        Self(vec![finish(MAX_SUMMARY_CHARS)])
+    }
+
+    pub(super) fn offer(
+        tools: &[ToolSpec],
+        bearings: &Bearings,
+        attempted: &[PathBuf],
+        watch: &Watch,
+        dispatcher: &Dispatcher,
+    ) -> Self {
+        let Bearings { wording, focus, .. } = bearings;
+        let mut calls = Vec::new();
+        let mut is_work_due = false;
+        if !watch.only_reads && wording.intent != Intent::Question && focus.missing.is_empty() {
+            let is_open = |path: &PathBuf| !attempted.contains(path) && !was_deleted(path, watch, dispatcher);
+            let due: Vec<_> = due_files(bearings, watch, dispatcher).into_iter().filter(is_open).collect();
+            let optional: Vec<_> = focus.files.iter().filter(|path| is_open(path)).cloned().collect();
+            let is_first = attempted.is_empty() && watch.setback.is_none();
+            is_work_due = !due.is_empty() || (is_first && wording.intent == Intent::Change);
+
+            let writable = if due.is_empty() { &optional } else { &due };
+            if !writable.is_empty() {
+                calls.push(call(WRITE_FILE, json!({"path": {"enum": writable}})));
+            }
+            if is_first && focus.new.is_empty() && (writable.is_empty() || wording.wants_new_file()) {
+                calls.push(call(WRITE_FILE, json!({"path": {"type": "string", "pattern": NEW_PATH}})));
+            }
+            if wording.removes() && wording.identifiers().is_empty() && !optional.is_empty() {
+                calls.push(call(DELETE_FILE, json!({"path": {"enum": optional}})));
+            }
+        }
+        for tool in extras(tools, wording, focus) {
+            let readable: Vec<_> =
+                focus.all.iter().filter(|path| !focus.files.contains(path)).take(MAX_READABLE).collect();
+            match tool.name.as_str() {
+                READ_FILE if readable.is_empty() => {}
+                READ_FILE => calls.push(call(READ_FILE, json!({"path": {"enum": readable}}))),
+                name => calls.push(call(name, required_properties(tool))),
+            }
+        }
+        if !is_work_due || calls.is_empty() {
+            calls.push(finish(if watch.changes.is_empty() { MAX_ANSWER_CHARS } else { MAX_SUMMARY_CHARS }));
+        }
+        Self(calls)
+    }
+
+    pub(super) fn schema(mut self) -> Value {
+        if self.0.len() == 1 { self.0.remove(0) } else { json!({"anyOf": self.0}) }
+    }
+}
+
+fn was_deleted(path: &Path, watch: &Watch, dispatcher: &Dispatcher) -> bool {
+    watch.changes.files().any(|changed| changed == path) && !dispatcher.workspace.root().join(path).exists()
+}
+
+/// The files that code can tell still need work: those to be made, and those that use a name which is gone.
+fn due_files(Bearings { wording, focus, .. }: &Bearings, watch: &Watch, dispatcher: &Dispatcher) -> Vec<PathBuf> {
+    let workspace = &dispatcher.workspace;
+    let mut due: Vec<_> = focus.new.iter().filter(|path| !workspace.root().join(path).exists()).cloned().collect();
+    for path in watch.changes.files() {
+        let before = workspace.tracker().contents_before(&watch.changes, path).unwrap_or_default();
+        let after = definitions(path, workspace.peek(path).unwrap_or_default().as_bytes());
+        for lost in definitions(path, &before) {
+            if wording.names(&lost.name) && after.iter().all(|kept| kept.name != lost.name) {
+                due.extend(focus.users_of(workspace, &lost.name, path));
+            }
+        }
+    }
+    due
+}
+
+/// The tools besides writing and deleting that the request gives a reason to offer.
+fn extras<'t>(tools: &'t [ToolSpec], wording: &Wording, focus: &Focus) -> impl Iterator<Item = &'t ToolSpec> {
+    let is_lost = focus.files.is_empty() && focus.new.is_empty() && focus.missing.is_empty();
+    let explores = is_lost && wording.intent != Intent::Change;
+    tools.iter().filter(move |tool| match tool.name.as_str() {
+        WRITE_FILE | EDIT_FILE | DELETE_FILE | "job" | "glob" => false,
+        READ_FILE | "grep" | "listDir" => explores,
+        RUN_BASH => wording.runs(),
+        other => {
+            explores || wording.text.to_lowercase().contains(&other.rsplit("__").next().unwrap_or(other).to_lowercase())
+        }
+    })
+}
+
+pub(super) fn system_prompt(tools: &[ToolSpec], wording: &Wording, focus: &Focus) -> String {
+    let mut prompt = format!("{}{WRITE_FILE}(path): Create or change a file.\n", include_str!("act.md"));
+    if wording.removes() {
+        prompt += &format!("{DELETE_FILE}(path): Delete a whole file.\n");
+    }
+    for tool in extras(tools, wording, focus) {
+        let properties = required_properties(tool);
+        let names: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
+        prompt += &format!("{}({}): {}\n", tool.name, names.join(", "), tool.description);
+    }
+    prompt + FINISH + "(summary): Stop, and give the answer or say in a few words what you did."
+}
+
+fn required_properties(tool: &ToolSpec) -> Value {
+    let names = tool.parameters["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.map(|name| (name, tool.parameters["properties"][name].clone())).collect()
+}
+
+fn object(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn call(name: &str, properties: Value) -> Value {
+    object(json!({"name": {"enum": [name]}, "arguments": object(properties)}))
+}
+
+fn text(max_chars: usize) -> Value {
+    json!({"type": "string", "maxLength": max_chars})
+}
+
+fn finish(max_chars: usize) -> Value {
+    call(FINISH, json!({"summary": text(max_chars)}))
+}
+
+/// One call to `tool` with its required arguments, and any free text kept short.
+pub(crate) fn short_call_schema(tool: &ToolSpec) -> Value {
+    let mut properties = required_properties(tool);
+    let schemas = properties.as_object_mut().into_iter().flat_map(|properties| properties.values_mut());
+    schemas.filter(|schema| **schema == json!({"type": "string"})).for_each(|schema| *schema = text(MAX_REASON_CHARS));
+    call(&tool.name, properties)
+}
+
+/// A short plan whose ids are its positions, and whose steps can only depend on earlier ones.
+pub(super) fn plan_schema(submit_plan: &ToolSpec, focus: &Focus) -> Value {
+    let named: Vec<_> = focus.new.iter().chain(&focus.files).collect();
+    let file =
+        if focus.new.is_empty() { json!({"type": "string", "pattern": NEW_PATH}) } else { json!({"enum": named}) };
+    let step = |number: usize| {
+        let earlier: Vec<_> = (1..number).map(|id| id.to_string()).collect();
+        let files = json!({"type": "array", "items": file, "minItems": 1, "maxItems": 1});
+        let mut fields =
+            json!({"id": {"enum": [number.to_string()]}, "files": files, "title": text(80), "details": text(240)});
+        if number > 1 {
+            fields["dependsOn"] = json!({"type": "array", "items": {"enum": earlier}, "maxItems": earlier.len()});
+        }
+        object(fields)
+    };
+    let of_length = |length| json!({"type": "array", "prefixItems": (1..=length).map(step).collect::<Vec<_>>()});
+    let lengths = focus.new.len().clamp(1, MAX_PLAN_STEPS)..=MAX_PLAN_STEPS.min(named.len() + 2);
+    let steps = json!({"anyOf": lengths.map(of_length).collect::<Vec<_>>()});
+    let assumptions = json!({"type": "array", "items": text(120), "minItems": 1, "maxItems": 2});
+    call(&submit_plan.name, json!({"steps": steps, "assumptions": assumptions}))
+}

@@ -1,0 +1,122 @@
+//! `@path` in a prompt.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use zizou_providers::{ModelInfo, Part};
+use zizou_tools::{Workspace, project_files};
+
+use super::file_part;
+use crate::clip;
+use crate::reporter::Reporter;
+
+/// In base64, this is the 5 MB that the strictest provider takes.
+const MAX_IMAGE_BYTES: u64 = 3_750_000;
+const MAX_MENTIONS: usize = 200;
+const MAX_LISTED: usize = 200;
+
+/// The files that `prompt` mentions, in `room` bytes. A word that names no file is only a word.
+pub(super) fn attach(
+    prompt: &str,
+    workspace: &Workspace,
+    mut room: usize,
+    model: &ModelInfo,
+    reporter: &Reporter,
+) -> Vec<Part> {
+    let exists = |name: &&str| workspace.resolve(Path::new(name)).is_ok_and(|real| !name.is_empty() && real.exists());
+    let (mut parts, mut seen) = (Vec::new(), HashSet::new());
+    for word in mentions(prompt).take(MAX_MENTIONS) {
+        let bare = word.trim_end_matches([',', '.', ';', ':', '!', '?', ')', '`', '\'', '"']);
+        let Some(name) = [word, bare].into_iter().find(exists).filter(|name| seen.insert(*name)) else { continue };
+        match load(Path::new(name), workspace, room, model, reporter) {
+            Ok(part) => {
+                room = room.saturating_sub(part.as_text().map_or(0, str::len));
+                parts.push(part);
+            }
+            Err(reason) => reporter.notice(format!("@{name} is not attached: {reason}")),
+        }
+    }
+    parts
+}
+
+/// What follows each `@` that begins a word. Quotes hold a name with spaces together.
+fn mentions(prompt: &str) -> impl Iterator<Item = &str> {
+    let begins_word = |at: usize| !prompt[..at].ends_with(|c: char| !c.is_whitespace() && !"(`'\"".contains(c));
+    prompt.match_indices('@').filter(move |(at, _)| begins_word(*at)).filter_map(|(at, _)| {
+        let rest = &prompt[at + 1..];
+        match rest.strip_prefix('"') {
+            Some(quoted) => quoted.split(['"', '\n']).next(),
+            None => rest.split(char::is_whitespace).next(),
+        }
+    })
+}
+
+fn load(
+    path: &Path,
+    workspace: &Workspace,
+    room: usize,
+    model: &ModelInfo,
+    reporter: &Reporter,
+) -> Result<Part, String> {
+    let real = workspace.resolve(path).map_err(|error| error.to_string())?;
+    if !workspace.contains(&real) {
+        return Err("it is outside the workspace; start with --add-dir to include its folder".to_owned());
+    }
+    if workspace.is_private(&real) {
+        return Err("it is a likely secret".to_owned());
+    }
+    if real.is_dir() {
+        let names = project_files(&real).take(MAX_LISTED).map(|name| format!("{}\n", name.display()));
+        return Ok(Part::Text(format!(
+            "<folder path={path:?}>\n{}</folder>",
+            clip::head(&names.collect::<String>(), room)
+        )));
+    }
+    if let Some(media_type) = image_type(path) {
+        return image(&real, media_type, model);
+    }
+    let text = workspace.peek(path).map_err(|error| error.to_string())?;
+    let kept = clip::head(&text, room);
+    if kept.len() == text.len() {
+        workspace.note_shown(path, &text);
+        return Ok(Part::Text(file_part(path, &text)));
+    }
+    let lines = kept.lines().count();
+    reporter.notice(format!("only the first {lines} lines of {} fit in the window", path.display()));
+    Ok(Part::Text(file_part(path, &format!("{kept}\n[cut after line {lines}; readFile has the rest]"))))
+}
+
+fn image_type(path: &Path) -> Option<&'static str> {
+    match path.extension()?.to_str()?.to_lowercase().as_str() {
+        "png" => Some("image/png"),
+        "jpg" | "jpeg" => Some("image/jpeg"),
+        "gif" => Some("image/gif"),
+        "webp" => Some("image/webp"),
+        _ => None,
+    }
+}
+
+fn image(real: &Path, media_type: &str, model: &ModelInfo) -> Result<Part, String> {
+    if !model.images {
+        return Err(format!("{} takes no images", model.id));
+    }
+    if !real.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_IMAGE_BYTES) {
+        return Err(format!("an image must be a file of at most {MAX_IMAGE_BYTES} bytes"));
+    }
+    let bytes = fs::read(real).map_err(|error| error.to_string())?;
+    Ok(Part::Image { media_type: media_type.to_owned(), data: BASE64_STANDARD.encode(bytes) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_not_a_mention() {
+        let found: Vec<_> = mentions("@a.py, (@b) x@y.example @\"my notes.md\"").collect();
+        assert_eq!(found, ["a.py,", "b)", "my notes.md"]);
+    }
+}

@@ -1,0 +1,79 @@
+//! What a call really did to the disk.
+
+use std::io;
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use zizou_journal::{ChangeSet, FileChange, Tracker};
+use zizou_tools::{Access, Trust, Workspace, sandbox_is_available};
+
+use super::{DELETE_FILE, Dispatcher, EDIT_FILE, Ending, Vetted, WRITE_FILE};
+
+/// The warnings that have been given, since each is given once.
+#[derive(Default)]
+pub(super) struct Warnings {
+    no_sandbox: bool,
+    no_snapshot: bool,
+}
+
+/// Compares the workspace with its snapshot if the call is cancelled, so that undo still covers it.
+struct CompareOnCancel(Option<Arc<Workspace>>);
+
+impl Drop for CompareOnCancel {
+    fn drop(&mut self) {
+        if let Some(workspace) = &self.0 {
+            let _ = workspace.tracker().compare();
+        }
+    }
+}
+
+impl Dispatcher {
+    pub(super) async fn run_observed(&mut self, vetted: &Vetted, trust: Trust) -> (Ending, Duration, ChangeSet) {
+        let is_unconfined = trust == Trust::Unattended && matches!(vetted.access, Access::Command(_));
+        if is_unconfined && !sandbox_is_available() && !mem::replace(&mut self.warned_of.no_sandbox, true) {
+            self.reporter.notice("this system has no sandbox, so commands run with all of your rights");
+        }
+        let tracks_itself = [WRITE_FILE, EDIT_FILE, DELETE_FILE].contains(&vetted.call.name.as_str());
+        let only_reads = trust == Trust::ReadOnly || matches!(vetted.access, Access::Read(_));
+        let has_snapshot = !tracks_itself && !only_reads && self.track(Tracker::snapshot).await;
+
+        let mut pending = CompareOnCancel(has_snapshot.then(|| Arc::clone(&self.workspace)));
+        let (ending, took) = self.run(vetted, trust).await;
+        if pending.0.take().is_some() {
+            self.track(Tracker::compare).await;
+        }
+        (ending, took, self.collect_changes())
+    }
+
+    /// Closes the calls that a cancellation cut short, with what they had changed by then.
+    pub(crate) fn abandon_calls(&mut self) {
+        let changes = self.collect_changes();
+        let mut files = self.describe(&changes);
+        for (id, name) in self.reporter.unfinished_calls() {
+            let (output, files) = ("CANCELLED".to_owned(), mem::take(&mut files));
+            self.reporter.emit(crate::Event::ToolFinished { id, name, ok: false, output, milliseconds: 0, files });
+        }
+    }
+
+    pub(crate) fn describe(&self, changes: &ChangeSet) -> Vec<FileChange> {
+        if changes.is_empty() { Vec::new() } else { self.workspace.tracker().describe(changes) }
+    }
+
+    fn collect_changes(&mut self) -> ChangeSet {
+        let changes = self.workspace.tracker().take_changes();
+        self.changes.extend(&changes);
+        changes
+    }
+
+    /// Runs a walk of the whole workspace where it cannot hold up the screen. Returns whether it worked.
+    async fn track(&mut self, walk: fn(&mut Tracker) -> io::Result<()>) -> bool {
+        let workspace = Arc::clone(&self.workspace);
+        let walked = tokio::task::spawn_blocking(move || walk(&mut workspace.tracker())).await;
+        let Err(error) = walked.unwrap_or_else(|crash| Err(io::Error::other(crash))) else { return true };
+        if !mem::replace(&mut self.warned_of.no_snapshot, true) {
+            self.reporter.notice(format!("undo does not cover what commands change here: {error}"));
+        }
+        false
+    }
+}

@@ -1,0 +1,181 @@
+//! What one step has tried, so that it cannot go round in circles.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Component, Path, PathBuf};
+
+use zizou_journal::ChangeSet;
+use zizou_providers::{ToolCall, ToolSpec};
+use zizou_tools::{Access, Workspace};
+
+use super::{DELETE_FILE, EDIT_FILE, Ending, Vetted, WRITE_FILE, subject};
+use crate::clip;
+
+/// How often one call may give the same result while nothing changes.
+const MAX_REPEATS: u32 = 5;
+/// A model that is blocked this often is not going to find another way.
+const MAX_BLOCKS: u32 = 8;
+const EDIT_FAILURES_BEFORE_REWRITE: u32 = 2;
+const MAX_REWRITE_BYTES: usize = 16_000;
+const MAX_SETBACK_BYTES: usize = 1_500;
+
+/// The trouble that a step is in, until something works.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Setback {
+    Failure(String),
+    RefusedWrite(String),
+    RefusedCommand(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub(crate) only_reads: bool,
+    /// What the step's own calls have changed.
+    pub(crate) changes: ChangeSet,
+    pub(crate) tried_to_write: bool,
+    pub(crate) setback: Option<Setback>,
+    /// The calls that have failed since something last worked, and the file of each `writeFile`.
+    failed: HashMap<u64, Option<PathBuf>>,
+    /// For each call that worked, its last output and how often it gave that.
+    repeats: HashMap<u64, (u64, u32)>,
+    edit_failures: HashMap<PathBuf, u32>,
+    must_rewrite: HashSet<PathBuf>,
+    blocks: u32,
+    hasher: RandomState,
+}
+
+impl Watch {
+    pub(crate) fn reading() -> Self {
+        Self { only_reads: true, ..Self::default() }
+    }
+
+    pub(crate) fn is_stuck(&self) -> bool {
+        self.blocks >= MAX_BLOCKS
+    }
+
+    /// Why the call must not run, if it must not.
+    pub(super) fn objection(&self, vetted: &Vetted) -> Option<String> {
+        let identity = self.identity(&vetted.call);
+        if let Some(path) = file_of(vetted, EDIT_FILE).filter(|path| self.must_rewrite.contains(path)) {
+            return Some(format!("editFile is closed for {}; replace the whole file with writeFile", path.display()));
+        }
+        if self.failed.contains_key(&identity) {
+            return Some("this very call has failed, and nothing has changed since; try something else".to_owned());
+        }
+        let is_worn_out = self.repeats.get(&identity).is_some_and(|(_, count)| *count >= MAX_REPEATS);
+        is_worn_out.then(|| format!("this call gave the same result {MAX_REPEATS} times; use it, or finish"))
+    }
+
+    /// Notes a call that named no tool, or did not fit its tool.
+    pub(super) fn note_fumble(&mut self, call: &ToolCall, problem: &str) {
+        if self.failed.insert(self.identity(call), None).is_some() {
+            self.blocks += 1;
+        }
+        let means = |tool| ToolSpec::new(tool, "", Default::default()).answers_to(&call.name);
+        if [WRITE_FILE, EDIT_FILE, DELETE_FILE].into_iter().any(means) {
+            self.tried_to_write = true;
+            self.setback = Some(Setback::Failure(format!("{} failed: {problem}", call.name)));
+        }
+    }
+
+    pub(super) fn note_reading(&mut self, vetted: &Vetted, ending: &Ending) {
+        self.note(vetted, ending);
+        // A write that was turned down for want of a read is right to come again.
+        if let (Access::Read(path), Ending::Worked(_)) = (&vetted.access, ending) {
+            let path = tidy(path);
+            self.failed.retain(|_, written| written.as_ref() != Some(&path));
+        }
+    }
+
+    pub(super) fn note_action(&mut self, vetted: &Vetted, ending: &Ending, changes: &ChangeSet) {
+        let writes = matches!(vetted.access, Access::Write(_) | Access::Delete(_));
+        self.tried_to_write |= writes;
+        self.changes.extend(changes);
+        if !changes.is_empty() {
+            self.repeats.clear();
+        }
+        self.note(vetted, ending);
+
+        let call = format!("{} {}", vetted.call.name, clip::title(&subject(&vetted.call.arguments)));
+        self.setback = match ending {
+            Ending::Worked(_) => None,
+            Ending::Failed(output) => {
+                Some(Setback::Failure(format!("{call} failed: {}", clip::middle(output, MAX_SETBACK_BYTES))))
+            }
+            Ending::Refused(_) if writes => Some(Setback::RefusedWrite(call)),
+            Ending::Refused(_) => self.setback.take().or(Some(Setback::RefusedCommand(call))),
+            Ending::Blocked(_) => self.setback.take(),
+        };
+    }
+
+    /// After two failed edits of a file in a row, hands over its text and closes `editFile` for it.
+    pub(super) fn insist_on_rewrite(
+        &mut self,
+        vetted: &Vetted,
+        ending: &mut Ending,
+        workspace: &Workspace,
+        room: usize,
+    ) {
+        let Access::Write(path) = &vetted.access else { return };
+        let path = tidy(path);
+        let output = match ending {
+            Ending::Worked(_) => {
+                self.edit_failures.remove(&path);
+                self.must_rewrite.remove(&path);
+                return;
+            }
+            Ending::Failed(output) | Ending::Blocked(output) if vetted.call.name == EDIT_FILE => output,
+            _ => return,
+        };
+        let failures = self.edit_failures.entry(path.clone()).or_default();
+        *failures += 1;
+        // A rewrite would lose bytes that are not UTF-8.
+        let can_rewrite = |text: &String| text.len() <= room.min(MAX_REWRITE_BYTES) && !text.contains('\u{fffd}');
+        if *failures == EDIT_FAILURES_BEFORE_REWRITE
+            && let Some(text) = workspace.peek(&path).ok().filter(can_rewrite)
+        {
+            workspace.note_shown(&path, &text);
+            let cause = output.lines().next().unwrap_or_default();
+            *output = format!(
+                "{cause}\nTwo edits in a row failed. Use writeFile to replace the whole file, which is:\n{text}"
+            );
+            self.failed.retain(|_, written| written.as_ref() != Some(&path));
+            self.must_rewrite.insert(path);
+        }
+    }
+
+    fn note(&mut self, vetted: &Vetted, ending: &Ending) {
+        let identity = self.identity(&vetted.call);
+        match ending {
+            Ending::Worked(output) => {
+                if !matches!(vetted.access, Access::Read(_) | Access::Free) {
+                    self.failed.clear();
+                }
+                let output = self.hasher.hash_one(output);
+                let (last, count) = self.repeats.entry(identity).or_default();
+                *count = if *last == output { *count + 1 } else { 1 };
+                *last = output;
+            }
+            Ending::Failed(_) => drop(self.failed.insert(identity, file_of(vetted, WRITE_FILE))),
+            Ending::Blocked(_) => self.blocks += 1,
+            Ending::Refused(_) => {}
+        }
+    }
+
+    /// The same for the same tool and arguments, in any order.
+    fn identity(&self, call: &ToolCall) -> u64 {
+        self.hasher.hash_one((&call.name, &call.arguments))
+    }
+}
+
+/// The file that the call writes, if it is a call to `tool`.
+fn file_of(vetted: &Vetted, tool: &str) -> Option<PathBuf> {
+    match &vetted.access {
+        Access::Write(path) if vetted.call.name == tool => Some(tidy(path)),
+        _ => None,
+    }
+}
+
+fn tidy(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
+}

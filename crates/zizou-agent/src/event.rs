@@ -1,0 +1,149 @@
+//! What happens in a turn, as every front end sees it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use zizou_journal::FileChange;
+use zizou_ledger::{Call, Stage, compact_count};
+use zizou_providers::Tier;
+
+use crate::{Escalation, Plan, Route, StepStatus, clip};
+
+/// One thing that happened. Its text may hold anything; pass it through
+/// [`printable`](zizou_journal::printable) before it reaches a terminal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Event {
+    /// The user's `text` entered the conversation, as a prompt or by steering.
+    #[non_exhaustive]
+    Prompt { text: String },
+    /// Auto chose a `route`.
+    #[non_exhaustive]
+    Routed { route: Route, reason: String },
+    /// A request was sent to a model.
+    #[non_exhaustive]
+    Calling { stage: Stage },
+    /// More of the answer.
+    #[non_exhaustive]
+    Text { text: String },
+    /// More of the model's reasoning.
+    #[non_exhaustive]
+    Reasoning { text: String },
+    /// More of the text that a model without native tools is writing for the file at `path`.
+    #[non_exhaustive]
+    Drafting { path: String, text: String },
+    /// A reply is complete. Its `text`, which may be empty, replaces the pieces that were streamed.
+    #[non_exhaustive]
+    Message { text: String },
+    /// An attempt is void, with whatever it streamed. Another follows after `wait_ms`.
+    #[non_exhaustive]
+    Retrying { reason: String, wait_ms: u64 },
+    /// A model call was entered in the ledger.
+    #[non_exhaustive]
+    Usage { call: Call },
+    /// A tool call is being handled. `subject` is its path, pattern or command.
+    #[non_exhaustive]
+    ToolStarted { id: String, name: String, subject: String, arguments: Value, origin: Origin },
+    /// The latest `lines` of a running call, in place of those before.
+    #[non_exhaustive]
+    ToolProgress { id: String, lines: String },
+    /// A tool call is over. `output` is what the model is told, and `files` what the disk showed.
+    #[non_exhaustive]
+    ToolFinished { id: String, name: String, ok: bool, output: String, milliseconds: u64, files: Vec<FileChange> },
+    /// The planner proposed a `plan`, or an unfinished one was taken up again.
+    #[non_exhaustive]
+    Planned { plan: Plan },
+    /// Step `number` of `total` began, counting from 1.
+    #[non_exhaustive]
+    StepStarted { id: String, title: String, number: usize, total: usize, tier: Tier },
+    /// The work of step `id` was judged. A failure may be followed by a repair and another verdict.
+    #[non_exhaustive]
+    Verified { id: String, passed: bool, judge: Judge, reason: String, tier: Tier },
+    /// A step is over, or will not run.
+    #[non_exhaustive]
+    StepFinished { id: String, status: StepStatus },
+    /// A Build step turned out to be a job for Plan mode.
+    #[non_exhaustive]
+    Escalated { reason: Escalation },
+    /// The conversation was shortened, from about `before` tokens to about `after`.
+    #[non_exhaustive]
+    Compacted { before: u64, after: u64 },
+    /// Something that the user should know.
+    #[non_exhaustive]
+    Notice { text: String },
+}
+
+/// Who asked for a tool call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Origin {
+    /// The model, in its protocol.
+    Model,
+    /// The model, in its prose, from where the call was rescued.
+    Fallback,
+    /// Zizou or the user, as with the project's `check` command.
+    Harness,
+}
+
+/// Who gave a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Judge {
+    /// Code alone.
+    Code,
+    /// A model, after code had found nothing wrong.
+    Model,
+}
+
+impl Event {
+    /// Whether this only shows progress, which a later event sums up. Such events are not saved.
+    pub fn is_transient(&self) -> bool {
+        matches!(
+            self,
+            Self::Calling { .. }
+                | Self::Text { .. }
+                | Self::Reasoning { .. }
+                | Self::Drafting { .. }
+                | Self::ToolProgress { .. }
+        )
+    }
+}
+
+/// The event in words, for a log.
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Prompt { text } => write!(f, "> {text}"),
+            Self::Routed { route, reason } => write!(f, "route: {route} ({reason})"),
+            Self::Calling { stage } => write!(f, "calling the model to {stage}"),
+            Self::Text { text } | Self::Reasoning { text } | Self::Drafting { text, .. } => f.write_str(text),
+            Self::Message { text } => write!(f, "reply: {text}"),
+            Self::Retrying { reason, wait_ms } => write!(f, "retrying in {:.1} s: {reason}", *wait_ms as f64 / 1e3),
+            Self::Usage { call } => {
+                let cost = call.cost.usd().map_or("unpriced".to_owned(), |_| call.cost.to_string());
+                let (sent, received) = (call.tokens.prompt(), call.tokens.output);
+                write!(f, "{} call to {}: {sent} in, {received} out, {cost}", call.stage, call.model)
+            }
+            Self::ToolStarted { name, subject, .. } => write!(f, "{name} {}", clip::title(subject)),
+            Self::ToolProgress { lines, .. } => f.write_str(lines),
+            Self::ToolFinished { name, ok: true, .. } => write!(f, "{name} done"),
+            Self::ToolFinished { name, output, .. } => write!(f, "{name} failed: {}", clip::title(output)),
+            Self::Planned { plan } => write!(f, "plan:\n{plan}"),
+            Self::StepStarted { title, number, total, tier, .. } => write!(f, "step {number}/{total} [{tier}] {title}"),
+            Self::Verified { passed, reason, tier, .. } => {
+                write!(f, "verify [{tier}] {}: {reason}", if *passed { "passed" } else { "failed" })
+            }
+            Self::StepFinished { id, status } => write!(f, "step {id} {status}"),
+            Self::Escalated { reason } => write!(f, "{reason}; Plan mode may suit this job better"),
+            Self::Compacted { before, after } => {
+                write!(f, "compacted from ~{} to ~{} tokens", compact_count(*before), compact_count(*after))
+            }
+            Self::Notice { text } => f.write_str(text),
+        }
+    }
+}

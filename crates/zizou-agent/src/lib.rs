@@ -1,0 +1,41 @@
+#![doc = include_str!("../README.md")]
+
+mod agent;
+mod approver;
+mod archive;
+mod choices;
+mod clip;
+mod constrained;
+mod context;
+mod dispatch;
+mod event;
+mod harness;
+mod models;
+mod outcome;
+mod plan;
+mod reporter;
+mod session;
+mod settings;
+mod stages;
+mod thread;
+mod turn;
+
+pub use agent::{Agent, BuildError, Builder};
+pub use approver::{Approval, ApproveEdits, Approver, Confirmation, Permission};
+pub use archive::{ArchiveError, SavedSession, saved_sessions};
+pub use async_trait::async_trait;
+pub use choices::{Budget, JournalLevel, Mode, Route};
+pub use event::{Event, Judge, Origin};
+pub use models::Lineup;
+pub use outcome::{Escalation, Outcome, Status, StepOutcome, StepStatus, TurnError};
+pub use plan::{Plan, Step};
+pub use serde_json::{Value, json};
+pub use session::Session;
+pub use settings::{Settings, SettingsError};
+pub use turn::{Remote, Turn};
+pub use zizou_journal as journal;
+pub use zizou_ledger as ledger;
+pub use zizou_providers as providers;
+pub use zizou_providers::{Model, ScriptedModel};
+pub use zizou_tools as tools;
+pub use zizou_tools::Tool;

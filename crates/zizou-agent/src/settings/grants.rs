@@ -1,0 +1,49 @@
+//! "Always in this project", kept on the user's side so that a repository cannot grant itself anything.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use zizou_journal::project_key;
+use zizou_tools::Rule;
+
+use super::{SettingsError, files};
+
+pub(crate) struct Grants {
+    path: PathBuf,
+    project: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct GrantFile {
+    format: u32,
+    /// For people who look in the folder.
+    project: String,
+    allow: Vec<Rule>,
+}
+
+impl Grants {
+    pub(crate) fn new(config_folder: &Path, workspace: &Path) -> Self {
+        let path = config_folder.join("grants").join(format!("{}.toml", project_key(workspace)));
+        Self { path, project: workspace.to_string_lossy().into_owned() }
+    }
+
+    pub(crate) fn load(&self) -> Result<Vec<Rule>, SettingsError> {
+        Ok(files::read::<GrantFile>(&self.path)?.allow)
+    }
+
+    pub(crate) fn add(&self, rules: &[Rule]) -> Result<(), SettingsError> {
+        let mut allow = self.load()?;
+        allow.retain(|rule| !rules.contains(rule));
+        allow.extend_from_slice(rules);
+        self.save(allow)
+    }
+
+    pub(crate) fn clear(&self) -> Result<(), SettingsError> {
+        if self.load()?.is_empty() { Ok(()) } else { self.save(Vec::new()) }
+    }
+
+    fn save(&self, allow: Vec<Rule>) -> Result<(), SettingsError> {
+        files::write(&self.path, &GrantFile { format: files::FORMAT, project: self.project.clone(), allow })
+    }
+}

@@ -1,0 +1,229 @@
+//! The user's configuration, keys and folders, as one value.
+
+mod files;
+mod grants;
+mod keys;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use files::{ProjectFile, UserFile};
+pub(crate) use grants::Grants;
+use zizou_ledger::{Decimal, History, Ledger};
+use zizou_providers::{Effort, Key, ModelName, Provider, Providers, Reasoning, SetupError, Tier, TomlError};
+use zizou_tools::{Rule, Surroundings};
+
+use crate::{Budget, JournalLevel, Lineup, Mode};
+
+/// What the environment, the project's `zizou.toml` and the user's `config.toml` say, in that order.
+/// A program applies its flags by setting fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Holds `config.toml`, `models.toml`, keys and grants.
+    pub config_folder: PathBuf,
+    /// Holds sessions, undo contents and the spend history.
+    pub state_folder: PathBuf,
+    /// The providers, with their keys.
+    pub providers: Providers,
+    /// The model. Without one, the first available provider's is used.
+    pub model: Option<ModelName>,
+    /// The reasoning level. Without one, it follows the effort.
+    pub reasoning: Option<Reasoning>,
+    /// The output window to start with, in place of the level's.
+    pub window: Option<u64>,
+    /// How prompts are handled.
+    pub mode: Mode,
+    /// How much of the project the builder is shown.
+    pub budget: Budget,
+    /// The command that verification runs.
+    pub check: Option<String>,
+    /// The command that runs the project's tests.
+    pub test: Option<String>,
+    /// What needs no approval.
+    pub allow: Vec<Rule>,
+    /// The spend cap, in dollars.
+    pub max_cost: Option<Decimal>,
+    /// How much goes into the journal.
+    pub journal: JournalLevel,
+    /// The environment of commands, without the providers' keys.
+    pub surroundings: Surroundings,
+}
+
+/// The settings could not be read or saved.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum SettingsError {
+    #[error(transparent)]
+    Toml(#[from] TomlError),
+    #[error("{}: {error}", .path.display())]
+    Io { path: PathBuf, error: io::Error },
+    #[error("{} was written by a newer Zizou (format {format}); upgrade to use it", .path.display())]
+    Newer { path: PathBuf, format: u32 },
+    #[error("{name}: {problem}")]
+    Variable { name: &'static str, problem: String },
+    #[error(transparent)]
+    Provider(#[from] SetupError),
+}
+
+struct Variables(BTreeMap<OsString, OsString>);
+
+impl Variables {
+    fn text(&self, name: &str) -> Option<String> {
+        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.trim().is_empty()).map(str::to_owned)
+    }
+
+    fn parsed<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Option<T>, SettingsError> {
+        let invalid = |problem: T::Err| SettingsError::Variable { name, problem: problem.to_string() };
+        self.text(name).map(|text| text.parse().map_err(invalid)).transpose()
+    }
+
+    fn folder(&self, name: &str) -> Option<PathBuf> {
+        self.0.get(OsStr::new(name)).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    /// Zizou's folder under an XDG base folder.
+    fn own_folder(&self, name: &'static str, under_home: &str) -> Result<PathBuf, SettingsError> {
+        let base = self.folder(name).or_else(|| Some(self.folder("HOME")?.join(under_home)));
+        let problem = "set it, or HOME, to an absolute path".to_owned();
+        Ok(real(&base.ok_or(SettingsError::Variable { name, problem })?).join("zizou"))
+    }
+}
+
+/// `path` without links, as far as it exists.
+fn real(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Ok(real), ..) => real,
+        (_, Some(parent), Some(name)) => real(parent).join(name),
+        _ => path.to_owned(),
+    }
+}
+
+impl Settings {
+    /// Reads the settings for `workspace` from this process's environment and the files that it points to.
+    pub fn load(workspace: &Path) -> Result<Self, SettingsError> {
+        Self::from_variables(workspace, std::env::vars_os())
+    }
+
+    /// Like [`load`](Self::load), with these variables as the environment.
+    pub fn from_variables(
+        workspace: &Path,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Result<Self, SettingsError> {
+        let variables = Variables(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
+        let config_folder = variables.own_folder("XDG_CONFIG_HOME", ".config")?;
+        let state_folder = variables.own_folder("XDG_STATE_HOME", ".local/state")?;
+        let user: UserFile = files::read(&config_folder.join("config.toml"))?;
+        let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
+        let providers = providers(&user, &config_folder, &variables)?;
+
+        let mut surroundings = Surroundings::default();
+        surroundings.variables = variables.0.clone();
+        for name in providers.all().iter().flat_map(Provider::key_variables) {
+            surroundings.variables.remove(OsStr::new(name));
+        }
+        surroundings.home = variables.folder("HOME").map(|home| real(&home));
+        let ssh = surroundings.home.iter().map(|home| home.join(".ssh"));
+        surroundings.hidden =
+            ssh.chain([config_folder.clone(), state_folder.clone()]).map(|path| real(&path)).collect();
+
+        Ok(Self {
+            config_folder,
+            state_folder,
+            providers,
+            model: variables.parsed("ZIZOU_MODEL")?.or(user.model),
+            reasoning: variables.parsed("ZIZOU_REASONING")?.or(user.reasoning),
+            window: user.window.map(Into::into),
+            mode: variables.parsed("ZIZOU_MODE")?.or(project.mode).or(user.mode).unwrap_or_default(),
+            budget: variables.parsed("ZIZOU_CONTEXT")?.or(project.context).or(user.context).unwrap_or_default(),
+            check: project.check.or(user.check),
+            test: project.test.or(user.test),
+            allow: user.allow,
+            max_cost: None,
+            journal: variables.parsed("ZIZOU_DEBUG")?.unwrap_or_default(),
+            surroundings,
+        })
+    }
+
+    /// Changes the provider, the effort or both, and keeps what is not given.
+    pub async fn choose(&mut self, provider: Option<&str>, effort: Option<Effort>) -> Result<(), SetupError> {
+        let current = self.model.as_ref();
+        let provider = match provider.or(current.map(ModelName::provider)) {
+            Some(name) => self.providers.get(name)?,
+            None => self.providers.first_available().await?,
+        };
+        if effort.is_some() || current.is_none_or(|model| model.provider() != provider.name()) {
+            let effort = effort.or(current.and_then(ModelName::effort)).unwrap_or_default();
+            self.model = Some(ModelName::new(provider.name(), effort));
+        }
+        Ok(())
+    }
+
+    /// The chosen models, ready to call.
+    pub async fn lineup(&self) -> Result<Lineup, SetupError> {
+        let name = match &self.model {
+            Some(name) => name.clone(),
+            None => ModelName::new(self.providers.first_available().await?.name(), Effort::default()),
+        };
+        let main = self.providers.model(&name).await?;
+        // An exact model was named for a reason, and a second local model would evict the first.
+        let fast = match name.effort() {
+            Some(Effort::Balanced | Effort::Max) if main.info().tier == Tier::Hosted => {
+                self.providers.model(&ModelName::new(name.provider(), Effort::Fast)).await.ok()
+            }
+            _ => None,
+        };
+        let reasoning = self.reasoning.unwrap_or_else(|| name.effort().unwrap_or_default().reasoning());
+        Ok(Lineup { main, fast, reasoning })
+    }
+
+    /// Has the provider check `key`, then stores it where only the user can read it, and uses it.
+    pub async fn store_key(&mut self, provider: &str, key: Key) -> Result<(), SettingsError> {
+        let path = self.config_folder.join(keys::FILE);
+        let provider = self.providers.get(provider)?.clone().with_key(key.clone(), &path.to_string_lossy());
+        self.providers.check(&provider).await?;
+        keys::store(&path, provider.name(), &key)?;
+        self.providers.insert(provider);
+        Ok(())
+    }
+
+    /// Every key that is known.
+    pub fn keys(&self) -> Vec<Key> {
+        self.providers.all().iter().filter_map(Provider::key).cloned().collect()
+    }
+
+    /// The record of all past spend.
+    pub fn history(&self) -> History {
+        History::at(self.state_folder.join("spend.jsonl"))
+    }
+
+    /// An empty ledger that has the cap, and adds to the history as spend on `project`.
+    pub fn ledger(&self, project: &Path) -> Ledger {
+        Ledger::new().with_cap(self.max_cost).with_history(self.history(), real(project))
+    }
+}
+
+fn providers(user: &UserFile, config_folder: &Path, variables: &Variables) -> Result<Providers, SettingsError> {
+    let mut providers = Providers::from_variables(|name| variables.text(name));
+    providers.set_timeouts(user.timeouts.durations());
+    for (name, server) in &user.providers {
+        providers.insert(server.provider(name, |variable| variables.text(variable)));
+    }
+
+    let key_file = config_folder.join(keys::FILE);
+    for (name, key) in keys::load(&key_file)? {
+        if let Some(provider) = providers.get(&name).ok().filter(|provider| provider.key().is_none()) {
+            providers.insert(provider.clone().with_key(key, &key_file.to_string_lossy()));
+        }
+    }
+    let overlay = config_folder.join("models.toml");
+    if let Some(text) = files::text(&overlay)? {
+        providers.catalog_mut().overlay(&overlay, &text)?;
+    }
+    Ok(providers)
+}

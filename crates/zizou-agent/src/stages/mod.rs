@@ -1,0 +1,203 @@
+//! From a prompt to an outcome, by way of the stages that its mode calls for.
+
+mod build;
+mod planner;
+mod route;
+mod verify;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use zizou_providers::Part;
+
+use crate::archive::Entry;
+use crate::dispatch::Watch;
+use crate::harness::Harness;
+use crate::outcome::Stop;
+use crate::thread::Thread;
+use crate::{Confirmation, Escalation, Event, Mode, Plan, Route, Status, StepStatus, clip};
+pub(crate) use build::Task;
+use build::{Finish, build_step, converse};
+use planner::Planner;
+
+const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and change nothing.</mode>";
+const WAYS_TO_SAY_CONTINUE: &[&str] = &["continue", "resume", "go on", "carry on", "keep going", "proceed", "go ahead"];
+
+/// A plan with steps still to run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Agenda {
+    request: String,
+    pub(crate) plan: Plan,
+    is_confirmed: bool,
+}
+
+/// How a turn ended, if nothing stopped it.
+#[derive(Default)]
+pub(crate) struct Ending {
+    pub(crate) status: Status,
+    pub(crate) problem: Option<String>,
+}
+
+impl Ending {
+    pub(crate) fn failed(problem: String) -> Self {
+        Self { status: Status::Failed, problem: Some(problem) }
+    }
+}
+
+/// The state that lasts from turn to turn.
+pub(crate) struct Pipeline {
+    pub(crate) harness: Harness,
+    pub(crate) thread: Thread,
+    pub(crate) agenda: Option<Agenda>,
+    pub(crate) confirms_plans: bool,
+    /// The way that the latest turn took.
+    pub(crate) route: Route,
+}
+
+impl Pipeline {
+    pub(crate) async fn run(&mut self, mode: Mode, prompt: &str) -> Result<Ending, Stop> {
+        if mode != Mode::Ask && self.agenda.is_some() && asks_to_continue(prompt) {
+            self.route = Route::Plan;
+            return self.resume().await;
+        }
+        self.route = match mode {
+            Mode::Build => Route::Build,
+            Mode::Plan => Route::Plan,
+            Mode::Ask => Route::Ask,
+            Mode::Auto => route::choose(&mut self.harness, prompt, self.thread.recap()).await?,
+        };
+        match self.route {
+            Route::Chat | Route::Ask => self.answer(prompt).await,
+            Route::Build => self.build(prompt).await,
+            Route::Plan => self.plan(prompt, None).await,
+        }
+    }
+
+    async fn answer(&mut self, prompt: &str) -> Result<Ending, Stop> {
+        self.open(prompt, prompt, vec![ASK_NOTE.to_owned(), prompt.to_owned()]).await;
+        converse(&mut self.harness, &mut self.thread, &Task::whole(prompt), &mut Watch::reading()).await?;
+        Ok(Ending::default())
+    }
+
+    async fn build(&mut self, prompt: &str) -> Result<Ending, Stop> {
+        self.open(prompt, prompt, vec![prompt.to_owned()]).await;
+        let (finish, files_touched) = build_step(&mut self.harness, &mut self.thread, &Task::whole(prompt)).await?;
+        let escalation = Escalation::decide(files_touched, matches!(finish, Finish::Unverified(_)));
+        let ending = finish.problem().map(Ending::failed).unwrap_or_default();
+        let Some(reason) = escalation else { return Ok(ending) };
+
+        self.harness.reporter.emit(Event::Escalated { reason });
+        tokio::task::yield_now().await;
+        if !self.harness.approver.escalate(reason).await {
+            return Ok(ending);
+        }
+        let changed: Vec<_> = self.harness.dispatcher.changes.files().map(|path| path.to_string_lossy()).collect();
+        let so_far = format!(
+            "<work-so-far>One step has already been spent on this, and is kept. It changed: {}. {}\n\
+             Plan only what is left.</work-so-far>",
+            changed.join(", "),
+            ending.problem.unwrap_or_default()
+        );
+        self.route = Route::Plan;
+        self.plan(prompt, Some(so_far)).await
+    }
+
+    async fn plan(&mut self, prompt: &str, so_far: Option<String>) -> Result<Ending, Stop> {
+        let unfinished =
+            self.agenda.as_ref().map(|agenda| format!("<unfinished-plan>\n{}</unfinished-plan>", agenda.plan));
+        let notes = [self.thread.recap(), unfinished, so_far].into_iter().flatten().collect();
+        let mut planner = Planner::new(&mut self.harness, prompt, notes).await;
+        loop {
+            let plan = match planner.propose(&mut self.harness).await? {
+                Ok(plan) => plan,
+                Err(problem) => return Ok(Ending::failed(problem)),
+            };
+            self.set_agenda(Some(Agenda { request: prompt.to_owned(), plan: plan.clone(), is_confirmed: false }));
+            match self.confirm(&plan).await {
+                Confirmation::Run => return self.work_through().await,
+                Confirmation::Decline => return Ok(Ending { status: Status::Planned, problem: None }),
+                Confirmation::Change(changes) => planner.revise(&self.harness, &changes),
+            }
+        }
+    }
+
+    async fn resume(&mut self) -> Result<Ending, Stop> {
+        let Some(agenda) = self.agenda.clone() else { return Ok(Ending::default()) };
+        if agenda.is_confirmed {
+            self.harness.reporter.emit(Event::Planned { plan: agenda.plan });
+            return self.work_through().await;
+        }
+        match self.confirm(&agenda.plan).await {
+            Confirmation::Run => self.work_through().await,
+            Confirmation::Decline => Ok(Ending { status: Status::Planned, problem: None }),
+            Confirmation::Change(changes) => self.plan(&format!("{}\n\n{changes}", agenda.request), None).await,
+        }
+    }
+
+    async fn confirm(&self, plan: &Plan) -> Confirmation {
+        self.harness.reporter.emit(Event::Planned { plan: plan.clone() });
+        if self.confirms_plans {
+            return Confirmation::Run;
+        }
+        tokio::task::yield_now().await;
+        self.harness.approver.confirm(plan).await
+    }
+
+    /// Runs the steps that are left, saving the agenda after each.
+    async fn work_through(&mut self) -> Result<Ending, Stop> {
+        let Some(agenda) = self.agenda.clone() else { return Ok(Ending::default()) };
+        let mut agenda = Agenda { is_confirmed: true, ..agenda };
+        self.set_agenda(Some(agenda.clone()));
+        self.harness.briefing.forget();
+        let whole = format!("{}\n\n<plan>\n{}</plan>", agenda.request, agenda.plan);
+        let (mut is_first, mut problem) = (true, None);
+        while let Some(position) = agenda.plan.next_step() {
+            let task = Task::step(&agenda.request, &agenda.plan, position);
+            let instruction = format!("Now do step {} alone: {}", position + 1, agenda.plan.steps[position]);
+            let request = format!("{whole}\n\n{instruction}");
+            if std::mem::take(&mut is_first) {
+                self.open(&agenda.request, &request, vec![whole.clone(), instruction]).await;
+            } else {
+                self.thread.begin(&request, vec![Part::Text(instruction)]);
+            }
+
+            let (finish, _) = build_step(&mut self.harness, &mut self.thread, &task).await?;
+            for id in agenda.plan.finish(position, finish.status()) {
+                self.harness.reporter.emit(Event::StepFinished { id, status: StepStatus::Blocked });
+            }
+            problem = problem.or(finish.problem().map(|problem| format!("{}: {problem}", clip::title(&task.title))));
+            self.set_agenda(agenda.plan.next_step().map(|_| agenda.clone()));
+        }
+        let failed_earlier = agenda.plan.steps.iter().find(|step| step.status == Some(StepStatus::Failed));
+        let problem = problem.or(failed_earlier.map(|step| format!("{}: it failed in an earlier turn", step.title)));
+        Ok(problem.map(Ending::failed).unwrap_or_default())
+    }
+
+    /// Opens the builder's request: what it is shown for `prompt`, any undos, and then `texts`.
+    async fn open(&mut self, prompt: &str, request: &str, texts: Vec<String>) {
+        let Harness { briefing, models, dispatcher, .. } = &self.harness;
+        let mut parts = briefing.overview(briefing.budget, prompt, &self.thread, models).await;
+        for attachment in briefing.attachments(prompt, models) {
+            if !parts.contains(&attachment) {
+                parts.push(attachment);
+            }
+        }
+        let reverts = dispatcher.workspace.tracker().take_reverts().unwrap_or_default();
+        let notes = reverts.iter().map(|revert| format!("<by-the-user>\n{revert}\n</by-the-user>"));
+        parts.extend(notes.chain(texts).map(Part::Text));
+        self.thread.begin(request, parts);
+    }
+
+    fn set_agenda(&mut self, agenda: Option<Agenda>) {
+        self.agenda = agenda;
+        self.harness.reporter.save(&Entry::Agenda(Cow::Borrowed(&self.agenda)));
+    }
+}
+
+/// Whether the prompt says to go on, and asks for nothing else.
+fn asks_to_continue(prompt: &str) -> bool {
+    let prompt = prompt.to_lowercase();
+    let is_padding = |word: &str| ["", "please", "ok", "yes", "now", "with", "the", "plan", "it"].contains(&word);
+    let words: Vec<_> = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_padding(word)).collect();
+    WAYS_TO_SAY_CONTINUE.contains(&words.join(" ").as_str())
+}
