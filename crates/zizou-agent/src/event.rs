@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use zizou_journal::FileChange;
 use zizou_ledger::{Call, Stage, compact_count};
-use zizou_providers::Tier;
+use zizou_providers::{ErrorKind, Tier};
 
 use crate::{Escalation, Plan, Route, StepStatus, clip};
 
@@ -41,6 +41,9 @@ pub enum Event {
     /// An attempt is void, with whatever it streamed. Another follows after `wait_ms`.
     #[non_exhaustive]
     Retrying { reason: String, wait_ms: u64 },
+    /// A routing or verifying call failed, and the turn goes on without its answer.
+    #[non_exhaustive]
+    Unanswered { stage: Stage, kind: ErrorKind, reason: String },
     /// A model call was entered in the ledger.
     #[non_exhaustive]
     Usage { call: Call },
@@ -124,6 +127,7 @@ impl fmt::Display for Event {
             Self::Text { text } | Self::Reasoning { text } | Self::Drafting { text, .. } => f.write_str(text),
             Self::Message { text } => write!(f, "reply: {text}"),
             Self::Retrying { reason, wait_ms } => write!(f, "retrying in {:.1} s: {reason}", *wait_ms as f64 / 1e3),
+            Self::Unanswered { stage, reason, .. } => write!(f, "the {stage} call failed: {reason}"),
             Self::Usage { call } => {
                 let cost = call.cost.usd().map_or("unpriced".to_owned(), |_| call.cost.to_string());
                 let (sent, received) = (call.tokens.prompt(), call.tokens.output);

@@ -127,7 +127,7 @@ impl Models {
         }
         match answer {
             Err(CallError::Model(error)) => {
-                self.reporter.notice(format!("the {stage} call failed: {error}"));
+                self.reporter.emit(Event::Unanswered { stage, kind: error.kind, reason: error.message });
                 Ok(None)
             }
             other => Ok(other?),

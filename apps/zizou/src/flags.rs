@@ -1,0 +1,164 @@
+//! The command line, and how it changes the settings.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
+use zizou_agent::ledger::Decimal;
+use zizou_agent::providers::{Effort, ModelName, Reasoning};
+use zizou_agent::tools::Rule;
+use zizou_agent::{Budget, Mode, Settings, saved_sessions};
+
+/// A coding agent that measures how reliable a model is on your code, and what it costs.
+#[derive(Debug, Parser)]
+#[command(version)]
+pub(crate) struct Flags {
+    /// The first message
+    pub(crate) prompt: Option<String>,
+    /// Run one turn with no screen; piped input is added to the prompt
+    #[arg(short, long, value_name = "PROMPT", num_args = 0..=1, default_missing_value = "")]
+    pub(crate) print: Option<String>,
+    #[command(flatten)]
+    mode: ModeFlags,
+    /// Such as anthropic:balanced or ollama:qwen3:4b
+    #[arg(long, global = true, value_name = "PROVIDER:MODEL", conflicts_with_all = ["provider", "effort"])]
+    model: Option<ModelName>,
+    /// anthropic, openai, google, groq, openrouter, ollama, or a server of yours
+    #[arg(long, global = true)]
+    provider: Option<String>,
+    /// Which of the provider's models to pick
+    #[arg(long, global = true, value_name = "fast|balanced|max")]
+    effort: Option<Effort>,
+    /// How hard the model works on each reply
+    #[arg(long, global = true, value_name = "low|medium|high")]
+    reasoning: Option<Reasoning>,
+    /// How much of the project the model is shown unasked
+    #[arg(long, global = true, value_name = "light|default|max")]
+    context: Option<Budget>,
+    /// Approve plans, file tools in the workspace (secrets excepted) and sandboxed commands
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    /// Allow without asking: 'file(src/**)', 'run(cargo test)' or 'mcp(SERVER)'
+    #[arg(long, global = true, value_name = "RULE")]
+    allow: Vec<Rule>,
+    /// Make no further call once this much is spent
+    #[arg(long, global = true, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<Decimal>,
+    /// Print JSON, one value a line
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Go on with this workspace's latest session
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    continues: bool,
+    /// Go on with this session
+    #[arg(long, global = true, value_name = "ID")]
+    pub(crate) resume: Option<String>,
+    /// Work in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// Count this folder as part of the workspace
+    #[arg(long, global = true, value_name = "DIR")]
+    add_dir: Vec<PathBuf>,
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+struct ModeFlags {
+    /// Make the change in one step, and verify it (the default)
+    #[arg(long)]
+    build: bool,
+    /// Make a plan, confirm it, then run and verify each step
+    #[arg(long)]
+    plan: bool,
+    /// Let a model pick the mode for each prompt
+    #[arg(long)]
+    auto: bool,
+    /// Only read
+    #[arg(long)]
+    ask: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Take back the last step of this workspace's latest session
+    Undo {
+        /// Also overwrite files that have changed since
+        #[arg(long)]
+        force: bool,
+    },
+    /// Apply the step that was last taken back
+    Redo {
+        /// Also overwrite files that have changed since
+        #[arg(long)]
+        force: bool,
+    },
+    /// List this workspace's sessions
+    Sessions,
+    /// Total all past spend by day, project, model and stage
+    Usage {
+        /// Count only the last so many days, today included
+        #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+        days: Option<u16>,
+    },
+    /// List the models that can be used now, with their prices
+    Models,
+    /// Print the repo map
+    Map {
+        /// Rank the map for this prompt
+        #[arg(default_value = "", hide_default_value = true)]
+        prompt: String,
+        /// The budget
+        #[arg(long, default_value_t = 2_500)]
+        tokens: u32,
+    },
+    /// Check the configuration, keys, servers and sandbox
+    Doctor,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+fn dollars(text: &str) -> Result<Decimal> {
+    let amount = text.trim_start_matches('$').parse::<Decimal>().ok().filter(Decimal::is_sign_positive);
+    amount.context("give an amount in dollars, such as 0.50")
+}
+
+fn folder(path: &Path) -> Result<PathBuf> {
+    let real = path.canonicalize().with_context(|| format!("cannot open the folder {}", path.display()))?;
+    ensure!(real.is_dir(), "{} is not a folder", path.display());
+    Ok(real)
+}
+
+impl Flags {
+    pub(crate) fn workspace(&self) -> Result<PathBuf> {
+        folder(self.folder.as_deref().unwrap_or(Path::new(".")))
+    }
+
+    /// The user's settings, with these flags on top.
+    pub(crate) async fn settings(&self, workspace: &Path) -> Result<Settings> {
+        let mut settings = Settings::load(workspace)?;
+        let ModeFlags { build, plan, auto, ask } = self.mode;
+        let modes = [(build, Mode::Build), (plan, Mode::Plan), (auto, Mode::Auto), (ask, Mode::Ask)];
+        settings.mode = modes.into_iter().find_map(|(is_set, mode)| is_set.then_some(mode)).unwrap_or(settings.mode);
+        settings.model = self.model.clone().or(settings.model);
+        settings.reasoning = self.reasoning.or(settings.reasoning);
+        settings.budget = self.context.unwrap_or(settings.budget);
+        settings.max_cost = self.max_cost;
+        settings.allow.extend_from_slice(&self.allow);
+        settings.surroundings.added = self.add_dir.iter().map(|path| folder(path)).collect::<Result<_>>()?;
+        if self.provider.is_some() || self.effort.is_some() {
+            settings.choose(self.provider.as_deref(), self.effort).await?;
+        }
+        Ok(settings)
+    }
+
+    /// The id of the session to go on with.
+    pub(crate) fn session(&self, settings: &Settings, workspace: &Path) -> Result<Option<String>> {
+        if !self.continues {
+            return Ok(self.resume.clone());
+        }
+        let latest = saved_sessions(&settings.state_folder, workspace).into_iter().next();
+        Ok(Some(latest.context("this folder has no session to continue; leave out --continue to start one")?.id))
+    }
+}

@@ -1,0 +1,153 @@
+//! `zizou -p`: one turn, with the answer on stdout and progress on stderr.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+use zizou_agent::ledger::compact_count;
+use zizou_agent::providers::SetupError;
+use zizou_agent::{Agent, Approval, Approver, Event, Outcome, Permission, Remote, Route, Status, async_trait};
+
+use crate::flags::Flags;
+use crate::output::{complain, say, say_json};
+
+const MAX_PIPED_BYTES: u64 = 8 << 20;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "result")]
+struct ResultLine<'a> {
+    #[serde(flatten)]
+    outcome: &'a Outcome,
+}
+
+/// Refuses everything, and tells the user how to allow it next time.
+struct Absent;
+
+#[async_trait]
+impl Approver for Absent {
+    async fn approve(&self, permission: &Permission) -> Approval {
+        let rule = permission.offer.target.as_ref().map(|rule| format!("--allow \"{rule}\"")).unwrap_or_default();
+        let is_unattended_enough = permission.offer.caution.is_none() && !permission.offer.wider.is_empty();
+        complain(format_args!(
+            "  nobody is here to approve it; pass {}{rule}",
+            if is_unattended_enough { "--yes or " } else { "" }
+        ));
+        Approval::Refuse(None)
+    }
+}
+
+pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
+    let settings = flags.settings(workspace).await?;
+    let prompt = read_prompt(flags)?;
+    let lineup = match settings.lineup().await {
+        Err(SetupError::Server(error)) => {
+            let mut outcome = Outcome::default();
+            (outcome.status, outcome.problem) = (Status::Error, Some(error.to_string()));
+            return Ok(conclude(&outcome, flags.json));
+        }
+        other => other?,
+    };
+    let mut builder =
+        Agent::builder(workspace).settings(&settings).lineup(lineup).approver(Absent).unattended(flags.yes);
+    if let Some(id) = flags.session(&settings, workspace)? {
+        builder = builder.resume(id);
+    }
+    let mut session = builder.build()?;
+
+    let remote = session.remote();
+    let mut turn = session.prompt(prompt);
+    cancel_on_signals(&remote)?;
+    let mut progress = Progress::default();
+    while let Some(event) = turn.next().await {
+        if flags.json { say_json(&event) } else { progress.show(&event) }
+    }
+    let outcome = turn.outcome().await.unwrap_or_else(|failure| *failure.outcome);
+    let code = conclude(&outcome, flags.json);
+    if let Some(journal) = session.journal() {
+        complain(format_args!("journal: {}", journal.display()));
+    }
+    Ok(code)
+}
+
+fn read_prompt(flags: &Flags) -> Result<String> {
+    let mut piped = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut piped)?;
+    }
+    ensure!(piped.len() as u64 <= MAX_PIPED_BYTES, "more than 8 MB were piped in; save them to a file, and name that");
+    let piped = String::from_utf8_lossy(&piped);
+    let parts = [flags.print.as_deref(), flags.prompt.as_deref(), Some(piped.trim_start_matches('\u{feff}'))];
+    let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
+    ensure!(!parts.is_empty(), "there is no prompt; give one after -p, or pipe one in");
+    Ok(parts.join("\n\n"))
+}
+
+fn cancel_on_signals(remote: &Remote) -> io::Result<()> {
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signals, remote) = (signal(kind)?, remote.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            remote.cancel();
+        });
+    }
+    Ok(())
+}
+
+/// Shows events on stderr.
+#[derive(Default)]
+struct Progress {
+    /// The latest reply. If no call follows it, it is the answer, which goes to stdout.
+    reply: Option<String>,
+}
+
+impl Progress {
+    fn show(&mut self, event: &Event) {
+        match event {
+            Event::Message { text, .. } => self.reply = Some(text.clone()).filter(|text| !text.is_empty()),
+            Event::ToolStarted { .. } => {
+                self.reply.take().into_iter().for_each(complain);
+                complain(format_args!("  {event}"));
+            }
+            Event::ToolFinished { ok: true, .. } | Event::Prompt { .. } | Event::Usage { .. } => {}
+            Event::ToolFinished { .. } => complain(format_args!("  {event}")),
+            Event::Planned { plan, .. } => complain(format_args!("planned {} steps", plan.steps.len())),
+            Event::StepFinished { status: zizou_agent::StepStatus::Done, .. } => {}
+            _ if event.is_transient() => {}
+            _ => complain(event),
+        }
+    }
+}
+
+fn conclude(outcome: &Outcome, as_json: bool) -> ExitCode {
+    if as_json {
+        say_json(&ResultLine { outcome });
+    } else {
+        if !outcome.text.is_empty() {
+            say(&outcome.text);
+        }
+        summarise(outcome);
+    }
+    if let Some(problem) = &outcome.problem {
+        complain(format_args!("zizou: {problem}"));
+    }
+    ExitCode::from(match outcome.status {
+        Status::Done | Status::Planned => 0,
+        Status::Error => 3,
+        Status::Cancelled => 130,
+        _ => 1,
+    })
+}
+
+fn summarise(Outcome { status, route, files, usage, .. }: &Outcome) {
+    files.iter().for_each(complain);
+    if *status == Status::Planned {
+        complain("to run this plan: zizou --continue --yes -p continue");
+    } else if files.is_empty() && matches!(route, Route::Build | Route::Plan) {
+        complain("no files changed");
+    }
+    let (sent, received) = (compact_count(usage.tokens.prompt()), compact_count(usage.tokens.output));
+    complain(format_args!("{status} · calls {} · in {sent} · out {received} · cost {}", usage.calls, usage.cost));
+}

@@ -1,0 +1,83 @@
+//! The `zizou` program: flags in, plain text and an exit code out.
+
+mod doctor;
+mod flags;
+mod headless;
+mod listings;
+mod output;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use flags::{Command, Flags};
+use output::{complain, say};
+use zizou_agent::journal::{Direction, Tracker};
+use zizou_agent::{Settings, saved_sessions};
+
+/// The exit code for bad flags or configuration, and for a missing provider or key.
+const BAD_SETUP: u8 = 2;
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    let outcome =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
+            let code = runtime.block_on(run(flags));
+            // A walk of a huge folder may still be under way, and nothing needs its result.
+            runtime.shutdown_background();
+            code
+        });
+    outcome.unwrap_or_else(|error| {
+        complain(format_args!("zizou: {error:#}"));
+        ExitCode::from(BAD_SETUP)
+    })
+}
+
+async fn run(flags: Flags) -> Result<ExitCode> {
+    let workspace = flags.workspace()?;
+    let settings = || Settings::load(&workspace);
+    match &flags.command {
+        None if flags.print.is_some() => return headless::run(&flags, &workspace).await,
+        None => anyhow::bail!("use -p"),
+        Some(Command::Undo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Undo, *force)),
+        Some(Command::Redo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Redo, *force)),
+        Some(Command::Doctor) => return Ok(doctor::run(&workspace).await),
+        Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
+        Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,
+        Some(Command::Models) => listings::models(&settings()?, flags.json).await,
+        Some(Command::Map { prompt, tokens }) => listings::map(&workspace, prompt, *tokens),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Flags::command(), "zizou", &mut script);
+            say(String::from_utf8_lossy(&script));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn revert(
+    flags: &Flags,
+    settings: &Settings,
+    workspace: &std::path::Path,
+    direction: Direction,
+    force: bool,
+) -> ExitCode {
+    let mut sessions = saved_sessions(&settings.state_folder, workspace).into_iter();
+    let Some(session) = sessions.find(|session| flags.resume.as_ref().is_none_or(|id| *id == session.id)) else {
+        complain(format_args!("zizou: there is no such session in this folder, so nothing to {direction}"));
+        return ExitCode::FAILURE;
+    };
+    let mut tracker = Tracker::new(workspace, &settings.state_folder, &session.id);
+    for path in tracker.mend() {
+        complain(format_args!("{} was left half written, and has been put back", path.display()));
+    }
+    match tracker.revert(direction, force) {
+        Ok(reverted) if flags.json => output::say_json(&reverted),
+        Ok(reverted) => say(reverted),
+        Err(error) => {
+            complain(format_args!("zizou: {error}"));
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
