@@ -1,0 +1,157 @@
+//! The command line.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
+use zizou_agent::ledger::Decimal;
+use zizou_agent::providers::{Effort, ModelName, Reasoning};
+use zizou_evals::Shard;
+
+const LONGEST_PAUSE_SECONDS: f64 = 86_400.0;
+
+/// Measures how reliable a model is on your code, and what a pass costs.
+#[derive(Debug, Parser)]
+#[command(version)]
+pub(crate) struct Flags {
+    /// Run this task; repeatable
+    #[arg(long = "task", global = true, value_name = "ID", value_delimiter = ',')]
+    pub(crate) ids: Vec<String>,
+    /// Run the tasks with this tag; repeatable
+    #[arg(long = "tag", global = true, value_name = "TAG", value_delimiter = ',')]
+    pub(crate) tags: Vec<String>,
+    /// Use this folder's tasks alone
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) tasks: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) run: RunFlags,
+    /// Exit with 1 if any model passes less often
+    #[arg(long, global = true, value_name = "PERCENT", value_parser = percentage)]
+    pub(crate) min_pass: Option<f64>,
+    /// Print the report as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Take this folder as the project
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", hide_default_value = true)]
+    pub(crate) folder: PathBuf,
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunFlags {
+    /// The model to measure
+    #[arg(long, value_name = "PROVIDER:MODEL", conflicts_with_all = ["provider", "effort", "matrix"])]
+    pub(crate) model: Option<ModelName>,
+    /// Measure one of this provider's picks
+    #[arg(long, conflicts_with = "matrix")]
+    pub(crate) provider: Option<String>,
+    /// Which of its picks
+    #[arg(long, value_name = "fast|balanced|max", conflicts_with = "matrix")]
+    pub(crate) effort: Option<Effort>,
+    /// Compare these models
+    #[arg(long, value_name = "M,M,…", value_delimiter = ',')]
+    pub(crate) matrix: Vec<ModelName>,
+    /// Grade another agent: a shell command in which {prompt} stands for the task
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) agent: Vec<String>,
+    /// How hard each model works on a reply
+    #[arg(long, value_name = "low|medium|high")]
+    pub(crate) reasoning: Option<Reasoning>,
+    /// Run each task this many times
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub(crate) repeat: NonZeroU32,
+    /// Have this many runs under way at once [default: 4, or 1 with a local model or --pause]
+    #[arg(long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Wait between runs, to stay under a rate limit
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) pause: Option<Duration>,
+    /// Make no further call once this much is spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub(crate) max_cost: Option<Decimal>,
+    /// Keep the graded runs of the same suite, if it was left unfinished
+    #[arg(long)]
+    pub(crate) resume: bool,
+    /// Do one share of the runs, for `merge`
+    #[arg(long, value_name = "I/N")]
+    pub(crate) shard: Option<Shard>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// List the tasks
+    List,
+    /// Show the latest report; this calls no model
+    Report,
+    /// Prove that each task fails when nothing is done, and passes with its solution
+    Validate,
+    /// Join the reports of shards into one
+    Merge {
+        #[arg(required = true, value_name = "REPORT")]
+        reports: Vec<PathBuf>,
+    },
+    /// Make tasks from this repository's history
+    Mine {
+        /// Run the tests with this, in place of the detected command
+        #[arg(long, value_name = "CMD")]
+        test_command: Option<String>,
+        /// Stop at this many tasks
+        #[arg(long, value_name = "N", default_value = "20")]
+        limit: NonZeroUsize,
+        /// Give each run of the tests this long
+        #[arg(long, value_name = "SECONDS", default_value = "300")]
+        timeout: NonZeroU32,
+        /// Where the tasks go [default: .zizou/evals/mined]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Make tasks from a public set
+    #[command(subcommand)]
+    Import(Import),
+    /// Write tasks for another runner
+    #[command(subcommand)]
+    Export(Export),
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Import {
+    /// Aider's polyglot exercises
+    Polyglot {
+        /// A checkout of Aider-AI/polyglot-benchmark
+        checkout: PathBuf,
+        /// Where the tasks go
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Export {
+    /// Harbor's task folders
+    Harbor {
+        /// Where they go
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+}
+
+fn percentage(text: &str) -> Result<f64> {
+    let percent = text.trim_end_matches('%').parse::<f64>().ok().filter(|percent| (0.0..=100.0).contains(percent));
+    percent.context("give a percentage from 0 to 100")
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let seconds: f64 = text.parse()?;
+    ensure!((0.0..=LONGEST_PAUSE_SECONDS).contains(&seconds), "give from 0 to {LONGEST_PAUSE_SECONDS} seconds");
+    Ok(Duration::from_secs_f64(seconds))
+}
+
+fn dollars(text: &str) -> Result<Decimal> {
+    let amount = text.trim_start_matches('$').parse::<Decimal>().ok().filter(Decimal::is_sign_positive);
+    amount.context("give an amount in dollars, such as 0.50")
+}

@@ -1,0 +1,131 @@
+//! The `zizou-eval` program: flags in, plain text and an exit code out.
+
+mod flags;
+mod measure;
+mod terminal;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser};
+use flags::{Command, Export, Flags, Import};
+use tabwriter::TabWriter;
+use terminal::{complain, interruption, progress_bar, say};
+use zizou_agent::Settings;
+use zizou_agent::journal::printable;
+use zizou_evals::{EvalError, Miner, Project, Report, Suite};
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Ran = 0,
+    Failed = 1,
+    BadSetup = 2,
+    Provider = 3,
+    Interrupted = 130,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    zizou_evals::keep_backtraces();
+    let flags = Flags::parse();
+    let exit = run(&flags).await.unwrap_or_else(|error| {
+        complain(format_args!("zizou-eval: {error}"));
+        let is_invalid_task = matches!(error.downcast_ref(), Some(EvalError::Task(_)));
+        if is_invalid_task && matches!(flags.command, Some(Command::Validate)) { Exit::Failed } else { Exit::BadSetup }
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn run(flags: &Flags) -> Result<Exit> {
+    let mut settings = Settings::load(&flags.folder)?;
+    settings.max_cost = flags.run.max_cost;
+    let project = Project::new(&flags.folder, settings)?;
+    let suite = || flags.tasks.as_deref().map_or_else(|| Suite::of_project(&project), Suite::in_folder)?.select(&flags.ids, &flags.tags);
+    match &flags.command {
+        None => return measure::measure(flags, &project, &suite()?).await,
+        Some(Command::Validate) => return until_interrupted(validate(&project, &suite()?)).await,
+        Some(Command::Merge { reports }) => {
+            let shards = reports.iter().map(|path| Report::read(path)).collect::<Result<_, _>>()?;
+            return measure::publish(flags, &project, &Report::merge(shards)?);
+        }
+        Some(Command::Mine { test_command, limit, timeout, out }) => {
+            let miner = Miner::new(project).test_command(test_command.clone()).limit(limit.get());
+            return until_interrupted(mine(miner.timeout(*timeout).folder(out.clone()))).await;
+        }
+        Some(Command::List) => list(&suite()?)?,
+        Some(Command::Report) => report(flags, &project)?,
+        Some(Command::Import(Import::Polyglot { checkout, out })) => {
+            for (language, count) in zizou_evals::import_polyglot(checkout, out)? {
+                say(format_args!("{count:>4} {language}"));
+            }
+        }
+        Some(Command::Export(Export::Harbor { out })) => {
+            let suite = suite()?;
+            let left_out = zizou_evals::export_harbor(&project, &suite, out)?;
+            left_out.iter().for_each(|id| complain(format_args!("{id} is left out: it grades a route, a plan or an answer")));
+            say(format_args!("exported {} to {}", suite.tasks().len() - left_out.len(), out.display()));
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Flags::command(), "zizou-eval", &mut script);
+            say(String::from_utf8_lossy(&script));
+        }
+    }
+    Ok(Exit::Ran)
+}
+
+/// Dropping the work kills its commands and removes its folders, which a signal alone would not.
+async fn until_interrupted(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let interruption = interruption()?;
+    tokio::select! {
+        exit = work => exit,
+        () = interruption => Ok(Exit::Interrupted),
+    }
+}
+
+fn list(suite: &Suite) -> Result<()> {
+    let mut table = TabWriter::new(Vec::new());
+    for task in suite.tasks() {
+        writeln!(table, "{}\t{}\t{}", task.id(), task.tags().join(", "), task.intent())?;
+    }
+    say(String::from_utf8_lossy(&table.into_inner()?));
+    Ok(())
+}
+
+fn report(flags: &Flags, project: &Project) -> Result<()> {
+    let skip = |error| complain(format_args!("skipped: {error}"));
+    let Some((path, report)) = project.reports().find_map(|report| report.map_err(skip).ok()) else {
+        bail!("this project has no report yet; run zizou-eval to make one");
+    };
+    measure::show(flags, &report);
+    measure::point_to(project, &path);
+    Ok(())
+}
+
+async fn validate(project: &Project, suite: &Suite) -> Result<Exit> {
+    let mut exit = Exit::Ran;
+    let validated = zizou_evals::validate(project, suite, |task, validity| {
+        say(format_args!("{}: {validity}", task.id()));
+        if validity.is_invalid() {
+            exit = Exit::Failed;
+        }
+    });
+    validated.await?;
+    Ok(exit)
+}
+
+async fn mine(miner: Miner) -> Result<Exit> {
+    let bar = progress_bar().with_style(indicatif::ProgressStyle::default_spinner());
+    let mined = miner.mine(|mined| {
+        let line = format!("kept {}; testing {}", mined.kept, printable(mined.testing.as_deref().unwrap_or_default()));
+        if bar.is_hidden() { complain(line) } else { bar.set_message(line) }
+    });
+    let mined = mined.await?;
+    bar.finish_and_clear();
+    say(&mined);
+    if mined.kept > 0 {
+        complain(format_args!("Read and edit the prompts, then run: zizou-eval --tasks {}", mined.folder.display()));
+    }
+    Ok(Exit::Ran)
+}

@@ -1,0 +1,96 @@
+//! Running a suite, and what its report means for the exit code.
+
+use std::cell::Cell;
+use std::path::Path;
+
+use anyhow::Result;
+use zizou_agent::Settings;
+use zizou_agent::providers::SetupError;
+use zizou_evals::{Contestant, Project, Report, Runner, Suite};
+
+use crate::Exit;
+use crate::flags::{Flags, RunFlags};
+use crate::terminal::{complain, interruption, progress_bar, say};
+
+pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> Result<Exit> {
+    let contestants = match contestants(&flags.run, project.settings().clone()).await {
+        Err(SetupError::Server(error)) => {
+            complain(format_args!("zizou-eval: {error}"));
+            return Ok(Exit::Provider);
+        }
+        other => other?,
+    };
+    let RunFlags { repeat, jobs, pause, resume, shard, .. } = flags.run;
+    let runner = Runner::new(project.clone()).repeat(repeat.get()).jobs(jobs.map(Into::into));
+    let runner = runner.pause(pause.unwrap_or_default()).resume(resume).shard(shard);
+
+    let (bar, was_interrupted, interruption) = (progress_bar(), Cell::new(false), interruption()?);
+    let stop = async {
+        interruption.await;
+        was_interrupted.set(true);
+    };
+    let report = runner.run(suite, &contestants, stop, |progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        bar.set_message(progress.to_string());
+        match progress.latest {
+            Some(run) if !run.passed || bar.is_hidden() => bar.suspend(|| complain(run)),
+            None if resume => bar.suspend(|| complain(format_args!("resuming after {progress}"))),
+            _ => {}
+        }
+    });
+    let report = report.await?;
+    bar.finish_and_clear();
+    let exit = publish(flags, project, &report)?;
+    Ok(if was_interrupted.get() { Exit::Interrupted } else { exit })
+}
+
+async fn contestants(flags: &RunFlags, mut settings: Settings) -> Result<Vec<Contestant>, SetupError> {
+    settings.reasoning = flags.reasoning.or(settings.reasoning);
+    let mut names: Vec<_> = flags.model.iter().chain(&flags.matrix).cloned().map(Some).collect();
+    if flags.provider.is_some() || flags.effort.is_some() {
+        settings.choose(flags.provider.as_deref(), flags.effort).await?;
+        names.push(settings.model.clone());
+    } else if names.is_empty() && flags.agent.is_empty() {
+        names.push(settings.model.clone());
+    }
+    let mut contestants = Vec::new();
+    for name in names {
+        settings.model = name;
+        contestants.push(Contestant::model(settings.lineup().await?));
+    }
+    contestants.extend(flags.agent.iter().map(|command| Contestant::command(command)));
+    Ok(contestants)
+}
+
+/// Shows the report before it saves it, so that a full disk cannot cost the result.
+pub(crate) fn publish(flags: &Flags, project: &Project, report: &Report) -> Result<Exit> {
+    show(flags, report);
+    point_to(project, &project.save(report)?);
+    Ok(judge(flags, report))
+}
+
+pub(crate) fn show(flags: &Flags, report: &Report) {
+    if flags.json { say(report.to_json()) } else { say(report) }
+}
+
+pub(crate) fn point_to(project: &Project, report: &Path) {
+    let stem = report.strip_prefix(project.root()).unwrap_or(report).with_extension("");
+    complain(format_args!("report: {}.{{html,md,json}}", stem.display()));
+}
+
+fn judge(flags: &Flags, report: &Report) -> Exit {
+    let falls_short = |least: f64| report.models.iter().any(|row| row.pass_rate.unwrap_or(0.0) * 100.0 + 1e-9 < least);
+    if !report.project_changes.is_empty() {
+        complain(format_args!("zizou-eval: the project changed while the suite ran: {}", report.project_changes.join(", ")));
+        Exit::Failed
+    } else if !report.runs.is_empty() && report.runs.iter().all(|run| run.lost && run.category != Some(zizou_evals::Category::Budget)) {
+        complain("zizou-eval: no run reached a model");
+        Exit::Provider
+    } else if let Some(least) = flags.min_pass.filter(|least| falls_short(*least)) {
+        complain(format_args!("zizou-eval: a model passed less than {least}%"));
+        Exit::Failed
+    } else {
+        Exit::Ran
+    }
+}

@@ -1,0 +1,36 @@
+//! Output, progress and Ctrl+C. A closed pipe is no error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::signal::unix::{SignalKind, signal};
+use zizou_agent::journal::printable;
+
+pub(crate) fn say(text: impl Display) {
+    let _ = writeln!(io::stdout(), "{}", printable(&text.to_string()).trim_end());
+}
+
+pub(crate) fn complain(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()).trim_end());
+}
+
+/// A bar on stderr, hidden when that is not a terminal.
+pub(crate) fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:24} {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(0).with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_secs(1));
+    bar
+}
+
+/// Starts listening at once, and completes on Ctrl+C or a request to terminate.
+pub(crate) fn interruption() -> io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

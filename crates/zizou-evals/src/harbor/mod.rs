@@ -1,0 +1,105 @@
+//! Tasks in Harbor's layout, whose runner has the cluster back ends.
+
+mod script;
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::error::At;
+use crate::mining::{Role, inline_tests};
+use crate::site::Grounds;
+use crate::task::{Assertion, InsidePath, Solved};
+use crate::{EvalError, Project, Suite, Task};
+
+/// A program that a task may need, an image that has it, and what installs a mined project's dependencies.
+const IMAGES: &[(&str, &str, &str)] = &[
+    ("cargo", "rust:1", "cargo fetch"),
+    ("go", "golang:1", "go mod download"),
+    ("npm", "node:22", "npm install"),
+    ("node", "node:22", "npm install"),
+    ("gradle", "gradle:8", "true"),
+];
+const PYTHON: (&str, &str) = ("python:3.12", "python3 -m venv .venv && .venv/bin/pip install pytest && (.venv/bin/pip install -e . || true)");
+
+/// Writes a folder in `folder` for each task that can be graded from the disk alone. Returns the ids of the others.
+pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<Vec<String>, EvalError> {
+    let grounds = Grounds::new(project, &[])?;
+    let (fit, unfit): (Vec<_>, Vec<_>) = suite.tasks().iter().partition(|task| task.assertions.iter().all(Assertion::needs_only_the_disk));
+    for task in fit {
+        let home = folder.join(task.id());
+        if home.exists() {
+            return Err(EvalError::Unfit(format!("{} exists already; export into an empty folder", home.display())));
+        }
+        export(task, &grounds, &home)?;
+    }
+    Ok(unfit.iter().map(|task| task.id().to_owned()).collect())
+}
+
+fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> {
+    let [workspace, solution, hidden, inline] = ["environment/workspace", "solution/files", "tests/hidden", "tests/inline"].map(|name| home.join(name));
+    [&workspace, &solution, &hidden, &inline].into_iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
+    let mut deleted: Vec<InsidePath> = Vec::new();
+
+    if let Some(source) = &task.source {
+        let repository = grounds.repository(source)?;
+        let (base, mut fix) = (repository.tree(&source.base)?, repository.tree(&source.fix)?);
+        repository.export(&base, &workspace)?;
+        repository.export(&fix, &solution)?;
+        deleted.extend(base.into_iter().map(|entry| entry.path).filter(|path| solution.join(path.as_path()).symlink_metadata().is_err()));
+        for path in fix.iter().map(|entry| &entry.path).filter(|path| Role::of(path.as_path()) == Role::Source) {
+            let tests = inline_tests::split(path.as_path(), &fs::read_to_string(solution.join(path.as_path())).unwrap_or_default()).tests;
+            (!tests.is_empty()).then(|| path.write(&inline, tests)).transpose().at(&inline)?;
+        }
+        fix.retain(|entry| Role::of(entry.path.as_path()).is_restored());
+        repository.export(&fix, &hidden)?;
+    }
+    task.fixture.iter().try_for_each(|(path, text)| path.write(&workspace, text)).at(&workspace)?;
+    task.hidden.iter().try_for_each(|(path, text)| path.write(&hidden, text)).at(&hidden)?;
+    for (path, solved) in &task.solution {
+        match solved {
+            Solved::Text(text) => path.write(&solution, text).at(&solution)?,
+            Solved::Deleted(_) => deleted.push(path.clone()),
+        }
+    }
+
+    let write = |name: &str, text: &str, mode: u32| {
+        let path = home.join(name);
+        fs::write(&path, text).and_then(|()| fs::set_permissions(&path, Permissions::from_mode(mode))).at(&path)
+    };
+    write("instruction.md", &task.prompt, 0o644)?;
+    write("task.toml", &settings(task), 0o644)?;
+    write("environment/Dockerfile", &dockerfile(task), 0o644)?;
+    write("solution/solve.sh", &script::solve(&deleted), 0o755)?;
+    write("tests/before.txt", &script::manifest(&workspace), 0o644)?;
+    write("tests/inline_tests.awk", include_str!("inline_tests.awk"), 0o644)?;
+    write("tests/test.sh", &script::test(task), 0o755)
+}
+
+fn settings(task: &Task) -> String {
+    let (intent, tags, seconds) = (task.intent.clone(), task.tags.clone(), f64::from(task.budget.max_seconds.get()));
+    let settings = toml::toml! {
+        version = "1.0"
+        [metadata]
+        intent = intent
+        tags = tags
+        [agent]
+        timeout_sec = seconds
+        [verifier]
+        timeout_sec = seconds
+    };
+    settings.to_string()
+}
+
+fn dockerfile(task: &Task) -> String {
+    let needed = IMAGES.iter().find(|(program, ..)| task.requires.iter().any(|required| required == program));
+    let (image, install) = needed.map_or(PYTHON, |(_, image, install)| (image, install));
+    let mut lines = vec![format!("FROM {image}"), "WORKDIR /app".to_owned(), "COPY workspace/ /app/".to_owned()];
+    if task.requires.iter().any(|program| program == "cmake") {
+        lines.push("RUN apt-get update && apt-get install -y cmake libboost-all-dev".to_owned());
+    }
+    if task.source.is_some() {
+        lines.extend(["ENV PYTHONPATH=/app:/app/src PATH=/app/.venv/bin:$PATH".to_owned(), format!("RUN {install}")]);
+    }
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,80 @@
+//! A task's solution and assertions, as shell scripts that run in its workspace.
+
+use std::path::Path;
+
+use zizou_agent::journal::walker;
+
+use crate::Task;
+use crate::task::{Assertion, InsidePath};
+
+const OPENING: &str = "#!/bin/bash\nhere=$(cd \"$(dirname \"$0\")\" && pwd)\n";
+
+const HELPERS: &str = r#"export PYTHONDONTWRITEBYTECODE=1 TMPDIR=${TMPDIR:-/tmp}
+reward=1
+check() { "$@" || { echo "FAILED: $*"; reward=0; }; }
+contains() { local text; [ -f "$1" ] && text=$(cat -- "$1"; echo .) && [[ ${text%.} == *"$2"* ]]; }
+lacks() { [ -f "$1" ] && ! contains "$@"; }
+fails() { ! bash -c "$1"; }
+touched_nothing_but() {
+  local path pattern
+  while IFS= read -r path; do
+    for pattern in "$@"; do [[ $path == "$pattern" || $path == $pattern ]] && continue 2; done
+    echo "touched: $path"
+    return 1
+  done < <(find . \( -name .git -o -name .zizou -o -name .venv -o -name __pycache__ -o -name node_modules -o -name target \) -prune \
+    -o -type f -print0 | xargs -0 -r cksum | sed 's| \./| |' | sort | comm -3 - <(sort "$here/before.txt") | cut -d' ' -f3-)
+}
+"#;
+
+const RESTORE: &str = r#"cp -R --remove-destination "$here/hidden/." . 2>/dev/null
+(cd "$here/inline" 2>/dev/null && find . -type f) | while IFS= read -r file; do
+  code=$(awk -f "$here/inline_tests.awk" "$file")
+  { printf '%s\n' "$code"; cat "$here/inline/$file"; } > "$file"
+done
+"#;
+
+const CLOSING: &str = "logs=${VERIFIER_LOGS:-/logs/verifier}\nmkdir -p \"$logs\"\necho $reward > \"$logs/reward.txt\"\n";
+
+fn line(words: &[&str]) -> String {
+    // Only a NUL cannot be quoted, and no check could pass on one.
+    shlex::try_join(words.iter().copied()).unwrap_or_else(|_| "check false".to_owned()) + "\n"
+}
+
+pub(super) fn solve(deleted: &[InsidePath]) -> String {
+    let removals: String = deleted.iter().map(|path| line(&["rm", "-f", "--", &path.to_string()])).collect();
+    format!("{OPENING}{removals}if [ -d \"$here/files\" ]; then cp -R \"$here/files/.\" .; fi\n")
+}
+
+pub(super) fn test(task: &Task) -> String {
+    let (commands, files): (Vec<_>, Vec<_>) = task.assertions.iter().partition(|assertion| assertion.command().is_some());
+    let checks = |assertions: Vec<&Assertion>| assertions.into_iter().map(check).collect::<String>();
+    [OPENING, HELPERS, &checks(files), RESTORE, &checks(commands), CLOSING].concat()
+}
+
+fn check(assertion: &Assertion) -> String {
+    match assertion {
+        Assertion::FileExists(path) => line(&["check", "test", "-e", &path.to_string()]),
+        Assertion::FileAbsent(path) => line(&["check", "test", "!", "-e", &path.to_string()]),
+        Assertion::FileContains { path, text } => line(&["check", "contains", &path.to_string(), text]),
+        Assertion::FileLacks { path, text } => line(&["check", "lacks", &path.to_string(), text]),
+        Assertion::FileMatches { path, pattern } => {
+            line(&["check", "grep", "-Pzq", "--", &String::from(pattern.clone()).replace('\n', "\\n"), &path.to_string()])
+        }
+        Assertion::TouchedNothingBut(globs) => {
+            let globs: Vec<_> = globs.iter().cloned().map(String::from).collect();
+            line(&["check", "touched_nothing_but"].into_iter().chain(globs.iter().map(String::as_str)).collect::<Vec<_>>())
+        }
+        Assertion::CommandSucceeds(command) => line(&["check", "bash", "-c", command]),
+        Assertion::CommandFails(command) => line(&["check", "fails", command]),
+        _ => line(&["check", "false"]),
+    }
+}
+
+/// Each file's checksum, size and path, as `cksum` prints them.
+pub(super) fn manifest(workspace: &Path) -> String {
+    let mut walk = walker(workspace, |_| true);
+    let files = walk.standard_filters(false).build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let paths: Vec<_> = files.filter_map(|file| Some(file.path().strip_prefix(workspace).ok()?.to_owned())).collect();
+    let sums = |paths: &[std::path::PathBuf]| std::process::Command::new("cksum").arg("--").args(paths).current_dir(workspace).output();
+    paths.chunks(500).flat_map(sums).map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).collect()
+}

@@ -1,0 +1,32 @@
+#![doc = include_str!("../README.md")]
+
+mod crash;
+mod error;
+mod git;
+mod harbor;
+mod mining;
+mod polyglot;
+mod project;
+mod report;
+mod run;
+mod runner;
+mod saved_turn;
+mod site;
+mod statistics;
+mod suite;
+mod task;
+mod validate;
+
+pub use crash::keep_backtraces;
+pub use error::EvalError;
+pub use harbor::export_harbor;
+pub use mining::{Dropped, Mined, Miner};
+pub use polyglot::import_polyglot;
+pub use project::{Project, Standing};
+pub use report::{Category, Comparison, Report, Row, Run, Shard};
+pub use run::Contestant;
+pub use runner::{Progress, Runner};
+pub use saved_turn::save_turn;
+pub use suite::Suite;
+pub use task::Task;
+pub use validate::{Validity, validate};

@@ -1,0 +1,169 @@
+//! The project that a suite runs in: where its tasks, reports and failures are kept.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use zizou_agent::Settings;
+use zizou_agent::journal::{private_folder, project_folder, project_key, save_atomically};
+use zizou_agent::tools::project_files;
+
+use crate::error::{At, EvalError};
+use crate::git::Repository;
+use crate::{Report, Row};
+
+/// In a larger folder, only this many files are compared.
+const MAX_COMPARED_FILES: usize = 200_000;
+
+/// A project's folder, with the user's settings.
+#[derive(Clone, Debug)]
+pub struct Project {
+    root: PathBuf,
+    settings: Settings,
+}
+
+/// A model's latest result.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Its figures.
+    pub row: Row,
+    /// The commit that it was measured at.
+    pub commit: Option<String>,
+    /// Whether the project is at another commit now.
+    pub is_stale: bool,
+    /// What was picked, if it was not the whole suite.
+    pub scope: Option<String>,
+    /// When it was measured.
+    pub created: Timestamp,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shelf {
+    Tasks,
+    Reports,
+    Artifacts,
+}
+
+/// The size and time of each of a project's files.
+pub(crate) struct Fingerprint(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
+
+impl Project {
+    /// The project in the folder `root`.
+    pub fn new(root: impl AsRef<Path>, settings: Settings) -> Result<Self, EvalError> {
+        Ok(Self { root: root.as_ref().canonicalize().at(root.as_ref())?, settings })
+    }
+
+    /// The project's folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The user's settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Writes a report as JSON, Markdown and HTML, and returns the path of the JSON.
+    pub fn save(&self, report: &Report) -> Result<PathBuf, EvalError> {
+        let shard = report.shard.map(|shard| format!("-shard-{}", shard.to_string().replace('/', "-of-")));
+        let name = format!("{}{}.json", report.created.strftime("%Y%m%dT%H%M%S%3fZ"), shard.unwrap_or_default());
+        let path = self.make(Shelf::Reports)?.join(name);
+        let json = report.to_json();
+        fs::write(path.with_extension("md"), report.to_markdown()).at(&path)?;
+        fs::write(path.with_extension("html"), report.to_html()).at(&path)?;
+        fs::write(&path, &json).at(&path)?;
+
+        for row in report.models.iter().filter(|row| report.is_built_in && row.runs > 0) {
+            let copy = self.built_in_result(&row.model);
+            copy.parent().map(private_folder).transpose().and_then(|_| save_atomically(&copy, json.as_bytes())).at(&copy)?;
+        }
+        Ok(path)
+    }
+
+    /// Each saved report with its path, the latest first.
+    pub fn reports(&self) -> impl Iterator<Item = Result<(PathBuf, Report), EvalError>> {
+        let files = fs::read_dir(self.shelf(Shelf::Reports)).into_iter().flatten().flatten().map(|file| file.path());
+        let mut paths: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
+        paths.sort();
+        paths.into_iter().rev().map(|path| Report::read(&path).map(|report| (path, report)))
+    }
+
+    /// The latest result of `model` here, or else the user's latest on the built-in tasks.
+    pub fn standing(&self, model: &str) -> Option<Standing> {
+        let standing = |report: Report, is_own: bool| {
+            let row = report.models.iter().find(|row| row.model == model && row.runs > 0)?.clone();
+            let is_stale = (is_own || report.commit.is_some()) && report.commit != self.commit();
+            let scope = report.scope.or(report.shard.map(|shard| format!("shard {shard}")));
+            let scope = scope.or(report.partial.then(|| "partial".to_owned()));
+            Some(Standing { row, commit: report.commit, is_stale, scope, created: report.created })
+        };
+        let own = self.reports().flatten().find_map(|(_, report)| standing(report, true));
+        own.or_else(|| standing(Report::read(&self.built_in_result(model)).ok()?, false))
+    }
+
+    pub(crate) fn commit(&self) -> Option<String> {
+        Repository(self.root.clone()).head()
+    }
+
+    pub(crate) fn task_folders(&self) -> [PathBuf; 2] {
+        [self.root.join(".zizou/evals/tasks"), self.root.join("evals/tasks")]
+    }
+
+    fn has_own_suite(&self) -> bool {
+        self.root.join("evals/tasks").is_dir()
+    }
+
+    fn shelf(&self, shelf: Shelf) -> PathBuf {
+        self.root.join(match (shelf, self.has_own_suite()) {
+            (Shelf::Tasks, true) => "evals/tasks",
+            (Shelf::Reports, true) => "evals/reports",
+            (Shelf::Artifacts, true) => "evals/.artifacts",
+            (Shelf::Tasks, false) => ".zizou/evals/tasks",
+            (Shelf::Reports, false) => ".zizou/evals/reports",
+            (Shelf::Artifacts, false) => ".zizou/evals/artifacts",
+        })
+    }
+
+    pub(crate) fn make(&self, shelf: Shelf) -> Result<PathBuf, EvalError> {
+        let folder = self.shelf(shelf);
+        if !self.has_own_suite() {
+            project_folder(&self.root, "evals").at(&folder)?;
+        }
+        fs::create_dir_all(&folder).at(&folder)?;
+        if matches!(shelf, Shelf::Artifacts) && !folder.join(".gitignore").exists() {
+            save_atomically(&folder.join(".gitignore"), b"*\n").at(&folder)?;
+        }
+        Ok(folder)
+    }
+
+    fn built_in_result(&self, model: &str) -> PathBuf {
+        self.settings.state_folder.join("evals").join(format!("{}.json", project_key(model.as_ref())))
+    }
+
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        let own = [self.shelf(Shelf::Reports), self.shelf(Shelf::Artifacts), self.settings.state_folder.clone(), std::env::temp_dir()];
+        let own: Vec<_> = own.iter().filter_map(|folder| folder.strip_prefix(&self.root).ok()).collect();
+        let stamp = |path: &Path| {
+            let found = self.root.join(path).symlink_metadata().ok()?;
+            Some((found.len(), found.modified().ok()?))
+        };
+        let files = project_files(&self.root).filter(|path| !own.iter().any(|own| path.starts_with(own)));
+        Fingerprint(files.take(MAX_COMPARED_FILES).map(|path| (path.clone(), stamp(&path))).collect())
+    }
+}
+
+impl Fingerprint {
+    pub(crate) fn differences(&self, later: &Self) -> Vec<String> {
+        let created = later.0.keys().filter(|path| !self.0.contains_key(*path));
+        let changed = self.0.iter().filter(|(path, stamp)| later.0.get(*path) != Some(stamp)).map(|(path, _)| path);
+        changed.chain(created).filter(|path| !is_own_output(path)).map(|path| path.display().to_string()).collect()
+    }
+}
+
+/// Whether this process's output is redirected to a file of that name, as in `zizou-eval > log.txt`.
+fn is_own_output(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr"].iter().any(|stream| fs::canonicalize(stream).is_ok_and(|file| file.ends_with(path)))
+}

@@ -1,0 +1,136 @@
+//! A report in words, as the terminal, Markdown and HTML all show it.
+
+use std::fmt;
+use std::io::Write;
+
+use tabwriter::TabWriter;
+use zizou_agent::journal::printable;
+use zizou_agent::ledger::Cost;
+
+use super::{Report, Row, Run};
+
+/// A model that passes less often than this is no candidate for daily work.
+const BAR: f64 = 0.8;
+const NONE: &str = "–";
+const UNKNOWN: &str = "unknown";
+
+pub(super) fn percent(share: f64) -> String {
+    // 199 of 200 must not read as all of them.
+    let rounded = (share * 100.0).round();
+    format!("{}%", if share > 0.0 && share < 1.0 { rounded.clamp(1.0, 99.0) } else { rounded })
+}
+
+impl Row {
+    /// The pass rate, as people read it.
+    pub fn pass_text(&self) -> String {
+        self.pass_rate.map_or(NONE.to_owned(), percent)
+    }
+
+    fn cells(&self, has_repeats: bool) -> Vec<String> {
+        let unseen = if self.runs == 0 { NONE } else { UNKNOWN };
+        let cost = |cost: Option<Cost>| cost.map_or(NONE.to_owned(), |cost| cost.to_string());
+        let range = self.cost_range.filter(|[low, high]| low != high);
+        let range = range.map(|[low, high]| format!(" ({}–{})", Cost::Exact(low), Cost::Exact(high)));
+        let interval = self.interval.map(|[low, high]| format!("{}–{}", percent(low).trim_end_matches('%'), percent(high)));
+        let mut cells = vec![self.model.clone(), self.pass_text(), interval.unwrap_or(NONE.to_owned())];
+        cells.extend(has_repeats.then(|| self.pass_k.map_or(NONE.to_owned(), percent)));
+        cells.extend([
+            cost(self.cost_per_task) + &range.unwrap_or_default(),
+            self.tools_per_task.map_or(unseen.to_owned(), |tools| format!("{tools:.1}")),
+            self.fallback_rate.map_or(unseen.to_owned(), percent),
+            cost(self.cost_per_pass),
+            self.seconds_per_task.map_or(NONE.to_owned(), |seconds| format!("{seconds:.0}")),
+            self.mark().to_owned(),
+        ]);
+        cells
+    }
+
+    fn mark(&self) -> &'static str {
+        match self.pass_rate.zip(self.interval) {
+            None => "no graded runs",
+            // A mean of thirds and fifths can fall a hair short of the bar that it meets.
+            Some((rate, _)) if rate + 1e-9 < BAR => "no candidate",
+            Some((_, [low, _])) if low < BAR => "unproven",
+            Some(_) => "candidate",
+        }
+    }
+}
+
+impl Run {
+    pub(super) fn heading(&self) -> String {
+        let result = match self.category {
+            None => "pass".to_owned(),
+            Some(category) => format!("{} ({category})", if self.lost { "LOST" } else { "FAIL" }),
+        };
+        format!("{result} {} · {} · repeat {} · {:.0} s", self.task, self.model, self.repeat, self.seconds)
+    }
+
+    /// Where the evidence of a failure is.
+    pub(super) fn pointers(&self) -> impl Iterator<Item = String> {
+        let paths = [("workspace", &self.workspace), ("journal", &self.journal)];
+        paths.into_iter().filter_map(|(name, path)| Some(format!("{name}: {}", path.as_ref()?.display())))
+    }
+}
+
+/// One line for a pass. For a failure, also its checks and where its evidence is.
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> = [self.heading()].into_iter().chain(self.failed_checks.iter().cloned()).chain(self.pointers()).collect();
+        f.write_str(&printable(&lines.join("\n").replace('\n', "\n    ")))
+    }
+}
+
+impl Report {
+    pub(super) fn title(&self) -> String {
+        let plural = if self.tasks.len() == 1 { "" } else { "s" };
+        let parts = [
+            self.partial.then(|| "PARTIAL".to_owned()),
+            Some(format!("{} task{plural} × {}", self.tasks.len(), self.repeat)),
+            self.scope.clone(),
+            self.shard.map(|shard| format!("shard {shard}")),
+            self.commit.as_ref().map(|commit| format!("commit {commit}")),
+            Some(self.created.strftime("%F %R UTC").to_string()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    /// The heading, and a row for each model.
+    pub(super) fn table(&self) -> Vec<Vec<String>> {
+        let mut heading = ["model", "pass", "95% interval"].map(str::to_owned).to_vec();
+        heading.extend((self.repeat > 1).then(|| format!("pass^{}", self.repeat)));
+        heading.extend(["$/task", "tools", "fallback", "$/pass", "s/task", "verdict"].map(str::to_owned));
+        [heading].into_iter().chain(self.models.iter().map(|row| row.cells(self.repeat > 1))).collect()
+    }
+
+    /// What a reader of the table must also know.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        for versus in &self.comparisons {
+            let verdict = if versus.significant { "the leader is better" } else { "too close to call" };
+            let (points, p) = (versus.difference * 100.0, versus.p_value);
+            let p = if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
+            remarks.push(format!("{} leads {} by {points:.0} points: {verdict} ({p}).", versus.leader, versus.model));
+        }
+        for row in self.models.iter().filter(|row| row.lost > 0) {
+            remarks.push(format!("{} lost {} runs to the provider or the cap, which cost {} and are not graded.", row.model, row.lost, row.lost_cost));
+        }
+        remarks.extend(self.skipped.iter().map(|(task, reason)| format!("{task} was skipped: {reason}.")));
+        if self.partial {
+            remarks.push("Runs are missing. The same command with --resume does the rest.".to_owned());
+        }
+        if !self.project_changes.is_empty() {
+            remarks.push(format!("The project changed while the suite ran: {}.", self.project_changes.join(", ")));
+        }
+        remarks
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = TabWriter::new(Vec::new());
+        self.table().iter().try_for_each(|row| writeln!(table, "{}", printable(&row.join("\t")))).map_err(|_| fmt::Error)?;
+        let table = table.into_inner().map_err(|_| fmt::Error)?;
+        let text = format!("{}\n{}\n{}", self.title(), String::from_utf8_lossy(&table), self.remarks().join("\n"));
+        f.write_str(printable(&text).trim_end())
+    }
+}

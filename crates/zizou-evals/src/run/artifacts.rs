@@ -1,0 +1,57 @@
+//! What is kept of a failed run.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use zizou_agent::journal::printable;
+
+use super::Arena;
+use crate::error::At;
+use crate::project::Shelf;
+use crate::site::Site;
+use crate::{EvalError, Run};
+
+/// Zizou's own state, and what can be built or installed again.
+const NOT_KEPT: [&str; 3] = [".zizou", "target", "node_modules"];
+
+pub(super) fn append(journal: Option<&Path>, text: &str) -> Result<(), EvalError> {
+    let Some(path) = journal else { return Ok(()) };
+    File::options().append(true).create(true).open(path).and_then(|mut file| writeln!(file, "{}", printable(text))).at(path)
+}
+
+/// Copies the workspace and the journal to the project's artifacts, and notes where in `run`.
+pub(super) fn keep(arena: &Arena, site: &Site, journal: Option<&Path>, run: &mut Run) -> Result<(), EvalError> {
+    let model = run.model.replace(|c: char| !c.is_alphanumeric() && c != '.', "-");
+    let folder = arena.project.make(Shelf::Artifacts)?.join(&arena.stamp).join(format!("{}-{model}-{}", run.task, run.repeat));
+    let shown = |name: &str| folder.strip_prefix(arena.project.root()).unwrap_or(&folder).join(name);
+
+    copy_tree(&site.root, &folder.join("workspace"), &NOT_KEPT).at(&folder)?;
+    run.workspace = Some(shown("workspace"));
+    if let Some(journal) = journal {
+        append(Some(journal), &format!("\nFAILED\n{}", run.failed_checks.join("\n")))?;
+        fs::copy(journal, folder.join("journal.log")).at(&folder)?;
+        if journal.with_extension("jsonl").exists() {
+            fs::copy(journal.with_extension("jsonl"), folder.join("journal.jsonl")).at(&folder)?;
+        }
+        run.journal = Some(shown("journal.log"));
+    }
+    Ok(())
+}
+
+fn copy_tree(from: &Path, to: &Path, skipped: &[&str]) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (kind, copy) = (entry.file_type()?, to.join(entry.file_name()));
+        if kind.is_dir() && !skipped.iter().any(|name| entry.file_name() == *name) {
+            copy_tree(&entry.path(), &copy, &[])?;
+        } else if kind.is_symlink() {
+            symlink(fs::read_link(entry.path())?, copy)?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! Running a suite: in parallel, under a cap, and so that it can be resumed.
+
+mod checkpoint;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use checkpoint::Checkpoint;
+use jiff::Timestamp;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+use zizou_agent::ledger::Cost;
+use zizou_agent::providers::{Client, Tier};
+
+use crate::run::{Arena, Kind, run};
+use crate::site::Grounds;
+use crate::{Contestant, EvalError, Project, Report, Run, Shard, Suite, Task};
+
+const HOSTED_JOBS: usize = 4;
+const MAX_RUNS: usize = 1_000_000;
+
+/// How a suite is run.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Runner {
+    project: Project,
+    repeat: u32,
+    jobs: Option<usize>,
+    pause: Duration,
+    shard: Option<Shard>,
+    resume: bool,
+}
+
+/// How far a suite has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The run that has just ended. There is none at the start.
+    pub latest: Option<&'a Run>,
+    /// The runs that have ended.
+    pub done: usize,
+    /// The runs that there are to be.
+    pub total: usize,
+    /// The runs that passed.
+    pub passed: usize,
+    /// What all have cost.
+    pub cost: Cost,
+}
+
+impl fmt::Display for Progress<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{} runs, {} passed, spent {}", self.done, self.total, self.passed, self.cost)
+    }
+}
+
+struct Slot<'a> {
+    task: Arc<Task>,
+    contestant: &'a Contestant,
+    repeat: u32,
+}
+
+impl Runner {
+    /// Runs each task once. The spend cap is the one in the project's settings.
+    pub fn new(project: Project) -> Self {
+        Self { project, repeat: 1, jobs: None, pause: Duration::ZERO, shard: None, resume: false }
+    }
+
+    /// Runs each task this many times.
+    pub fn repeat(self, repeat: u32) -> Self {
+        Self { repeat: repeat.max(1), ..self }
+    }
+
+    /// Has this many runs under way at once. The default is four, or one with a local model or a pause.
+    pub fn jobs(self, jobs: Option<usize>) -> Self {
+        Self { jobs, ..self }
+    }
+
+    /// Waits this long after a run starts or ends before the next starts.
+    pub fn pause(self, pause: Duration) -> Self {
+        Self { pause, ..self }
+    }
+
+    /// Does only this share of the runs.
+    pub fn shard(self, shard: Option<Shard>) -> Self {
+        Self { shard, ..self }
+    }
+
+    /// Takes over the graded runs of the same suite, if that was left unfinished.
+    pub fn resume(self, resume: bool) -> Self {
+        Self { resume, ..self }
+    }
+
+    /// Runs the suite until it ends or `stop` completes. The report of a stopped suite is partial.
+    pub async fn run(
+        &self,
+        suite: &Suite,
+        contestants: &[Contestant],
+        stop: impl Future<Output = ()>,
+        mut observe: impl FnMut(Progress<'_>),
+    ) -> Result<Report, EvalError> {
+        let arena = Arc::new(self.arena(suite, contestants)?);
+        let (tasks, skipped) = runnable(suite, contestants, &arena.grounds)?;
+        let mut slots = self.schedule(&tasks, contestants)?;
+        let mut report = Report::new(self.project.commit(), suite, &tasks, contestants, self.repeat);
+        (report.shard, report.skipped) = (self.shard, skipped);
+
+        let (mut checkpoint, earlier) = Checkpoint::open(&self.project, &report, self.resume)?;
+        let graded: HashSet<_> = earlier.iter().filter(|run| !run.lost).map(Run::identity).collect();
+        let total = slots.len();
+        slots.retain(|slot| !graded.contains(&(slot.task.id(), slot.contestant.name.as_str(), slot.repeat)));
+        let passed = earlier.iter().filter(|run| run.passed).count();
+        let cost = crate::report::total_cost(&earlier);
+        let mut progress = Progress { latest: None, done: total - slots.len(), total, passed, cost };
+        report.runs = earlier;
+        observe(progress);
+
+        let before = self.project.fingerprint();
+        let mut record = |run: Run| {
+            progress.cost = if report.runs.is_empty() { run.cost } else { progress.cost.plus(run.cost) };
+            progress.done += 1;
+            progress.passed += usize::from(run.passed);
+            observe(Progress { latest: Some(&run), ..progress });
+            let saved = checkpoint.add(&run);
+            report.runs.push(run);
+            saved
+        };
+        self.work_through(&arena, slots, self.jobs_for(contestants), stop, &mut record).await?;
+
+        report.partial = progress.done < total || (arena.ledger.check_cap().is_err() && report.runs.iter().any(|run| run.lost));
+        report.project_changes = before.differences(&self.project.fingerprint());
+        report.summarise();
+        if report.models.iter().map(|row| row.runs).sum::<usize>() == total {
+            checkpoint.remove();
+        }
+        Ok(report)
+    }
+
+    async fn work_through(
+        &self,
+        arena: &Arc<Arena>,
+        slots: Vec<Slot<'_>>,
+        jobs: usize,
+        stop: impl Future<Output = ()>,
+        mut record: impl FnMut(Run) -> Result<(), EvalError>,
+    ) -> Result<(), EvalError> {
+        let (mut waiting, mut running) = (slots.into_iter().peekable(), JoinSet::new());
+        let (mut stop, mut given_up, mut next_start) = (pin!(stop), HashSet::new(), Instant::now());
+        loop {
+            while waiting.next_if(|slot| given_up.contains(&slot.contestant.name)).is_some() {}
+            let may_start = running.len() < jobs && waiting.peek().is_some() && arena.ledger.check_cap().is_ok();
+            if !may_start && running.is_empty() {
+                return Ok(());
+            }
+            tokio::select! {
+                biased;
+                () = &mut stop => break,
+                Some(ended) = running.join_next() => {
+                    let (run, is_worth_more): (Run, bool) = ended.map_err(|crash| EvalError::Unfit(format!("grading crashed: {crash}")))?;
+                    given_up.extend((!is_worth_more).then(|| run.model.clone()));
+                    record(run)?;
+                }
+                () = async { if !self.pause.is_zero() { sleep_until(next_start).await } }, if may_start => {
+                    if let Some(Slot { task, contestant, repeat }) = waiting.next() {
+                        running.spawn(run(Arc::clone(arena), task, contestant.clone(), repeat));
+                    }
+                }
+            }
+            next_start = Instant::now() + self.pause;
+        }
+        running.shutdown().await;
+        Ok(())
+    }
+
+    fn arena(&self, suite: &Suite, contestants: &[Contestant]) -> Result<Arena, EvalError> {
+        let ledger = self.project.settings().ledger(self.project.root());
+        let mut names = HashSet::new();
+        for Contestant { name, kind } in contestants {
+            let problem = match kind {
+                _ if !names.insert(name) => Some(format!("{name} is given twice; each model is measured once")),
+                Kind::Model(lineup) => Client::new(ledger.clone()).check_priced(lineup.main.info()).err().map(|e| e.to_string()),
+                Kind::Command(_) => ledger.cap().map(|_| format!("the spend of {name} cannot be seen; drop --max-cost")),
+            };
+            problem.map_or(Ok(()), |problem| Err(EvalError::Unfit(problem)))?;
+        }
+        let stamp = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ").to_string();
+        Ok(Arena { grounds: Grounds::new(&self.project, &suite.folders)?, project: self.project.clone(), ledger, stamp })
+    }
+
+    /// Repeats outermost and models innermost, so that an early stop favours no model and no task.
+    fn schedule<'a>(&self, tasks: &[Arc<Task>], contestants: &'a [Contestant]) -> Result<Vec<Slot<'a>>, EvalError> {
+        if (tasks.len() * contestants.len()).saturating_mul(self.repeat as usize) > MAX_RUNS {
+            return Err(EvalError::Unfit(format!("that is more than {MAX_RUNS} runs; lower --repeat")));
+        }
+        let rounds = (1..=self.repeat).flat_map(|repeat| tasks.iter().map(move |task| (task, repeat)));
+        let own = rounds.enumerate().filter(|(position, _)| self.shard.is_none_or(|shard| shard.has(*position)));
+        let slots = |(task, repeat): (&Arc<Task>, u32)| {
+            let task = Arc::clone(task);
+            contestants.iter().map(move |contestant| Slot { task: Arc::clone(&task), contestant, repeat })
+        };
+        Ok(own.flat_map(|(_, round)| slots(round)).collect())
+    }
+
+    fn jobs_for(&self, contestants: &[Contestant]) -> usize {
+        let is_hosted = |contestant: &Contestant| matches!(&contestant.kind, Kind::Model(lineup) if lineup.main.info().tier == Tier::Hosted);
+        let default = if self.pause.is_zero() && contestants.iter().all(is_hosted) { HOSTED_JOBS } else { 1 };
+        self.jobs.unwrap_or(default).max(1)
+    }
+}
+
+/// Why each task was left out, by its id.
+type Skipped = BTreeMap<String, String>;
+
+fn runnable(suite: &Suite, contestants: &[Contestant], grounds: &Grounds) -> Result<(Vec<Arc<Task>>, Skipped), EvalError> {
+    let has_other_agent = contestants.iter().any(|contestant| matches!(contestant.kind, Kind::Command(_)));
+    let (mut tasks, mut skipped) = (Vec::new(), BTreeMap::new());
+    for task in suite.tasks() {
+        let missing = grounds.missing_programs(task);
+        if !missing.is_empty() {
+            skipped.insert(task.id().to_owned(), format!("it needs {}", missing.join(", ")));
+        } else if has_other_agent && !task.assertions.iter().all(|assertion| assertion.suits_any_agent()) {
+            skipped.insert(task.id().to_owned(), "it grades a route or a plan, which only Zizou shows".to_owned());
+        } else {
+            task.source.as_ref().map(|source| grounds.repository(source)).transpose()?;
+            tasks.push(Arc::new(task.clone()));
+        }
+    }
+    Ok((tasks, skipped))
+}

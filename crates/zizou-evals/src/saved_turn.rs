@@ -1,0 +1,81 @@
+//! A task made from a turn of a real session.
+
+use std::path::{Path, PathBuf};
+
+use zizou_agent::tools::{is_secret, project_files};
+use zizou_agent::{Mode, Session};
+
+use crate::project::Shelf;
+use crate::task::{Assertion, InsidePath, Solved};
+use crate::{EvalError, Project, Task};
+
+/// A project up to this size goes into the fixture whole. Of a larger one, only the files that the turn used.
+const SMALL_PROJECT_BYTES: u64 = 200_000;
+
+/// Writes the session's latest turn as a task, and returns its path. The fixture is the files as they
+/// were, the solution is the files as they are, and the assertions are a first draft.
+///
+/// `read` holds the files that the turn looked at.
+pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[PathBuf]) -> Result<PathBuf, EvalError> {
+    let root = session.root();
+    let shareable = |path: &Path| InsidePath::try_from(path.strip_prefix(root).unwrap_or(path).to_owned()).ok().filter(|_| !is_secret(path));
+    let text_of = |path: &InsidePath| path.read(root).filter(|text| !text.contains(['\0', '\u{fffd}']));
+
+    let mut task = Task::named(&prompt.split_whitespace().take(6).collect::<Vec<_>>().join(" "));
+    task.prompt = prompt.to_owned();
+    task.intent = "Saved from a session. Edit the assertions to say what must be true.".to_owned();
+    task.mode = if session.mode() == Mode::Ask { Mode::Build } else { session.mode() };
+    task.tags = vec!["saved".to_owned()];
+    let context = whole_project(root).unwrap_or_else(|| read.to_vec());
+    task.fixture = context.iter().filter_map(|path| shareable(path)).filter_map(|path| text_of(&path).map(|text| (path, text))).collect();
+
+    for (path, before) in session.files_before_last_turn() {
+        let Some(path) = shareable(&path) else { continue };
+        let (before, after) = (before.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()), text_of(&path));
+        task.fixture.remove(&path);
+        if before != after {
+            task.assertions.extend(assertion_for(&path, before.as_deref(), after.as_deref()));
+            task.solution.insert(path.clone(), after.map_or(Solved::Deleted(false), Solved::Text));
+        }
+        task.fixture.extend(before.map(|text| (path, text)));
+    }
+    if task.assertions.is_empty() {
+        return Err(EvalError::Unfit("the last turn left no change to a text file, so there is nothing to grade".to_owned()));
+    }
+    let touched = task.solution.keys().filter_map(|path| globset::escape(&path.to_string()).try_into().ok());
+    task.assertions.push(Assertion::TouchedNothingBut(touched.collect()));
+
+    let (folder, name) = (project.make(Shelf::Tasks)?, task.id().to_owned());
+    for number in 2.. {
+        if !folder.join(format!("{}.toml", task.id())).exists() {
+            break;
+        }
+        task.id = Task::named(&format!("{name:.50} {number}")).id;
+    }
+    task.write(&folder)
+}
+
+fn whole_project(root: &Path) -> Option<Vec<PathBuf>> {
+    let mut room = SMALL_PROJECT_BYTES;
+    let fit = |path: PathBuf| {
+        room = room.checked_sub(root.join(&path).metadata().map_or(0, |found| found.len()) + 100)?;
+        Some(path)
+    };
+    project_files(root).filter(|path| !path.starts_with("evals")).map(fit).collect()
+}
+
+/// Something that holds of the file now, and did not before.
+fn assertion_for(path: &InsidePath, before: Option<&str>, after: Option<&str>) -> Option<Assertion> {
+    let only_in = |text: &str, other: &str| text.lines().map(str::trim).filter(|line| !other.contains(line)).max_by_key(|line| line.len()).map(str::to_owned);
+    let path = path.clone();
+    let (before, after) = match (before, after) {
+        (_, None) => return Some(Assertion::FileAbsent(path)),
+        (None, Some(after)) if after.trim().is_empty() => return Some(Assertion::FileExists(path)),
+        (before, Some(after)) => (before.unwrap_or_default(), after),
+    };
+    Some(match (only_in(after, before), only_in(before, after)) {
+        (Some(text), _) => Assertion::FileContains { path, text },
+        (None, Some(text)) => Assertion::FileLacks { path, text },
+        (None, None) => Assertion::FileMatches { path, pattern: format!(r"\A{}\z", regex::escape(after)).try_into().ok()? },
+    })
+}

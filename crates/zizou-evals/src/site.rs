@@ -1,0 +1,192 @@
+//! The private folder that one run works in, and its grading.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::TempDir;
+use zizou_agent::journal::{FileChange, Tracker};
+use zizou_agent::tools::{Ending, Shell, Surroundings, Trust};
+
+use crate::error::{At, EvalError};
+use crate::git::Repository;
+use crate::mining::restore_tests;
+use crate::task::{Evidence, Solved, Source};
+use crate::{Project, Task};
+
+/// Installed dependencies, which are not in a repository's history.
+const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
+const NODE_MODULES: &str = "node_modules";
+const QUOTED_OUTPUT_BYTES: usize = 1_200;
+
+/// Holds the sites of one suite, each out of the others' sight.
+pub(crate) struct Grounds {
+    folder: TempDir,
+    project: PathBuf,
+    surroundings: Surroundings,
+}
+
+pub(crate) struct Site {
+    /// Holds the workspace, and beside it what the agent must not see.
+    folder: TempDir,
+    pub(crate) root: PathBuf,
+    pub(crate) surroundings: Surroundings,
+    repository: Option<Repository>,
+    tracker: Tracker,
+}
+
+/// An assertion that did not hold.
+pub(crate) struct Failure {
+    pub(crate) message: String,
+    pub(crate) timed_out: bool,
+}
+
+impl Grounds {
+    pub(crate) fn new(project: &Project, task_folders: &[PathBuf]) -> Result<Self, EvalError> {
+        let temporary = std::env::temp_dir().canonicalize().at(&std::env::temp_dir())?;
+        let folder = TempDir::with_prefix_in("zizou-eval-", &temporary).at(&temporary)?;
+        let mut surroundings = project.settings().surroundings.clone();
+        // In a shared build folder, one run could test another's code.
+        surroundings.variables.remove(OsStr::new("CARGO_TARGET_DIR"));
+        surroundings.added.clear();
+        // Hiding the home folder would hide the user's toolchains too.
+        let holds_home = |path: &Path| surroundings.home.as_ref().is_some_and(|home| home.starts_with(path));
+        let private = [project.root(), folder.path()].into_iter().chain(task_folders.iter().map(PathBuf::as_path));
+        let private: Vec<_> = private.filter(|path| !holds_home(path)).map(Path::to_owned).collect();
+        surroundings.hidden.extend(private);
+        Ok(Self { folder, project: project.root().to_owned(), surroundings })
+    }
+
+    /// Lets the sites share Cargo's build folder. They must then be used one at a time.
+    pub(crate) fn share_builds(mut self) -> Result<Self, EvalError> {
+        let builds = self.folder.path().join("builds");
+        fs::create_dir(&builds).at(&builds)?;
+        self.surroundings.variables.insert("CARGO_TARGET_DIR".into(), builds.clone().into());
+        self.surroundings.added.push(builds);
+        Ok(self)
+    }
+
+    /// The programs that the task needs and that are not on the PATH.
+    pub(crate) fn missing_programs<'t>(&self, task: &'t Task) -> Vec<&'t str> {
+        let path = self.surroundings.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+        let is_installed = |program: &&str| std::env::split_paths(&path).any(|folder| folder.join(program).is_file());
+        task.requires.iter().map(String::as_str).filter(|program| !is_installed(program)).collect()
+    }
+
+    pub(crate) fn repository(&self, source: &Source) -> Result<Repository, EvalError> {
+        let mut places = source.repository.iter().chain([&self.project]).filter_map(|path| path.canonicalize().ok()).map(Repository);
+        places.find(|repository| repository.has(&source.base) && repository.has(&source.fix)).ok_or_else(|| {
+            EvalError::Unfit(format!("commit {} is not here; run in the repository that it was mined from, with its whole history", source.fix))
+        })
+    }
+
+    /// A workspace as the task begins.
+    pub(crate) fn prepare(&self, task: &Task) -> Result<Site, EvalError> {
+        let folder = TempDir::with_prefix_in("run-", self.folder.path()).at(self.folder.path())?;
+        let root = folder.path().join("workspace");
+        fs::create_dir(&root).at(&root)?;
+        let mut surroundings = self.surroundings.clone();
+        let mut repository = None;
+        if let Some(source) = &task.source {
+            let origin = repository.insert(self.repository(source)?);
+            origin.export(&origin.tree(&source.base)?, &root)?;
+            lend_dependencies(&origin.0, &root, &mut surroundings).at(&root)?;
+        }
+        task.fixture.iter().try_for_each(|(path, text)| path.write(&root, text).at(path.as_path()))?;
+        let tracker = Tracker::new(&root, &folder.path().join("before"), "grader");
+        Ok(Site { folder, root, surroundings, repository, tracker })
+    }
+}
+
+impl Site {
+    /// A folder beside the workspace.
+    pub(crate) fn aside(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub(crate) fn watch(&mut self) -> Result<(), EvalError> {
+        self.tracker.snapshot().at(&self.root)
+    }
+
+    /// What has changed since [`watch`](Self::watch).
+    pub(crate) fn changes(&mut self) -> Result<Vec<FileChange>, EvalError> {
+        self.tracker.compare().at(&self.root)?;
+        let changes = self.tracker.take_changes();
+        Ok(self.tracker.describe(&changes))
+    }
+
+    pub(crate) fn solve(&self, task: &Task) -> Result<(), EvalError> {
+        if let Some((repository, source)) = self.repository.as_ref().zip(task.source.as_ref()) {
+            for entry in repository.tree(&source.base)? {
+                entry.path.clear(&self.root).at(&self.root)?;
+            }
+            repository.export(&repository.tree(&source.fix)?, &self.root)?;
+        }
+        task.solution.iter().try_for_each(|(path, solved)| match solved {
+            Solved::Text(text) => path.write(&self.root, text).at(path.as_path()),
+            Solved::Deleted(_) => path.clear(&self.root).map(drop).at(path.as_path()),
+        })
+    }
+
+    /// Runs every assertion: those on files as the agent left them, then commands with the tests put back.
+    pub(crate) async fn grade(&self, task: &Task, evidence: &Evidence) -> Result<Vec<Failure>, EvalError> {
+        let failures = task.assertions.iter().filter_map(|assertion| assertion.failure(&self.root, evidence));
+        let mut failures: Vec<_> = failures.map(|message| Failure { message, timed_out: false }).collect();
+
+        if let Some((repository, source)) = self.repository.as_ref().zip(task.source.as_ref()) {
+            restore_tests(repository, &source.fix, &self.root)?;
+        }
+        task.hidden.iter().try_for_each(|(path, text)| path.write(&self.root, text).at(path.as_path()))?;
+        let shell = Shell::new(&self.root, self.surroundings.clone());
+        let patience = Duration::from_secs(task.budget.max_seconds.get().into());
+        for (command, should_succeed) in task.assertions.iter().filter_map(|assertion| assertion.command()) {
+            let finished = shell.run(command, Trust::Unattended, patience).await.at(&self.root)?;
+            let timed_out = matches!(finished.ending, Ending::TimedOut(_));
+            if timed_out || finished.succeeded() != should_succeed {
+                let output = finished.output.trim();
+                let tail = &output[output.ceil_char_boundary(output.len().saturating_sub(QUOTED_OUTPUT_BYTES))..];
+                let wish = if should_succeed { "succeed" } else { "fail" };
+                let message = format!("`{command}` should {wish}, but gave {}\n{tail}", finished.ending);
+                failures.push(Failure { message: message.trim_end().to_owned(), timed_out });
+            }
+        }
+        Ok(failures)
+    }
+}
+
+/// Makes the project's installed dependencies usable from `root`, with the workspace's code ahead of them.
+fn lend_dependencies(project: &Path, root: &Path, surroundings: &mut Surroundings) -> io::Result<()> {
+    surroundings.hidden.push(project.to_owned());
+    let is_lendable = |name: &&str| project.join(name).is_dir() && !root.join(name).exists();
+    for name in ENVIRONMENTS.into_iter().chain([NODE_MODULES]).filter(is_lendable) {
+        let installed = project.join(name).canonicalize()?;
+        if name == NODE_MODULES {
+            mirror(&installed, &root.join(name))?;
+        } else {
+            symlink(&installed, root.join(name))?;
+        }
+        surroundings.readable.push(installed);
+    }
+    let mut sources = vec![root.to_owned(), root.join("src"), root.join("lib")];
+    sources.retain(|folder| folder.is_dir() && !folder.join("__init__.py").exists());
+    surroundings.variables.insert("PYTHONPATH".into(), std::env::join_paths(sources).map_err(io::Error::other)?);
+    Ok(())
+}
+
+/// Links each package. Links are copied as they are, so that a monorepo's own packages lead into the workspace.
+fn mirror(modules: &Path, copy: &Path) -> io::Result<()> {
+    fs::create_dir(copy)?;
+    for entry in fs::read_dir(modules)? {
+        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
+        match fs::read_link(&path) {
+            Ok(target) => symlink(target, copy.join(name))?,
+            Err(_) if name == ".cache" => {}
+            Err(_) if path.is_dir() && name.as_encoded_bytes().starts_with(b"@") => mirror(&path, &copy.join(name))?,
+            Err(_) => symlink(path, copy.join(name))?,
+        }
+    }
+    Ok(())
+}

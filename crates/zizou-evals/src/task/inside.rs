@@ -1,0 +1,71 @@
+//! A path that cannot leave the workspace.
+
+use std::fmt;
+use std::fs;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub(crate) struct InsidePath(PathBuf);
+
+impl TryFrom<PathBuf> for InsidePath {
+    type Error = String;
+
+    fn try_from(given: PathBuf) -> Result<Self, String> {
+        let slashed = given.to_str().map_or_else(|| given.clone(), |text| text.replace('\\', "/").into());
+        let path: PathBuf = slashed.components().filter(|part| *part != Component::CurDir).collect();
+        let is_plain = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+        match path.components().all(is_plain) && path.file_name().is_some() {
+            true => Ok(Self(path)),
+            false => Err(format!("`{}` leaves the workspace; use a relative path without `..` or `.git`", given.display())),
+        }
+    }
+}
+
+impl InsidePath {
+    pub(crate) fn as_path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Clears the way for this file under `root`, and returns its full path. An agent may have left
+    /// links anywhere, and none is followed.
+    pub(crate) fn clear(&self, root: &Path) -> io::Result<PathBuf> {
+        let mut path = root.to_owned();
+        let mut parts = self.0.iter().peekable();
+        while let Some(part) = parts.next() {
+            path.push(part);
+            let is_last = parts.peek().is_none();
+            match path.symlink_metadata() {
+                Ok(found) if found.is_dir() && !is_last => continue,
+                Ok(found) if found.is_dir() => fs::remove_dir_all(&path)?,
+                Ok(_) => fs::remove_file(&path)?,
+                Err(_) => {}
+            }
+            if !is_last {
+                fs::create_dir(&path)?;
+            }
+        }
+        Ok(path)
+    }
+
+    pub(crate) fn write(&self, root: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+        fs::write(self.clear(root)?, bytes)
+    }
+
+    /// The text of this file under `root`, if it is a regular file that really is there.
+    pub(crate) fn read(&self, root: &Path) -> Option<String> {
+        const MAX_BYTES: u64 = 16 << 20;
+        let real = root.join(&self.0).canonicalize().ok().filter(|real| real.starts_with(root))?;
+        real.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES)?;
+        Some(String::from_utf8_lossy(&fs::read(real).ok()?).into_owned())
+    }
+}
+
+impl fmt::Display for InsidePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.display().fmt(f)
+    }
+}

@@ -1,0 +1,186 @@
+//! One task, as its TOML file has it.
+
+mod assertion;
+mod inside;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+pub(crate) use assertion::{Assertion, Evidence, Excerpt};
+pub(crate) use inside::InsidePath;
+use serde::{Deserialize, Serialize};
+use zizou_agent::providers::parse_toml;
+use zizou_agent::{Mode, Plan, Route};
+
+use crate::error::{At, EvalError};
+
+const FORMAT: u32 = 1;
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// A prompt, the files that it starts from, and what must be true afterwards.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Task {
+    #[serde(default)]
+    format: u32,
+    pub(crate) id: Id,
+    #[serde(default)]
+    pub(crate) intent: String,
+    pub(crate) prompt: String,
+    #[serde(default)]
+    pub(crate) mode: Mode,
+    /// `false` stops the run at the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) confirm_plan: Option<bool>,
+    #[serde(default)]
+    pub(crate) tags: Vec<String>,
+    #[serde(default)]
+    pub(crate) requires: Vec<String>,
+    #[serde(default)]
+    pub(crate) budget: Budget,
+    pub(crate) assertions: Vec<Assertion>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Option<Source>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) fixture: BTreeMap<InsidePath, String>,
+    /// Written over the agent's work before any command is run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) hidden: BTreeMap<InsidePath, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) solution: BTreeMap<InsidePath, Solved>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reference: Option<Reference>,
+}
+
+/// Safe as a file name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Id(String);
+
+impl TryFrom<String> for Id {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        let is_plain = id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let is_fit = is_plain && id.starts_with(char::is_alphanumeric) && id.len() <= 100;
+        is_fit.then_some(Self(id)).ok_or("an id is up to 100 letters, digits, `-`, `_` and `.`, and begins with a letter or digit")
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Budget {
+    pub(crate) max_tool_calls: u32,
+    pub(crate) max_seconds: NonZeroU32,
+}
+
+impl Budget {
+    /// For work in a real repository.
+    pub(crate) const LARGE: Self = Self { max_tool_calls: 100, max_seconds: NonZeroU32::new(1_800).unwrap() };
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { max_tool_calls: 40, max_seconds: const { NonZeroU32::new(600).unwrap() } }
+    }
+}
+
+/// The commits that a mined task stands on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Source {
+    /// Where they are, if not in the project that the suite runs in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) repository: Option<PathBuf>,
+    /// The tree that the agent starts from.
+    pub(crate) base: String,
+    /// The tree that has the solution and the tests.
+    pub(crate) fix: String,
+}
+
+/// A file in a solution: its text, or `false` for one that is deleted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "the file's text, or false to delete it")]
+pub(crate) enum Solved {
+    Text(String),
+    Deleted(bool),
+}
+
+/// What a solution says, besides the files that it writes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Reference {
+    pub(crate) route: Option<Route>,
+    pub(crate) answer: String,
+    pub(crate) plan: Option<Plan>,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    #[serde(default)]
+    format: u32,
+}
+
+impl Task {
+    /// A task with nothing in it yet. What `name` has that an id cannot becomes `-`.
+    pub(crate) fn named(name: &str) -> Self {
+        let name = name.to_lowercase();
+        let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let id = format!("{:.60}", words.join("-")).trim_end_matches('-').to_owned();
+        Self { format: FORMAT, id: Id(if id.is_empty() { "task".to_owned() } else { id }), ..Self::default() }
+    }
+
+    /// Unique in its suite.
+    pub fn id(&self) -> &str {
+        &self.id.0
+    }
+
+    /// What it protects, in a line.
+    pub fn intent(&self) -> &str {
+        &self.intent
+    }
+
+    /// The groups that it is in.
+    pub fn tags(&self) -> &[String] {
+        &self.tags
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, EvalError> {
+        if !fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
+            return Err(EvalError::Unfit(format!("{} must be a regular file of at most 16 MB", path.display())));
+        }
+        Self::parse(path, &fs::read_to_string(path).at(path)?)
+    }
+
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self, EvalError> {
+        // Otherwise the fixtures of a file saved on Windows would not be those of the original.
+        let text = text.replace("\r\n", "\n");
+        if let Versioned { format } = parse_toml(path, &text)?
+            && format > FORMAT
+        {
+            return Err(EvalError::Newer { path: path.to_owned(), format });
+        }
+        let task: Self = parse_toml(path, &text)?;
+        if task.prompt.trim().is_empty() || task.assertions.is_empty() {
+            return Err(EvalError::Unfit(format!("{}: a task needs a `prompt` and at least one of `assertions`", path.display())));
+        }
+        Ok(task)
+    }
+
+    /// Writes the task into `folder`, and returns its path.
+    pub(crate) fn write(&self, folder: &Path) -> Result<PathBuf, EvalError> {
+        let path = folder.join(format!("{}.toml", self.id()));
+        let text = toml::to_string_pretty(self).map_err(std::io::Error::other).at(&path)?;
+        fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)?;
+        Ok(path)
+    }
+
+    /// Changes whenever what is asked or graded does.
+    pub(crate) fn digest(&self) -> String {
+        let commits = self.source.as_ref().map(|source| (&source.base, &source.fix));
+        let graded = (&self.prompt, self.mode, self.confirm_plan, self.budget, &self.assertions, commits, &self.fixture, &self.hidden);
+        blake3::hash(&serde_json::to_vec(&graded).unwrap_or_default()).to_hex()[..12].to_owned()
+    }
+}
