@@ -1,5 +1,6 @@
 //! The `zizou` program: flags in, plain text and an exit code out.
 
+mod chat;
 mod doctor;
 mod flags;
 mod headless;
@@ -38,7 +39,7 @@ async fn run(flags: Flags) -> Result<ExitCode> {
     let settings = || Settings::load(&workspace);
     match &flags.command {
         None if flags.print.is_some() => return headless::run(&flags, &workspace).await,
-        None => anyhow::bail!("use -p"),
+        None => return chat::run(&flags, &workspace).await,
         Some(Command::Undo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Undo, *force)),
         Some(Command::Redo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Redo, *force)),
         Some(Command::Doctor) => return Ok(doctor::run(&workspace).await),

@@ -139,8 +139,9 @@ mod tests {
     #[test]
     fn the_interval_covers_the_true_rate() {
         // Each population of tasks, with its mean: all alike, evenly spread, and mostly certain.
-        let populations: [(fn(f64) -> f64, f64); 3] = [(|_| 0.7, 0.7), (|u| u, 0.5), (|u| if u < 0.8 { 0.98 } else { 0.08 }, 0.8)];
-        let mut random = Rng::with_seed(1);
+        type Chance = fn(f64) -> f64;
+        let populations: [(Chance, f64); 3] = [(|_| 0.7, 0.7), (|u| u, 0.5), (|u| if u < 0.8 { 0.98 } else { 0.08 }, 0.8)];
+        let (mut random, mut shares) = (Rng::with_seed(1), Vec::new());
         for (chance, truth) in populations {
             for (tasks, repeats) in [(3, 10), (11, 1), (11, 3), (11, 10), (40, 5)] {
                 let covers = |_: &u32| {
@@ -148,9 +149,12 @@ mod tests {
                     interval(&tallies).is_some_and(|[low, high]| (low..=high).contains(&truth))
                 };
                 let covered = (0..2_000).filter(covers).count();
-                assert!(covered >= 1_860, "{covered} of 2000 for {truth}, {tasks} tasks, {repeats} repeats");
+                // With few trials, Wilson's coverage swings with the rate: it is 93.5% for 11 at one half.
+                assert!(covered >= 1_830, "{covered} of 2000 for {truth}, {tasks} tasks, {repeats} repeats");
+                shares.push(covered as f64 / 2_000.0);
             }
         }
+        assert!(shares.iter().sum::<f64>() / shares.len() as f64 >= 0.95, "{shares:?}");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::fs;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-pub(crate) use assertion::{Assertion, Evidence, Excerpt};
+pub(crate) use assertion::{Assertion, Evidence};
 pub(crate) use inside::InsidePath;
 use serde::{Deserialize, Serialize};
 use zizou_agent::providers::parse_toml;

@@ -1,0 +1,127 @@
+//! What the screen and its worker tell each other.
+
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use zizou_agent::journal::{Direction, FileChange};
+use zizou_agent::providers::{Effort, Key, ModelName, Reasoning, Tier};
+use zizou_agent::{Approval, Budget, Confirmation, Escalation, Event, Mode, Outcome, Permission};
+use zizou_evals::Standing;
+
+#[derive(Debug)]
+pub(crate) enum Order {
+    /// Sent only while the worker is idle. [`Update::Idle`] follows.
+    Do(Job),
+    Steer(String),
+    Interrupt,
+}
+
+/// Where an argument is `None`, the worker offers a picker.
+#[derive(Clone, Debug)]
+pub(crate) enum Job {
+    Open { resume: Option<String> },
+    Prompt { text: String, mode: Mode },
+    Compact,
+    Test(Option<String>),
+    Revert { direction: Direction, force: bool },
+    Diff,
+    Permissions { clear: bool },
+    Sessions,
+    Model(Option<ModelName>),
+    Effort(Option<Effort>),
+    Reasoning(Option<Reasoning>),
+    Context(Option<Budget>),
+    Keys { provider: Option<String>, key: Option<Key> },
+    GoLocal,
+    Evals(EvalJob),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum EvalJob {
+    /// `names` are tags or task ids. With no `models`, the current one runs.
+    Run { names: Vec<String>, models: Vec<ModelName>, repeat: u32 },
+    Report,
+    Save,
+}
+
+#[derive(Debug)]
+pub(crate) enum Update {
+    /// A session was opened, with this past.
+    Opened { id: String, past: Vec<Event> },
+    Event(Event),
+    Ended { outcome: Box<Outcome>, took: Duration },
+    Idle { succeeded: bool },
+    Model(ModelFacts),
+    Standing(Option<Box<Standing>>),
+    Note(Tone, String),
+    /// Text whose columns must stay aligned.
+    Listing(String),
+    Diff(Vec<FileChange>),
+    Progress { label: String, share: Option<f64> },
+    Question(Question),
+    Pick(Picker),
+    AskForKey { provider: String },
+    Files { query: String, paths: Vec<String> },
+    /// The worker panicked.
+    Crashed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Plain,
+    Good,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ModelFacts {
+    pub(crate) id: String,
+    pub(crate) tier: Tier,
+    pub(crate) context: u64,
+    pub(crate) reasoning: Reasoning,
+}
+
+#[derive(Debug)]
+pub(crate) enum Question {
+    Approve(Box<Permission>, oneshot::Sender<Approval>),
+    Clarify(Vec<String>, oneshot::Sender<Option<String>>),
+    Confirm(oneshot::Sender<Confirmation>),
+    Escalate(Escalation, oneshot::Sender<bool>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Picker {
+    pub(crate) title: String,
+    pub(crate) choices: Vec<Choice>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Choice {
+    pub(crate) label: String,
+    pub(crate) detail: String,
+    pub(crate) is_current: bool,
+    pub(crate) job: Job,
+}
+
+/// The way to the screen. Once that has closed, updates are dropped.
+#[derive(Clone, Debug)]
+pub(crate) struct Outbox(pub(crate) mpsc::UnboundedSender<Update>);
+
+impl Outbox {
+    pub(crate) fn send(&self, update: Update) {
+        let _ = self.0.send(update);
+    }
+
+    pub(crate) fn note(&self, tone: Tone, text: impl ToString) {
+        self.send(Update::Note(tone, text.to_string()));
+    }
+
+    pub(crate) fn progress(&self, label: impl Into<String>, share: Option<f64>) {
+        self.send(Update::Progress { label: label.into(), share });
+    }
+
+    pub(crate) fn pick(&self, title: impl Into<String>, choices: Vec<Choice>) {
+        self.send(Update::Pick(Picker { title: title.into(), choices }));
+    }
+}

@@ -1,0 +1,134 @@
+//! The loop that joins the terminal, the state and the worker.
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use crate::file_search::FileSearch;
+use crate::history::HistoryFile;
+use crate::input::{self, Keyboard};
+use crate::message::{Job, Order, Outbox, Tone, Update};
+use crate::state::{App, Effect};
+use crate::terminal::Terminal;
+use crate::view::View;
+use crate::{Chat, ChatError, Parting, worker};
+
+/// A stream of updates is drawn no more often than this.
+const FRAME: Duration = Duration::from_millis(16);
+const MAX_UPDATES_PER_FRAME: usize = 2_000;
+
+struct Screen {
+    app: App,
+    view: View,
+    terminal: Terminal,
+    keyboard: Keyboard,
+    orders: UnboundedSender<Order>,
+    files: FileSearch,
+    history: HistoryFile,
+}
+
+enum Ending {
+    Left,
+    Signalled,
+}
+
+pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(ChatError::NoTerminal);
+    }
+    let ((orders, inbox), (sender, updates)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let history = HistoryFile::of(&chat.settings.state_folder, &chat.workspace);
+    let mut app = App::new(&chat.workspace, chat.settings.mode, history.load(), Instant::now());
+    app.start(Job::Open { resume: chat.resume.clone() });
+    if let Some(prompt) = &chat.prompt {
+        app.submit_line(prompt.clone());
+    }
+    let mut screen = Screen {
+        app,
+        view: View::new(std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())),
+        terminal: Terminal::open()?,
+        keyboard: Keyboard::default(),
+        orders,
+        files: FileSearch::start(chat.workspace.clone(), Outbox(sender.clone())),
+        history,
+    };
+    let worker = worker::spawn(chat, inbox, Outbox(sender))?;
+    let ending = screen.serve(updates).await;
+
+    let (session, usage) = (screen.app.saved_session(), screen.app.meter.usage.clone());
+    // That closes the orders, so the worker ends its commands and saves the session.
+    drop(screen);
+    worker.join().map_err(|_| ChatError::Crashed)?;
+    Ok(Parting { session, usage, was_signalled: matches!(ending?, Ending::Signalled) })
+}
+
+impl Screen {
+    async fn serve(&mut self, mut updates: UnboundedReceiver<Update>) -> io::Result<Ending> {
+        let (mut terminated, mut hung_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+        let mut interrupted = signal(SignalKind::interrupt())?;
+        let (mut drawn, mut next_frame) = (Instant::now(), Some(Instant::now()));
+        loop {
+            for effect in self.app.take_effects() {
+                if matches!(effect, Effect::Leave) {
+                    return Ok(Ending::Left);
+                }
+                self.perform(effect)?;
+            }
+            if next_frame.is_some_and(|due| due <= Instant::now()) {
+                self.terminal.draw(|frame| self.view.draw(frame, &mut self.app))?;
+                (drawn, next_frame) = (Instant::now(), None);
+            }
+
+            let wake = next_frame.into_iter().chain(self.app.next_tick()).min();
+            tokio::select! {
+                inputs = self.keyboard.next() => {
+                    self.app.tick(Instant::now());
+                    let Some(inputs) = inputs else { return Ok(Ending::Signalled) };
+                    inputs.into_iter().for_each(|event| input::handle(&mut self.app, event));
+                    next_frame = Some(Instant::now());
+                }
+                Some(first) = updates.recv() => {
+                    self.app.tick(Instant::now());
+                    let waiting = std::iter::from_fn(|| updates.try_recv().ok());
+                    for update in [first].into_iter().chain(waiting).take(MAX_UPDATES_PER_FRAME) {
+                        let delay = if matches!(update, Update::Event(_)) { FRAME } else { Duration::ZERO };
+                        next_frame = next_frame.into_iter().chain([drawn + delay]).min();
+                        self.app.apply(update);
+                    }
+                }
+                () = tokio::time::sleep_until(wake.unwrap_or(drawn).into()), if wake.is_some() => {
+                    self.app.tick(Instant::now());
+                    next_frame = Some(Instant::now());
+                }
+                _ = terminated.recv() => return Ok(Ending::Signalled),
+                _ = hung_up.recv() => return Ok(Ending::Signalled),
+                // The terminal sends this only while an editor has it.
+                _ = interrupted.recv() => self.app.interrupt(),
+            }
+        }
+    }
+
+    fn perform(&mut self, effect: Effect) -> io::Result<()> {
+        match effect {
+            Effect::Order(order) => drop(self.orders.send(order)),
+            Effect::Search(query) => self.files.ask(query),
+            // A full disk must not stop the prompt, and the session reports it.
+            Effect::Remember(line) => drop(self.history.append(line)),
+            Effect::Copy(text) => self.terminal.copy(text)?,
+            Effect::Mouse(has_mouse) => self.terminal.set_mouse(has_mouse)?,
+            Effect::Redraw => self.terminal.take_over()?,
+            Effect::Suspend => self.terminal.suspend()?,
+            Effect::Edit => {
+                self.keyboard.release();
+                match self.terminal.edit(&self.app.draft.whole())? {
+                    Ok(text) => self.app.draft.replace(text.trim_start_matches('\u{feff}').trim_end()),
+                    Err(error) => self.app.note(Tone::Error, error.to_string()),
+                }
+            }
+            Effect::Leave => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! Acting on what the user sends.
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::queue::Waiting;
+use super::{App, Effect, Entry};
+use crate::command::{self, Command, SPECS};
+use crate::message::{Job, Order, Tone};
+
+const KEYS: &str = include_str!("keys.md");
+const EVALS_HELP: &str = include_str!("evals.md");
+
+impl App {
+    /// Sends the draft. One that is not understood stays, to be corrected.
+    pub(crate) fn submit(&mut self) {
+        let line = self.draft.whole().trim_start_matches('\n').trim_end().to_owned();
+        if !line.is_empty() && self.submit_line(line) {
+            self.draft.replace("");
+        }
+    }
+
+    /// Returns whether the line was understood.
+    pub(crate) fn submit_line(&mut self, line: String) -> bool {
+        self.transcript.follow();
+        let command = match command::parse(&line) {
+            Ok(command) => command,
+            Err(problem) => {
+                self.note(Tone::Error, problem);
+                return false;
+            }
+        };
+        let line = if command::may_hold_key(&line) { "/keys".to_owned() } else { line };
+        if self.recall.add(&line) {
+            self.effect(Effect::Remember(line.clone()));
+        }
+        let needs_worker = matches!(command, Command::Say(_) | Command::Mode(_, Some(_)) | Command::Work(_));
+        match &self.work {
+            Some(work) if needs_worker => {
+                if work.prompt.is_some() && matches!(command, Command::Say(_)) && self.queue.holds_only_messages() {
+                    self.effect(Effect::Order(Order::Steer(line.clone())));
+                }
+                self.queue.0.push_back(Waiting { line, command });
+            }
+            _ => self.run(command),
+        }
+        true
+    }
+
+    /// The worker is idle. What was queued goes next, or after a failure returns to the draft.
+    pub(super) fn rest(&mut self, succeeded: bool) {
+        let unsent = self.work.take().and_then(|work| work.prompt);
+        self.overlay.take_if(|overlay| matches!(overlay, super::Overlay::Dialogue(_)));
+        if succeeded {
+            if let Some(next) = self.queue.0.pop_front() {
+                self.run(next.command);
+            }
+            return;
+        }
+        let mut lines: Vec<_> = unsent.into_iter().chain(self.queue.take_lines()).collect();
+        if !lines.is_empty() {
+            lines.push(self.draft.whole());
+            self.draft.replace(lines.join("\n").trim_end());
+        }
+    }
+
+    fn run(&mut self, command: Command) {
+        match command {
+            Command::Say(text) => self.start(Job::Prompt { text, mode: self.mode }),
+            Command::Mode(mode, text) => {
+                self.mode = mode;
+                text.into_iter().for_each(|text| self.run(Command::Say(text)));
+            }
+            Command::Work(job) => self.start(job),
+            Command::Cost => self.transcript.push(Entry::Markdown(self.meter.table())),
+            Command::Copy { only_code } => self.copy(only_code),
+            Command::Mouse => {
+                self.has_mouse = !self.has_mouse;
+                self.effect(Effect::Mouse(self.has_mouse));
+                let does = if self.has_mouse { "scrolls and unfolds" } else { "selects text; PgUp and PgDn scroll" };
+                self.note(Tone::Plain, format!("the mouse now {does}"));
+            }
+            Command::Help => self.transcript.push(Entry::Markdown(help())),
+            Command::EvalsHelp => self.transcript.push(Entry::Markdown(EVALS_HELP.to_owned())),
+            Command::Exit => self.effect(Effect::Leave),
+        }
+    }
+
+    fn copy(&mut self, only_code: bool) {
+        let what = if only_code { "code block" } else { "answer" };
+        let answer = self.transcript.last_answer();
+        match answer.and_then(|answer| if only_code { last_code_block(answer) } else { Some(answer.to_owned()) }) {
+            Some(text) => {
+                self.effect(Effect::Copy(text));
+                self.note(Tone::Good, format!("sent the last {what} to the clipboard"));
+            }
+            None => self.note(Tone::Warning, format!("there is no {what} to copy")),
+        }
+    }
+}
+
+fn help() -> String {
+    let rows = SPECS.iter().map(|spec| {
+        format!("|`/{}` {}|{}|\n", spec.name, spec.arguments.replace('|', "\\|"), spec.purpose)
+    });
+    format!("|command|does|\n|-|-|\n{}\n{KEYS}", rows.collect::<String>())
+}
+
+fn last_code_block(markdown: &str) -> Option<String> {
+    let (mut block, mut is_inside) = (None::<String>, false);
+    for event in Parser::new(markdown) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => (block, is_inside) = (Some(String::new()), true),
+            Event::Text(text) if is_inside => block.get_or_insert_default().push_str(&text),
+            _ => is_inside = false,
+        }
+    }
+    block.map(|block| block.trim_end_matches('\n').to_owned())
+}

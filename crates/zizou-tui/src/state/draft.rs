@@ -1,0 +1,238 @@
+//! Text that is being typed.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+use zizou_agent::journal::printable;
+
+use super::Vertical;
+
+/// A longer paste shows as a label, and is put back when the draft is sent.
+const MAX_SHOWN_PASTE: usize = 4_000;
+const TAB: &str = "    ";
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Motion {
+    Left,
+    Right,
+    WordLeft,
+    WordRight,
+    /// Back to the white space before the last run of other characters.
+    SpaceLeft,
+    LineStart,
+    LineEnd,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    text: String,
+    /// A byte offset, always between graphemes.
+    cursor: usize,
+    /// Each long paste's label and text.
+    pastes: Vec<(String, String)>,
+    last_cut: String,
+    /// The columns that it was last drawn in.
+    pub(crate) width: usize,
+}
+
+/// A part of a draft as it is drawn.
+pub(crate) fn drawn(text: &str) -> String {
+    printable(text).replace('\t', TAB)
+}
+
+impl Draft {
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub(crate) fn before_cursor(&self) -> &str {
+        &self.text[..self.cursor]
+    }
+
+    /// The text, with each long paste in place of its label.
+    pub(crate) fn whole(&self) -> String {
+        self.pastes.iter().rev().fold(self.text.clone(), |text, (label, pasted)| text.replace(label, pasted))
+    }
+
+    pub(crate) fn replace(&mut self, text: &str) {
+        (self.text, self.cursor) = (String::new(), 0);
+        self.paste(text);
+    }
+
+    pub(crate) fn insert(&mut self, text: &str) {
+        self.splice(self.cursor, text);
+    }
+
+    /// Replaces what stands between `start` and the cursor.
+    pub(crate) fn splice(&mut self, start: usize, text: &str) {
+        self.text.replace_range(start..self.cursor, text);
+        self.cursor = start + text.len();
+    }
+
+    pub(crate) fn paste(&mut self, text: &str) {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        if text.len() <= MAX_SHOWN_PASTE {
+            return self.insert(&text);
+        }
+        let (number, lines, size) = (self.pastes.len() + 1, text.lines().count(), text.len() / 1_000);
+        let label = format!("[paste {number}: {lines} line{}, {size} kB]", if lines == 1 { "" } else { "s" });
+        self.insert(&label);
+        self.pastes.push((label, text));
+    }
+
+    pub(crate) fn go(&mut self, motion: Motion) {
+        self.cursor = self.target(motion);
+    }
+
+    pub(crate) fn delete(&mut self, motion: Motion) {
+        self.remove(self.target(motion));
+    }
+
+    pub(crate) fn cut(&mut self, motion: Motion) {
+        let cut = self.remove(self.target(motion));
+        if !cut.is_empty() {
+            self.last_cut = cut;
+        }
+    }
+
+    /// Empties the draft so that [`yank`](Self::yank) brings it back.
+    pub(crate) fn cut_all(&mut self) {
+        (self.last_cut, self.cursor) = (std::mem::take(&mut self.text), 0);
+    }
+
+    pub(crate) fn yank(&mut self) {
+        self.insert(&self.last_cut.clone());
+    }
+
+    fn remove(&mut self, to: usize) -> String {
+        let range = self.cursor.min(to)..self.cursor.max(to);
+        self.cursor = range.start;
+        self.text.drain(range).collect()
+    }
+
+    fn target(&self, motion: Motion) -> usize {
+        let (before, after) = self.text.split_at(self.cursor);
+        let is_word = |(_, piece): &(usize, &str)| piece.contains(char::is_alphanumeric);
+        let label_before = self.pastes.iter().map(|(label, _)| label.as_str()).find(|label| before.ends_with(label));
+        match motion {
+            Motion::Left => self.cursor - label_before.or(before.graphemes(true).next_back()).map_or(0, str::len),
+            Motion::Right => self.cursor + after.graphemes(true).next().map_or(0, str::len),
+            Motion::WordLeft => before.split_word_bound_indices().rfind(is_word).map_or(0, |(at, _)| at),
+            Motion::WordRight => {
+                let word = after.split_word_bound_indices().find(is_word);
+                self.cursor + word.map_or(after.len(), |(at, word)| at + word.len())
+            }
+            Motion::SpaceLeft => before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len(),
+            Motion::LineStart => before.rfind('\n').map_or(0, |at| at + 1),
+            Motion::LineEnd => self.cursor + after.find('\n').unwrap_or(after.len()),
+        }
+    }
+
+    /// The text's rows, broken after a space where there is one.
+    pub(crate) fn rows(&self) -> Vec<Range<usize>> {
+        let (mut rows, mut start, mut used) = (Vec::new(), 0, 0);
+        let mut after_space = None;
+        for (at, grapheme) in self.text.grapheme_indices(true) {
+            let width = drawn(grapheme).width();
+            if grapheme == "\n" {
+                rows.push(start..at);
+                (start, used, after_space) = (at + 1, 0, None);
+                continue;
+            }
+            if used > 0 && used + width > self.width {
+                let (end, used_there) = after_space.take().unwrap_or((at, used));
+                rows.push(start..end);
+                (start, used) = (end, used - used_there);
+            }
+            used += width;
+            if grapheme == " " {
+                after_space = Some((at + 1, used));
+            }
+        }
+        rows.push(start..self.text.len());
+        rows
+    }
+
+    /// The cursor's row and column.
+    pub(crate) fn position(&self, rows: &[Range<usize>]) -> (usize, usize) {
+        let row = rows.iter().rposition(|row| row.start <= self.cursor).unwrap_or(0);
+        (row, drawn(&self.text[rows[row].start..self.cursor]).width())
+    }
+
+    /// Moves to the next row that way, and says whether there was one.
+    pub(crate) fn climb(&mut self, direction: Vertical) -> bool {
+        let rows = self.rows();
+        let (row, column) = self.position(&rows);
+        let Some(target) = row.checked_add_signed(direction.step()).and_then(|row| rows.get(row)) else { return false };
+        let mut used = 0;
+        let mut graphemes = self.text[target.clone()].grapheme_indices(true);
+        let past_column = graphemes.find(|(_, grapheme)| {
+            used += drawn(grapheme).width();
+            used > column
+        });
+        self.cursor = past_column.map_or(target.end, |(at, _)| target.start + at);
+        // The end of a wrapped row is the start of the next.
+        if self.position(&rows).0 == row {
+            self.go(Motion::Left);
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn draft(text: &str, width: usize) -> Draft {
+        let mut draft = Draft { width, ..Draft::default() };
+        draft.paste(text);
+        draft
+    }
+
+    #[test]
+    fn it_is_edited_by_grapheme_and_measured_by_width() {
+        let mut draft = draft("9.15\u{202f}AM 表示e\u{301}👩‍👩‍👧", 80);
+        draft.delete(Motion::Left);
+        draft.delete(Motion::Left);
+        assert_eq!(draft.position(&draft.rows()), (0, 12));
+        draft.go(Motion::WordLeft);
+        draft.delete(Motion::Left);
+        assert_eq!(draft.text(), "9.15\u{202f}AM 示");
+    }
+
+    #[test]
+    fn a_long_paste_is_one_label_until_it_is_sent() {
+        let text = "line\r\n".repeat(200_000);
+        let mut draft = draft(&text, 80);
+        assert_eq!(draft.text(), "[paste 1: 200000 lines, 1000 kB]");
+        assert_eq!(draft.whole(), text.replace('\r', ""));
+        draft.delete(Motion::Left);
+        assert_eq!(draft.whole(), "");
+    }
+
+    #[test]
+    fn no_run_of_edits_loses_the_cursor() {
+        use Motion::*;
+        let mut random = fastrand::Rng::with_seed(7);
+        for width in 0..12 {
+            let mut draft = draft("", width);
+            for _ in 0..1_000 {
+                let motion = random.choice([Left, Right, WordLeft, WordRight, SpaceLeft, LineStart, LineEnd]).unwrap();
+                match random.u8(0..7) {
+                    0 => draft.go(motion),
+                    1 => draft.cut(motion),
+                    2 => drop(draft.climb(random.choice([Vertical::Up, Vertical::Down]).unwrap())),
+                    _ => draft.paste(random.choice(["ab", " ", "\r\n", "表", "\u{301}", "🇫", "\t", "\x1b"]).unwrap()),
+                }
+                let rows = draft.rows();
+                let (row, _) = draft.position(&rows);
+                assert!(draft.cursor <= rows[row].end);
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The things that a transcript holds.
+
+use std::time::Duration;
+
+use zizou_agent::journal::FileChange;
+use zizou_agent::ledger::Cost;
+use zizou_agent::providers::Tier;
+use zizou_agent::{Origin, Plan};
+
+use crate::message::Tone;
+
+#[derive(Debug)]
+pub(crate) enum Entry {
+    Welcome { folder: String },
+    Prompt(String),
+    Answer(String),
+    Reasoning(String),
+    /// A file's text, as a model without native tools writes it.
+    Drafting { path: String, text: String },
+    Tool(Box<ToolUse>),
+    /// A plan, and the step that is running.
+    Plan(Plan, Option<String>),
+    Step { title: String, number: usize, total: usize, tier: Tier },
+    Verdict { passed: bool, reason: String, tier: Tier },
+    /// The end of a turn. `files` is `None` where none could have changed.
+    Summary { files: Option<Vec<FileChange>>, cost: Cost, took: Duration },
+    Note(Tone, String),
+    /// Markdown that is Zizou's own, and no answer.
+    Markdown(String),
+    Listing(String),
+    Diff(Vec<FileChange>),
+}
+
+#[derive(Debug)]
+pub(crate) struct ToolUse {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) subject: String,
+    pub(crate) origin: Origin,
+    pub(crate) stage: ToolStage,
+    pub(crate) output: String,
+    /// What it would change while it awaits approval, and what it did change afterwards.
+    pub(crate) files: Vec<FileChange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ToolStage {
+    Running,
+    AwaitingApproval,
+    Finished { ok: bool, took: Duration },
+}

@@ -1,0 +1,265 @@
+//! Everything that the screen shows. It does no I/O, and asks for that through [`Effect`]s.
+
+mod commands;
+mod completion;
+mod dialogue;
+mod draft;
+mod entry;
+mod meter;
+mod picker;
+mod queue;
+mod recall;
+mod transcript;
+mod updates;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub(crate) use completion::Completion;
+use completion::{Sigil, Token};
+pub(crate) use dialogue::Dialogue;
+use dialogue::Reply;
+pub(crate) use draft::{Draft, Motion, drawn};
+pub(crate) use entry::{Entry, ToolStage, ToolUse};
+pub(crate) use meter::{Filled, Meter};
+pub(crate) use picker::OpenPicker;
+use queue::Queue;
+use recall::Recall;
+pub(crate) use transcript::{Item, Place, Transcript};
+use zizou_agent::Mode;
+use zizou_agent::providers::Tier;
+use zizou_evals::Standing;
+
+use crate::message::{Job, ModelFacts, Order, Question, Tone};
+
+/// How often the spinner turns.
+pub(crate) const TICK: Duration = Duration::from_millis(120);
+/// A second Ctrl+C within this time leaves.
+const LEAVE_WINDOW: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Order(Order),
+    Search(String),
+    Remember(String),
+    Copy(String),
+    Mouse(bool),
+    Edit,
+    Redraw,
+    Suspend,
+    Leave,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Vertical {
+    Up,
+    Down,
+}
+
+impl Vertical {
+    fn step(self) -> isize {
+        if matches!(self, Self::Up) { -1 } else { 1 }
+    }
+
+    /// The next position in a list that wraps round.
+    fn around(self, position: usize, length: usize) -> usize {
+        (position as isize + self.step()).rem_euclid(length.max(1) as isize) as usize
+    }
+}
+
+/// What has the keyboard, in place of the draft.
+#[derive(Debug)]
+pub(crate) enum Overlay {
+    Dialogue(Dialogue),
+    Picker(OpenPicker),
+    Key { provider: String, field: Draft },
+}
+
+/// The job that the worker is on.
+#[derive(Debug)]
+pub(crate) struct Work {
+    pub(crate) label: String,
+    /// How much is done, where that is known.
+    pub(crate) share: Option<f64>,
+    /// The step's number, the number of steps, and the tier.
+    pub(crate) step: Option<(usize, usize, Tier)>,
+    pub(crate) since: Instant,
+    prompt: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct App {
+    pub(crate) transcript: Transcript,
+    pub(crate) draft: Draft,
+    pub(crate) completion: Option<Completion>,
+    pub(crate) overlay: Option<Overlay>,
+    pub(crate) queue: Queue,
+    pub(crate) work: Option<Work>,
+    pub(crate) mode: Mode,
+    pub(crate) model: Option<ModelFacts>,
+    pub(crate) meter: Meter,
+    pub(crate) standing: Option<Box<Standing>>,
+    pub(crate) now: Instant,
+    /// Until when another Ctrl+C leaves.
+    pub(crate) leaves_until: Option<Instant>,
+    folder: String,
+    session: Option<String>,
+    has_spoken: bool,
+    has_mouse: bool,
+    last_typed: Option<Instant>,
+    recall: Recall,
+    effects: Vec<Effect>,
+}
+
+impl App {
+    pub(crate) fn new(workspace: &Path, mode: Mode, history: Vec<String>, now: Instant) -> Self {
+        let (folder, mut transcript) = (workspace.display().to_string(), Transcript::default());
+        transcript.push(Entry::Welcome { folder: folder.clone() });
+        Self {
+            transcript,
+            draft: Draft::default(),
+            completion: None,
+            overlay: None,
+            queue: Queue::default(),
+            work: None,
+            mode,
+            model: None,
+            meter: Meter::default(),
+            standing: None,
+            now,
+            leaves_until: None,
+            folder,
+            session: None,
+            has_spoken: false,
+            has_mouse: true,
+            last_typed: None,
+            recall: Recall::new(history),
+            effects: Vec::new(),
+        }
+    }
+
+    pub(crate) fn effect(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub(crate) fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub(crate) fn saved_session(&self) -> Option<String> {
+        self.session.clone().filter(|_| self.has_spoken)
+    }
+
+    pub(crate) fn note(&mut self, tone: Tone, text: impl Into<String>) {
+        self.transcript.push(Entry::Note(tone, text.into()));
+    }
+
+    pub(crate) fn tick(&mut self, now: Instant) {
+        self.now = now;
+        self.leaves_until.take_if(|until| now >= *until);
+        if let Some(Overlay::Dialogue(dialogue)) = &self.overlay
+            && let Some(reply) = dialogue.settled(now)
+        {
+            self.answer(reply);
+        }
+    }
+
+    /// When the screen next changes with no input. An idle chat has no such time.
+    pub(crate) fn next_tick(&self) -> Option<Instant> {
+        let timer = match &self.overlay {
+            Some(Overlay::Dialogue(dialogue)) => dialogue.next_tick(self.now),
+            _ => self.work.as_ref().map(|_| self.now + TICK),
+        };
+        timer.into_iter().chain(self.leaves_until).min()
+    }
+
+    pub(crate) fn start(&mut self, job: Job) {
+        let prompt = if let Job::Prompt { text, .. } = &job { Some(text.clone()) } else { None };
+        self.work = Some(Work { label: "Working".to_owned(), share: None, step: None, since: self.now, prompt });
+        self.effect(Effect::Order(Order::Do(job)));
+    }
+
+    /// Closes a picker on its choice.
+    pub(crate) fn choose(&mut self, job: Job) {
+        if self.work.is_none() {
+            self.overlay = None;
+            self.start(job);
+        }
+    }
+
+    pub(crate) fn answer(&mut self, reply: Reply) {
+        let Some(Overlay::Dialogue(dialogue)) = self.overlay.take() else { return };
+        match (&dialogue.question, &reply) {
+            (Question::Approve(permission, _), _) => self.transcript.resume_tool(&permission.id),
+            (_, Reply::Words(words)) => self.transcript.push(Entry::Prompt(words.clone())),
+            _ => {}
+        }
+        dialogue.send(reply);
+    }
+
+    pub(crate) fn interrupt(&mut self) {
+        if self.work.is_some() {
+            self.effect(Effect::Order(Order::Interrupt));
+        }
+    }
+
+    /// Ctrl+C: stops the nearest thing, and leaves only when pressed twice with nothing to stop.
+    pub(crate) fn back_out(&mut self) {
+        if self.leaves_until.is_some() && self.draft.is_empty() {
+            return self.effect(Effect::Leave);
+        }
+        if self.work.is_some() {
+            self.interrupt();
+        } else if self.overlay.take().is_none() && !self.draft.is_empty() {
+            self.draft.cut_all();
+            return self.typed();
+        }
+        self.leaves_until = self.draft.is_empty().then(|| self.now + LEAVE_WINDOW);
+    }
+
+    pub(crate) fn cycle_mode(&mut self) {
+        let position = Mode::ALL.iter().position(|mode| *mode == self.mode).unwrap_or(0);
+        self.mode = Mode::ALL[Vertical::Down.around(position, Mode::ALL.len())];
+    }
+
+    /// The field of a question or picker that is taking text.
+    pub(crate) fn focused_field(&mut self) -> Option<&mut Draft> {
+        match self.overlay.as_mut()? {
+            Overlay::Dialogue(dialogue) if dialogue.is_armed(self.now) => dialogue.field.as_mut(),
+            Overlay::Dialogue(_) => None,
+            Overlay::Picker(picker) => Some(&mut picker.filter),
+            Overlay::Key { field, .. } => Some(field),
+        }
+    }
+
+    pub(crate) fn move_or_recall(&mut self, direction: Vertical) {
+        if !self.draft.climb(direction)
+            && let Some(line) = self.recall.step(direction, self.draft.whole())
+        {
+            self.draft.replace(&line);
+        }
+    }
+
+    pub(crate) fn search_history(&mut self) {
+        if let Some(line) = self.recall.search(self.draft.whole()) {
+            self.draft.replace(&line);
+        }
+    }
+
+    /// Follows any key that went to the draft.
+    pub(crate) fn typed(&mut self) {
+        self.last_typed = (!self.draft.is_empty()).then_some(self.now);
+        if let Some(Overlay::Dialogue(dialogue)) = &mut self.overlay {
+            dialogue.wait_for_typing(self.now);
+        }
+        // A list under a recalled line would take the arrows.
+        let token = Token::at_cursor(&self.draft).filter(|_| !self.recall.is_showing(self.draft.text()));
+        if token.as_ref() != self.completion.as_ref().map(|completion| &completion.token) {
+            if let Some(token) = token.as_ref().filter(|token| token.sigil == Sigil::File) {
+                self.effect(Effect::Search(token.query.clone()));
+            }
+            let earlier = self.completion.take();
+            self.completion = token.map(|token| Completion::new(token, earlier));
+        }
+    }
+}

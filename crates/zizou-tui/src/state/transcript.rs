@@ -1,0 +1,192 @@
+//! What has been said and done, and where the reader is in it.
+
+use std::time::Duration;
+
+use zizou_agent::{Event, Permission, Plan};
+
+use super::{Entry, ToolStage, ToolUse};
+use crate::message::Tone;
+
+/// A place in the transcript that stays put as entries are added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub(crate) entry: usize,
+    pub(crate) line: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Item {
+    pub(crate) entry: Entry,
+    /// No two states of any entries share one, so it is a key for what was drawn.
+    pub(crate) revision: u64,
+    pub(crate) is_unfolded: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Transcript {
+    pub(crate) items: Vec<Item>,
+    /// The top line, or `None` to follow the end.
+    pub(crate) top: Option<Place>,
+    /// Lines to move by. Only the view can count them off.
+    pub(crate) pending_scroll: isize,
+    /// The entry on each row of the screen, as last drawn.
+    pub(crate) rows: Vec<Option<usize>>,
+    /// Where the entries of the reply that is streaming begin.
+    streaming_from: Option<usize>,
+    unfolds_all: bool,
+    revisions: u64,
+}
+
+impl Transcript {
+    pub(crate) fn push(&mut self, entry: Entry) {
+        self.revisions += 1;
+        self.items.push(Item { entry, revision: self.revisions, is_unfolded: self.unfolds_all });
+    }
+
+    pub(crate) fn clear(&mut self) {
+        *self = Self { revisions: self.revisions, ..Self::default() };
+    }
+
+    pub(crate) fn last_answer(&self) -> Option<&str> {
+        self.items.iter().rev().find_map(|item| match &item.entry {
+            Entry::Answer(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn scroll(&mut self, lines: isize) {
+        self.pending_scroll += lines;
+    }
+
+    pub(crate) fn page(&mut self, pages: isize) {
+        self.scroll(pages * (self.rows.len() as isize - 2).max(1));
+    }
+
+    pub(crate) fn scroll_to_start(&mut self) {
+        self.top = Some(Place::default());
+    }
+
+    pub(crate) fn follow(&mut self) {
+        self.top = None;
+    }
+
+    pub(crate) fn toggle_all(&mut self) {
+        self.unfolds_all = !self.unfolds_all;
+        for position in 0..self.items.len() {
+            self.touch(position).is_unfolded = self.unfolds_all;
+        }
+    }
+
+    pub(crate) fn toggle_row(&mut self, row: usize) {
+        if let Some(position) = self.rows.get(row).copied().flatten().filter(|position| *position < self.items.len()) {
+            self.touch(position).is_unfolded ^= true;
+        }
+    }
+
+    fn touch(&mut self, position: usize) -> &mut Item {
+        self.revisions += 1;
+        self.items[position].revision = self.revisions;
+        &mut self.items[position]
+    }
+
+    fn latest(&mut self, is_it: impl Fn(&Entry) -> bool) -> Option<&mut Entry> {
+        let position = self.items.iter().rposition(|item| is_it(&item.entry))?;
+        Some(&mut self.touch(position).entry)
+    }
+
+    fn tool(&mut self, id: &str) -> Option<&mut ToolUse> {
+        match self.latest(|entry| matches!(entry, Entry::Tool(tool) if tool.id == id))? {
+            Entry::Tool(tool) => Some(tool),
+            _ => None,
+        }
+    }
+
+    fn plan(&mut self) -> Option<(&mut Plan, &mut Option<String>)> {
+        // A plan from before the latest prompt is not the one that is running.
+        match self.latest(|entry| matches!(entry, Entry::Plan(..) | Entry::Summary { .. }))? {
+            Entry::Plan(plan, running) => Some((plan, running)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn await_approval(&mut self, permission: &Permission) {
+        if let Some(tool) = self.tool(&permission.id) {
+            (tool.stage, tool.subject) = (ToolStage::AwaitingApproval, permission.subject.clone());
+            tool.files = permission.preview.iter().cloned().collect();
+        }
+    }
+
+    pub(crate) fn resume_tool(&mut self, id: &str) {
+        if let Some(tool) = self.tool(id) {
+            tool.stage = ToolStage::Running;
+        }
+    }
+
+    pub(crate) fn record(&mut self, event: Event) {
+        match event {
+            Event::Prompt { text, .. } => self.push(Entry::Prompt(text)),
+            Event::Text { text, .. } => self.stream(Entry::Answer(text)),
+            Event::Reasoning { text, .. } => self.stream(Entry::Reasoning(text)),
+            Event::Drafting { path, text, .. } => self.stream(Entry::Drafting { path, text }),
+            Event::Calling { .. } => self.drop_streamed(),
+            Event::Message { text, .. } => {
+                self.drop_streamed();
+                if !text.is_empty() {
+                    self.push(Entry::Answer(text));
+                }
+            }
+            Event::ToolStarted { id, name, subject, origin, .. } => {
+                let (stage, output, files) = (ToolStage::Running, String::new(), Vec::new());
+                self.push(Entry::Tool(Box::new(ToolUse { id, name, subject, origin, stage, output, files })));
+            }
+            Event::ToolProgress { id, lines, .. } => self.tool(&id).into_iter().for_each(|tool| tool.output.clone_from(&lines)),
+            Event::ToolFinished { id, ok, output, milliseconds, files, .. } => {
+                if let Some(tool) = self.tool(&id) {
+                    tool.stage = ToolStage::Finished { ok, took: Duration::from_millis(milliseconds) };
+                    (tool.output, tool.files) = (output, files);
+                }
+            }
+            Event::Planned { plan, .. } => self.push(Entry::Plan(plan, None)),
+            Event::StepStarted { id, title, number, total, tier, .. } if total > 1 => {
+                self.plan().into_iter().for_each(|(_, running)| *running = Some(id.clone()));
+                self.push(Entry::Step { title, number, total, tier });
+            }
+            Event::StepFinished { id, status, .. } => {
+                if let Some((plan, running)) = self.plan() {
+                    *running = None;
+                    plan.steps.iter_mut().filter(|step| step.id == id).for_each(|step| step.status = Some(status));
+                }
+            }
+            Event::Verified { passed, reason, tier, .. } => self.push(Entry::Verdict { passed, reason, tier }),
+            Event::Retrying { .. } | Event::Unanswered { .. } => {
+                self.drop_streamed();
+                self.push(Entry::Note(Tone::Warning, event.to_string()));
+            }
+            Event::Usage { .. } | Event::StepStarted { .. } => {}
+            other => self.push(Entry::Note(Tone::Plain, other.to_string())),
+        }
+    }
+
+    /// What was streamed before an interrupt stays on the screen.
+    pub(crate) fn end_turn(&mut self) {
+        self.streaming_from = None;
+    }
+
+    fn stream(&mut self, piece: Entry) {
+        let from = *self.streaming_from.get_or_insert(self.items.len());
+        let is_like = |item: &Item| std::mem::discriminant(&item.entry) == std::mem::discriminant(&piece);
+        let Some(offset) = self.items[from..].iter().rposition(is_like) else { return self.push(piece) };
+        match (&mut self.touch(from + offset).entry, piece) {
+            (Entry::Answer(text), Entry::Answer(more))
+            | (Entry::Reasoning(text), Entry::Reasoning(more))
+            | (Entry::Drafting { text, .. }, Entry::Drafting { text: more, .. }) => *text += &more,
+            _ => {}
+        }
+    }
+
+    fn drop_streamed(&mut self) {
+        let Some(from) = self.streaming_from.take() else { return };
+        let is_streamed = |item: &mut Item| matches!(item.entry, Entry::Answer(_) | Entry::Drafting { .. });
+        self.items.extract_if(from.., is_streamed).for_each(drop);
+    }
+}

@@ -1,0 +1,133 @@
+//! Taking the terminal over, and handing it back.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::process::{Command, Stdio};
+use std::sync::Once;
+use std::{env, fs, panic};
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::cursor::Show;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::execute;
+use crossterm::style::Print;
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode,
+    enable_raw_mode, is_raw_mode_enabled,
+};
+use ratatui::Frame;
+use ratatui::backend::CrosstermBackend;
+use rustix::process::{Signal, kill_current_process_group};
+
+/// Buttons and the wheel. Crossterm's own command also reports every movement, which would wake an idle chat.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// For terminals that ignore the clipboard sequence.
+const CLIPBOARD_PROGRAMS: [&[&str]; 3] = [&["pbcopy"], &["wl-copy"], &["xclip", "-selection", "clipboard"]];
+
+/// The terminal in full-screen mode, until this is dropped.
+pub(crate) struct Terminal {
+    canvas: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    has_mouse: bool,
+}
+
+fn canvas() -> io::Result<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>> {
+    ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))
+}
+
+/// The one way out. Reporting stops before raw mode does, or the shell would fill with mouse codes.
+fn restore() {
+    if is_raw_mode_enabled().unwrap_or(true) {
+        let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, Show);
+        let _ = disable_raw_mode();
+    }
+}
+
+impl Terminal {
+    pub(crate) fn open() -> io::Result<Self> {
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let earlier = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| {
+                restore();
+                earlier(panic);
+            }));
+        });
+        let mut terminal = Self { canvas: canvas()?, has_mouse: true };
+        terminal.take_over()?;
+        Ok(terminal)
+    }
+
+    /// Also repairs the screen, since the next frame is drawn whole.
+    pub(crate) fn take_over(&mut self) -> io::Result<()> {
+        enable_raw_mode()?;
+        let clear = crossterm::terminal::Clear(crossterm::terminal::ClearType::All);
+        execute!(io::stdout(), EnterAlternateScreen, clear, EnableBracketedPaste)?;
+        self.canvas.swap_buffers();
+        self.set_mouse(self.has_mouse)
+    }
+
+    pub(crate) fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        // A panic on another thread has handed the terminal back.
+        if !is_raw_mode_enabled()? {
+            self.take_over()?;
+        }
+        crossterm::queue!(self.canvas.backend_mut(), BeginSynchronizedUpdate)?;
+        self.canvas.draw(render)?;
+        execute!(self.canvas.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    pub(crate) fn set_mouse(&mut self, has_mouse: bool) -> io::Result<()> {
+        self.has_mouse = has_mouse;
+        execute!(io::stdout(), Print(if has_mouse { MOUSE_ON } else { MOUSE_OFF }))
+    }
+
+    /// Returns when the shell has brought the chat back.
+    pub(crate) fn suspend(&mut self) -> io::Result<()> {
+        restore();
+        kill_current_process_group(Signal::TSTP)?;
+        self.take_over()
+    }
+
+    /// Opens `text` in the user's editor. The inner error is the editor's.
+    pub(crate) fn edit(&mut self, text: &str) -> io::Result<io::Result<String>> {
+        restore();
+        let edited = run_editor(text);
+        self.take_over()?;
+        Ok(edited)
+    }
+
+    pub(crate) fn copy(&self, text: String) -> io::Result<()> {
+        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(&text))?;
+        let in_tmux = env::var_os("TMUX").map(|_| &["tmux", "load-buffer", "-w", "-"][..]);
+        let programs = in_tmux.into_iter().chain(CLIPBOARD_PROGRAMS);
+        std::thread::spawn(move || programs.for_each(|program| drop(pipe_into(program, &text))));
+        Ok(())
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+fn run_editor(text: &str) -> io::Result<String> {
+    let file = tempfile::Builder::new().prefix("zizou-").suffix(".md").tempfile()?;
+    fs::write(&file, text)?;
+    let chosen = ["VISUAL", "EDITOR"].into_iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
+    let editor = chosen.unwrap_or_else(|| "vi".to_owned());
+    // As in git, the variable is a shell command, and the path is its argument.
+    let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status()?;
+    if !status.success() {
+        return Err(io::Error::other(format!("`{editor}` ended with {status}; set EDITOR to your editor")));
+    }
+    fs::read_to_string(&file)
+}
+
+fn pipe_into(program: &[&str], text: &str) -> io::Result<()> {
+    let mut command = Command::new(program[0]);
+    let mut child = command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let written = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
+    child.wait()?;
+    written.unwrap_or(Ok(()))
+}

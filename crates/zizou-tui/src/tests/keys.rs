@@ -1,0 +1,130 @@
+use zizou_agent::Confirmation;
+
+use super::*;
+
+#[tokio::test]
+async fn typing_ahead_never_answers_a_question() {
+    let mut bench = Bench::new();
+    bench.write("go\nand also ");
+    let mut answer = bench.ask_about("runBash", json!({"command": "make install"})).await;
+    for letter in ["y", "a", "n", "p"] {
+        bench.wait(500);
+        bench.write(letter);
+    }
+    bench.wait(2_000);
+    bench.write("\n");
+    assert!(answer.try_recv().is_err());
+    assert!(bench.effects().ends_with("Steer(\"and also yanp\"))"));
+
+    bench.wait(1_000);
+    bench.write("y");
+    assert_eq!(answer.try_recv(), Ok(Approval::Target));
+}
+
+#[tokio::test]
+async fn a_refusal_can_carry_a_reason() {
+    let mut bench = Bench::new();
+    let mut answer = bench.ask_about("deleteFile", json!({"path": "tax.py"})).await;
+    bench.wait(400);
+    bench.write("rnot yet\n");
+    assert_eq!(answer.try_recv(), Ok(Approval::Refuse(Some("not yet".into()))));
+}
+
+#[test]
+fn a_lone_letter_confirms_a_plan_and_a_sentence_changes_it() {
+    for (typed, expected) in [("y", Confirmation::Run), ("you forgot docs\n", Confirmation::Change("you forgot docs".into()))] {
+        let (mut bench, (reply, mut answer)) = (Bench::new(), oneshot::channel());
+        bench.app.apply(Update::Question(Question::Confirm(reply)));
+        for letter in typed.split_inclusive(|_| true) {
+            bench.wait(400);
+            bench.write(letter);
+        }
+        bench.wait(1_000);
+        assert_eq!(answer.try_recv(), Ok(expected));
+    }
+}
+
+#[test]
+fn a_message_that_the_turn_missed_is_sent_next_or_handed_back() {
+    let mut bench = Bench::new();
+    bench.write("first\nheard\nmissed\n");
+    bench.event(json!({"type": "prompt", "text": "heard"}));
+    bench.effects();
+    bench.app.apply(Update::Idle { succeeded: true });
+    assert_eq!(bench.effects(), "Order(Do(Prompt { text: \"missed\", mode: Build }))");
+
+    bench.write("queued\nhalf a dra");
+    bench.press(KeyCode::Esc);
+    assert!(bench.effects().ends_with("Order(Interrupt)"));
+    bench.app.apply(Update::Ended { outcome: Box::default(), took: Duration::ZERO });
+    bench.app.apply(Update::Idle { succeeded: false });
+    assert_eq!(bench.app.draft.text(), "queued\nhalf a dra");
+}
+
+#[test]
+fn everything_that_was_queued_runs_in_order() {
+    let mut bench = Bench::new();
+    bench.write("first\n/diff\nsecond\n");
+    assert!(!bench.effects().contains("Steer"));
+    for expected in ["Diff", "second"] {
+        bench.app.apply(Update::Idle { succeeded: true });
+        assert!(bench.effects().contains(expected));
+    }
+}
+
+#[test]
+fn history_keeps_the_draft_and_never_a_key() {
+    let mut bench = Bench::new();
+    bench.write("/keys groq gsk-secret\nunsent");
+    let effects = format!("{:?}", bench.app.take_effects());
+    assert!(effects.contains("Remember(\"/keys\")") && !effects.contains("gsk-secret"), "{effects}");
+    for (key, expected) in [(KeyCode::Up, "/keys"), (KeyCode::Up, "an old prompt"), (KeyCode::Down, "/keys"), (KeyCode::Down, "unsent")] {
+        bench.screen(80, 24);
+        bench.press(key);
+        assert_eq!(bench.app.draft.text(), expected);
+    }
+}
+
+#[test]
+fn enter_completes_a_command_or_a_file_before_it_sends() {
+    let mut bench = Bench::new();
+    bench.write("/und\n");
+    assert_eq!((bench.app.draft.text().to_owned(), bench.effects()), ("/undo ".into(), String::new()));
+    bench.control('u');
+    bench.write("see @no");
+    bench.app.apply(Update::Files { query: "no".into(), paths: vec!["node.js".into(), "my notes.md".into()] });
+    bench.press(KeyCode::Down);
+    bench.write("\n");
+    assert_eq!(bench.app.draft.text(), "see @\"my notes.md\" ");
+}
+
+#[test]
+fn copy_takes_the_source_and_not_the_screen() {
+    let (mut bench, command) = (Bench::new(), format!("cargo build {}", "--features long ".repeat(9)));
+    bench.say(&format!("Run:\n\n```sh\n{command}\n```"));
+    bench.screen(60, 24);
+    bench.write("/copy code\n");
+    assert_eq!(bench.effects(), format!("Copy({command:?})"));
+}
+
+#[test]
+fn control_c_clears_the_draft_for_a_yank_and_leaves_when_repeated() {
+    let mut bench = Bench::new();
+    bench.write("precious");
+    bench.control('c');
+    bench.control('y');
+    assert_eq!(bench.app.draft.text(), "precious");
+    (0..2).for_each(|_| bench.control('c'));
+    assert_eq!(bench.effects(), "");
+    bench.control('c');
+    assert_eq!(bench.effects(), "Leave");
+}
+
+#[test]
+fn an_idle_chat_sets_no_timer() {
+    let mut bench = Bench::new();
+    bench.write("go\n");
+    assert!(bench.app.next_tick().is_some());
+    bench.app.apply(Update::Idle { succeeded: true });
+    assert_eq!(bench.app.next_tick(), None);
+}

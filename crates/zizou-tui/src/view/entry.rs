@@ -1,0 +1,121 @@
+//! One entry of the transcript as lines.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+use zizou_agent::journal::FileChange;
+use zizou_agent::ledger::Cost;
+use zizou_agent::{Plan, StepStatus};
+
+use super::diff::{diff, heading};
+use super::highlight::Highlighter;
+use super::markdown::{code, markdown};
+use super::style::{self, ACCENT, duration, tier_tag};
+use super::tool::tool;
+use super::wrap::{Lines, clip, hang, head, more_lines, with_margin, wrap};
+use crate::message::Tone;
+use crate::state::{Entry, Item};
+
+const FOLDED_PROMPT_LINES: usize = 12;
+const FOLDED_PROMPT_BYTES: usize = 2_000;
+
+pub(super) fn lines(item: &Item, width: usize, highlighter: &mut Highlighter) -> Lines {
+    let (indent, room) = (Span::raw("  "), width.saturating_sub(2));
+    match &item.entry {
+        Entry::Welcome { folder } => welcome(folder, width),
+        Entry::Prompt(text) => with_margin(&"▌ ".fg(ACCENT), prompt(text, item.is_unfolded, room)),
+        Entry::Answer(text) | Entry::Markdown(text) => with_margin(&indent, markdown(text, room, highlighter)),
+        Entry::Reasoning(text) if item.is_unfolded => hang("∴ ".dim(), [text.trim().dim().italic()], width),
+        Entry::Reasoning(text) => {
+            let latest = text.trim_end().lines().next_back().unwrap_or_default();
+            vec![clip(["∴ ".dim(), latest.dim().italic()], width)]
+        }
+        Entry::Drafting { path, text } => {
+            let language = Path::new(path).extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+            let title = clip(["○ ".fg(ACCENT), "Drafting ".bold(), path.into()], width);
+            [vec![title], with_margin(&indent, code(language, text, room, highlighter))].concat()
+        }
+        Entry::Tool(call) => tool(call, item.is_unfolded, width),
+        Entry::Plan(steps, running) => plan(steps, running.as_deref(), width),
+        Entry::Step { title, number, total, tier } => {
+            let words = [format!("Step {number}/{total} ").bold(), tier_tag(*tier), " ".into(), title.as_str().bold()];
+            hang("◆ ".magenta(), words, width)
+        }
+        Entry::Verdict { passed, reason, tier } => {
+            let (mark, _) = style::tone(if *passed { Tone::Good } else { Tone::Warning });
+            let verdict = if *passed { "Verified " } else { "Not verified " };
+            hang(mark, [verdict.bold(), tier_tag(*tier), " ".into(), reason.as_str().dim()], width)
+        }
+        Entry::Summary { files, cost, took } => hang(indent, summary(files.as_deref(), *cost, *took), width),
+        Entry::Note(tone, text) => {
+            let (mark, style) = style::tone(*tone);
+            hang(mark, [Span::styled(text.trim_end(), style)], width)
+        }
+        Entry::Listing(text) => hang(indent, [text.trim_end().into()], width),
+        Entry::Diff(files) => {
+            let one = |file| [vec![heading(file, room)], diff(file, None, room)].concat();
+            with_margin(&indent, files.iter().map(one).collect::<Vec<_>>().join(&Line::default()))
+        }
+    }
+}
+
+/// Whether a blank line goes between two entries. Calls and notes stand together.
+pub(super) fn stand_apart(above: &Entry, below: &Entry) -> bool {
+    let is_brief = |entry: &Entry| {
+        use Entry::{Drafting, Note, Reasoning, Step, Summary, Tool, Verdict};
+        matches!(entry, Tool(_) | Note(..) | Verdict { .. } | Reasoning(_) | Drafting { .. } | Summary { .. } | Step { .. })
+    };
+    !is_brief(above) || !is_brief(below) || matches!(above, Entry::Summary { .. }) || matches!(below, Entry::Step { .. })
+}
+
+fn welcome(folder: &str, width: usize) -> Lines {
+    let name = ["Zizou ".fg(ACCENT).bold(), env!("CARGO_PKG_VERSION").dim(), "  ".into(), folder.into()];
+    let hints = "@ attaches a file · / lists commands · shift+tab changes mode".dim();
+    with_margin(&"  ".into(), [vec![clip(name, width.saturating_sub(2))], wrap([hints], width.saturating_sub(2))].concat())
+}
+
+fn prompt(text: &str, is_unfolded: bool, width: usize) -> Lines {
+    let first_lines = text.split_inclusive('\n').take(FOLDED_PROMPT_LINES).map(str::len).sum::<usize>();
+    let shown = if is_unfolded { text } else { head(text, first_lines.min(FOLDED_PROMPT_BYTES)) };
+    let mut lines = wrap([shown.trim_end().bold()], width);
+    lines.extend((shown.len() < text.len()).then(|| more_lines(text[shown.len()..].lines().count(), width)));
+    lines
+}
+
+fn plan(plan: &Plan, running: Option<&str>, width: usize) -> Lines {
+    let mut lines = vec![Line::from(vec!["◆ ".magenta(), "Plan".bold()])];
+    for (step, number) in plan.steps.iter().zip(1..) {
+        let mark = match step.status {
+            Some(StepStatus::Done) => "✓".green(),
+            Some(StepStatus::Failed) => "✗".red(),
+            Some(_) => "–".yellow(),
+            None if running == Some(&step.id) => "▸".fg(ACCENT),
+            None => "○".dim(),
+        };
+        let mut words = vec![step.title.as_str().into()];
+        words.extend((step.status == Some(StepStatus::Blocked)).then(|| " (blocked)".yellow()));
+        words.extend((!step.files.is_empty()).then(|| format!("  {}", step.files.join(", ")).fg(ACCENT)));
+        words.extend((!step.details.is_empty()).then(|| format!("\n{}", step.details).dim()));
+        lines.extend(hang(Span::styled(format!("  {} {number}. ", mark.content), mark.style), words, width));
+    }
+    for assumption in &plan.assumptions {
+        lines.extend(hang("  assumes ".dim(), [Span::styled(assumption, Style::new().italic())], width));
+    }
+    lines
+}
+
+fn summary(files: Option<&[FileChange]>, cost: Cost, took: Duration) -> [Span<'static>; 1] {
+    let changed = files.map(|files| {
+        let total = |count: fn(&FileChange) -> usize| files.iter().map(count).sum::<usize>();
+        let lines = format!("+{} -{}", total(|file| file.added), total(|file| file.removed));
+        match files {
+            [] => "no files changed · ".to_owned(),
+            [_] => format!("1 file {lines} · "),
+            _ => format!("{} files {lines} · ", files.len()),
+        }
+    });
+    let cost = if cost.usd().is_some() { cost.to_string() } else { "unpriced".to_owned() };
+    [format!("{}{} · {cost}", changed.unwrap_or_default(), duration(took)).dim()]
+}

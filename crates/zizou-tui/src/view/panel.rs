@@ -1,0 +1,149 @@
+//! What stands above the status bar: the draft, and any list or question.
+
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+use zizou_agent::Permission;
+use zizou_agent::tools::Access;
+
+use super::style::{ACCENT, mode_colour};
+use super::wrap::{Lines, clip, wrap};
+use crate::message::Question;
+use crate::state::{App, Completion, Dialogue, Draft, OpenPicker, Overlay, drawn};
+
+const MAX_LIST_ROWS: usize = 8;
+
+pub(super) struct Panel {
+    pub(super) lines: Lines,
+    /// Its column and line.
+    pub(super) cursor: Option<(usize, usize)>,
+    width: usize,
+    max_rows: usize,
+}
+
+impl Panel {
+    /// No list or field in it is higher than `max_rows`.
+    pub(super) fn of(app: &mut App, width: usize, max_rows: usize) -> Self {
+        let mut panel = Self { lines: Vec::new(), cursor: None, width, max_rows: max_rows.max(1) };
+        let mark = "› ".fg(mode_colour(app.mode)).bold();
+        match &mut app.overlay {
+            None => {
+                let hint = if app.work.is_some() { "Type to steer it" } else { "Ask for a change, or ask a question" };
+                panel.field(&mut app.draft, mark, hint);
+                app.completion.iter().filter(|list| list.is_shown()).for_each(|list| panel.completions(list));
+            }
+            Some(Overlay::Dialogue(dialogue)) => {
+                let is_armed = dialogue.is_armed(app.now);
+                panel.dialogue(dialogue, is_armed);
+                if !app.draft.is_empty() {
+                    let cursor = panel.cursor.filter(|_| is_armed);
+                    panel.field(&mut app.draft, mark, "");
+                    panel.cursor = cursor.or(panel.cursor);
+                }
+            }
+            Some(Overlay::Picker(picker)) => panel.picker(picker),
+            Some(Overlay::Key { provider, field }) => {
+                panel.title([format!("Paste your {provider} API key").bold(), "  enter checks it · esc cancels".dim()]);
+                let dots = "•".repeat(field.text().chars().count().min(width.saturating_sub(3)));
+                panel.cursor = Some((2 + dots.width(), panel.lines.len()));
+                panel.lines.push(Line::from(vec![mark, dots.into()]));
+            }
+        }
+        panel
+    }
+
+    fn title<'a>(&mut self, spans: impl IntoIterator<Item = Span<'a>>) {
+        self.lines.extend(wrap(spans, self.width));
+    }
+
+    fn field(&mut self, draft: &mut Draft, mark: Span<'static>, placeholder: &str) {
+        // One column is kept for the cursor at the end of a full row.
+        draft.width = self.width.saturating_sub(3);
+        let rows = draft.rows();
+        let (row, column) = draft.position(&rows);
+        let first = (row + 1).saturating_sub(self.max_rows);
+        self.cursor = Some((2 + column, self.lines.len() + row - first));
+        for (position, range) in rows.into_iter().enumerate().skip(first).take(self.max_rows) {
+            let text = if draft.is_empty() { placeholder.to_owned().dim() } else { drawn(&draft.text()[range]).into() };
+            self.lines.push(Line::from(vec![if position == 0 { mark.clone() } else { "  ".into() }, text]));
+        }
+    }
+
+    /// Rows of a label and a detail, scrolled to keep `selected` in sight.
+    fn list(&mut self, rows: &[(String, &str)], selected: usize) {
+        let height = MAX_LIST_ROWS.min(self.max_rows);
+        let column = rows.iter().map(|(label, _)| label.width()).max().unwrap_or(0).min(self.width * 2 / 3);
+        let first = (selected + 1).saturating_sub(height);
+        for (position, (label, detail)) in rows.iter().enumerate().skip(first).take(height) {
+            let (mark, style) = if position == selected { ("▸ ", Style::new().fg(ACCENT).bold()) } else { ("  ", Style::new()) };
+            let gap = if detail.is_empty() { 0 } else { column.saturating_sub(label.width()) + 2 };
+            let spans = [Span::styled(mark, style), Span::styled(label, style), " ".repeat(gap).into(), detail.dim()];
+            self.lines.push(clip(spans, self.width));
+        }
+        if rows.len() > height {
+            self.lines.push(format!("  {} of {}", selected + 1, rows.len()).dim().into());
+        }
+    }
+
+    fn completions(&mut self, completion: &Completion) {
+        let rows: Vec<_> = completion.suggestions.iter().map(|found| (found.text.clone(), found.detail)).collect();
+        self.list(&rows, completion.selected);
+    }
+
+    fn picker(&mut self, picker: &mut OpenPicker) {
+        self.title([picker.title.as_str().bold(), "  enter chooses · esc closes".dim()]);
+        self.field(&mut picker.filter, "› ".dim(), "Type to narrow the list");
+        let label = |label: &str, is_current| if is_current { format!("{label} ✓") } else { label.to_owned() };
+        let shown = picker.shown();
+        let rows: Vec<_> = shown.iter().map(|choice| (label(&choice.label, choice.is_current), &*choice.detail)).collect();
+        self.list(&rows, picker.selected);
+    }
+
+    fn dialogue(&mut self, dialogue: &mut Dialogue, is_armed: bool) {
+        let placeholder = match &dialogue.question {
+            Question::Approve(permission, _) => {
+                self.permission(permission);
+                "Why not? The model is told"
+            }
+            Question::Clarify(..) => {
+                self.title(["The planner has questions".bold()]);
+                "Answer, or press enter to let it assume"
+            }
+            Question::Confirm(_) => {
+                self.title(["Run this plan? ".bold(), "(Y/n)".into()]);
+                "Press enter to run it, or type what to change"
+            }
+            Question::Escalate(reason, _) => {
+                self.title(["Go on in Plan mode? ".bold(), format!("({reason}; the work so far is kept)").dim()]);
+                ""
+            }
+        };
+        let first = self.lines.len();
+        match &mut dialogue.field {
+            Some(field) => self.field(field, "› ".yellow().bold(), placeholder),
+            None => {
+                let rows = dialogue.answers.iter().map(|answer| (format!("{}  {}", answer.key, answer.label), ""));
+                self.list(&rows.collect::<Vec<_>>(), dialogue.selected);
+            }
+        }
+        if !is_armed {
+            self.lines[first..].iter_mut().flat_map(|line| &mut line.spans).for_each(|span| span.style = Style::new().dim());
+        }
+    }
+
+    fn permission(&mut self, permission: &Permission) {
+        let verb = match permission.access {
+            Access::Command(_) => "Run",
+            Access::Write(_) => "Write",
+            Access::Delete(_) => "Delete",
+            Access::Read(_) => "Read",
+            _ => &permission.tool,
+        };
+        let mut line = clip([verb.bold(), " ".into(), permission.subject.as_str().bold()], self.width.saturating_sub(1));
+        line.push_span("?".bold());
+        self.lines.push(line);
+        if let Some(caution) = permission.offer.caution {
+            self.title(["! ".yellow(), caution.yellow()]);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A tool call: one line once it is done, with what matters beneath.
+
+use std::time::Duration;
+
+use ratatui::style::Stylize;
+use zizou_agent::Origin;
+
+use super::diff::{counts, diff, heading};
+use super::style::{ACCENT, duration};
+use super::wrap::{Lines, clip, hang, more_lines, with_margin, wrap};
+use crate::state::{ToolStage, ToolUse};
+
+const FOLDED_DIFF_ROWS: usize = 16;
+const FOLDED_FILES: usize = 4;
+const WORTH_TIMING: Duration = Duration::from_millis(500);
+
+pub(super) fn tool(tool: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
+    // What awaits approval is never cut.
+    let is_whole = is_unfolded || tool.stage == ToolStage::AwaitingApproval;
+    let room = width.saturating_sub(4);
+    let mut body = output(tool, is_whole, room);
+    let files = &tool.files[..if is_whole { tool.files.len() } else { tool.files.len().min(FOLDED_FILES) }];
+    for file in files {
+        body.extend((!is_about_one_file(tool)).then(|| heading(file, room)));
+        if is_whole || tool.files.len() == 1 {
+            body.extend(diff(file, (!is_whole).then_some(FOLDED_DIFF_ROWS), room));
+        }
+    }
+    if files.len() < tool.files.len() {
+        body.push(clip([format!("… {} more files (ctrl+o)", tool.files.len() - files.len()).dim()], room));
+    }
+    [title(tool, is_whole, width), with_margin(&"  │ ".dim(), body)].concat()
+}
+
+fn is_about_one_file(tool: &ToolUse) -> bool {
+    matches!(&tool.files[..], [file] if tool.subject.ends_with(&file.path) && tool.name != "runBash")
+}
+
+fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
+    let mark = match tool.stage {
+        ToolStage::Running => "○ ".fg(ACCENT),
+        ToolStage::AwaitingApproval => "? ".yellow().bold(),
+        ToolStage::Finished { ok: true, .. } => "● ".green(),
+        ToolStage::Finished { .. } => "✗ ".red(),
+    };
+    let verb = match tool.name.as_str() {
+        "readFile" => "Read",
+        "writeFile" => "Write",
+        "editFile" => "Edit",
+        "deleteFile" => "Delete",
+        "glob" => "Find",
+        "grep" => "Search",
+        "listDir" => "List",
+        "runBash" => "Run",
+        other => other,
+    };
+    let mut notes = tool.files.first().filter(|_| is_about_one_file(tool)).map(counts).unwrap_or_default();
+    if let ToolStage::Finished { took, .. } = tool.stage {
+        notes.extend((took >= WORTH_TIMING).then(|| format!(" {}", duration(took)).dim()));
+    }
+    notes.extend((tool.origin == Origin::Fallback).then(|| " (from text)".dim()));
+
+    let words = [verb.bold(), " ".into(), tool.subject.as_str().into()];
+    if is_whole {
+        return hang(mark, words.into_iter().chain(notes), width);
+    }
+    let room = width.saturating_sub(notes.iter().map(|note| note.width()).sum());
+    let mut line = clip([mark].into_iter().chain(words), room);
+    line.extend(notes);
+    vec![line]
+}
+
+fn output(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
+    let all: Vec<_> = tool.output.trim_end().lines().collect();
+    let is_command = tool.name == "runBash";
+    let count = match tool.stage {
+        _ if is_whole => return all.into_iter().flat_map(|line| wrap([line.dim()], width)).collect(),
+        ToolStage::Finished { ok, .. } if tool.origin == Origin::Harness => if ok { 5 } else { 20 },
+        ToolStage::Finished { ok: true, .. } if !is_command => return Lines::new(),
+        ToolStage::Finished { ok: true, .. } => 3,
+        ToolStage::Finished { .. } if !is_command => 2,
+        _ => 6,
+    };
+    let hidden = all.len().saturating_sub(count);
+    let shown = if is_command { &all[hidden..] } else { &all[..all.len() - hidden] };
+    let mut lines: Lines = shown.iter().map(|line| clip([line.dim()], width)).collect();
+    if hidden > 0 {
+        lines.insert(if is_command { 0 } else { lines.len() }, more_lines(hidden, width));
+    }
+    lines
+}

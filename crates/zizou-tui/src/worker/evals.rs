@@ -1,0 +1,91 @@
+//! `/evals`.
+
+use std::path::Path;
+
+use zizou_agent::providers::ModelName;
+use zizou_evals::{Contestant, EvalError, Progress, Project, Runner, Suite, save_turn};
+
+use super::{Failure, Worker};
+use crate::message::{EvalJob, Tone, Update};
+
+impl Worker {
+    pub(super) async fn evals(&mut self, job: EvalJob) -> Result<(), Failure> {
+        let project = self.project()?;
+        match job {
+            EvalJob::Run { names, models, repeat } => self.run_suite(&project, names, models, repeat).await,
+            EvalJob::Report => self.show_latest_report(&project),
+            EvalJob::Save => {
+                let turn = self.session.as_ref().zip(self.last_turn.as_ref());
+                let (session, turn) = turn.ok_or("there is no turn to save yet; ask for a change first")?;
+                let path = save_turn(&project, session, &turn.prompt, &turn.read)?;
+                let path = path.strip_prefix(project.root()).unwrap_or(&path).display();
+                self.outbox.note(Tone::Good, format!("saved {path}; edit its assertions, then run /evals saved"));
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn report_standing(&self) {
+        if let (Some(session), Ok(project)) = (&self.session, self.project()) {
+            self.outbox.send(Update::Standing(project.standing(&session.lineup().main.info().id).map(Box::new)));
+        }
+    }
+
+    fn project(&self) -> Result<Project, EvalError> {
+        Project::new(&self.chat.workspace, self.chat.settings.clone())
+    }
+
+    async fn run_suite(
+        &mut self,
+        project: &Project,
+        names: Vec<String>,
+        models: Vec<ModelName>,
+        repeat: u32,
+    ) -> Result<(), Failure> {
+        let suite = Suite::of_project(project)?;
+        let is_task = |name: &String| suite.tasks().iter().any(|task| task.id().eq_ignore_ascii_case(name));
+        let (ids, tags): (Vec<_>, Vec<_>) = names.into_iter().partition(is_task);
+        let suite = suite.select(&ids, &tags)?;
+
+        let mut contestants = Vec::new();
+        for name in models {
+            let mut settings = self.chat.settings.clone();
+            settings.model = Some(name);
+            contestants.push(Contestant::model(settings.lineup().await?));
+        }
+        if contestants.is_empty() {
+            contestants.push(Contestant::model(self.session()?.lineup().clone()));
+        }
+
+        let observe = |progress: Progress<'_>| {
+            if let Some(run) = progress.latest {
+                self.outbox.note(if run.passed { Tone::Good } else { Tone::Warning }, run);
+            }
+            self.outbox.progress(format!("Evals: {progress}"), Some(progress.done as f64 / progress.total.max(1) as f64));
+        };
+        let runner = Runner::new(project.clone()).repeat(repeat);
+        let report = runner.run(&suite, &contestants, self.stop.cancelled(), observe).await?;
+        self.outbox.send(Update::Listing(report.to_string()));
+        self.point_to(project, &project.save(&report)?);
+        Ok(())
+    }
+
+    fn show_latest_report(&self, project: &Project) -> Result<(), Failure> {
+        for saved in project.reports() {
+            match saved {
+                Ok((path, report)) => {
+                    self.outbox.send(Update::Listing(report.to_string()));
+                    self.point_to(project, &path);
+                    return Ok(());
+                }
+                Err(damaged) => self.outbox.note(Tone::Warning, damaged),
+            }
+        }
+        Err("this project has no report yet; /evals makes one".into())
+    }
+
+    fn point_to(&self, project: &Project, report: &Path) {
+        let page = report.strip_prefix(project.root()).unwrap_or(report).with_extension("html");
+        self.outbox.note(Tone::Plain, format!("report: {}", page.display()));
+    }
+}

@@ -1,0 +1,178 @@
+//! Choosing the model, its keys and its settings.
+
+use std::fmt::Display;
+
+use futures_util::future::join_all;
+use zizou_agent::ledger::compact_count;
+use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning, SetupError, Tier};
+use zizou_agent::{Budget, Lineup, Settings};
+
+use super::{Failure, Worker};
+use crate::message::{Choice, Job, ModelFacts, Tone, Update};
+
+impl Worker {
+    /// The configured models. Without any, the set-up screen opens.
+    pub(super) async fn first_lineup(&self) -> Option<Lineup> {
+        match self.chat.settings.lineup().await {
+            Ok(lineup) => return Some(lineup),
+            Err(SetupError::NoProvider(_)) => {}
+            Err(error) => self.outbox.note(Tone::Error, error),
+        }
+        self.offer_setup();
+        None
+    }
+
+    pub(super) fn offer_setup(&self) {
+        let detail = "free, private, and runs on Ollama".to_owned();
+        let local = Choice { label: "Go local".to_owned(), detail, is_current: false, job: Job::GoLocal };
+        self.outbox.pick("Set up a model", self.key_choices().chain([local]).collect());
+    }
+
+    fn key_choices(&self) -> impl Iterator<Item = Choice> {
+        let choice = |provider: &Provider| Choice {
+            label: format!("Paste a key for {}", provider.name()),
+            detail: provider.key().and(provider.key_source()).map(|from| format!("has one, from {from}")).unwrap_or_default(),
+            is_current: false,
+            job: Job::Keys { provider: Some(provider.name().to_owned()), key: None },
+        };
+        self.chat.settings.providers.all().iter().filter(|provider| provider.needs_key()).map(choice)
+    }
+
+    pub(super) async fn store_key(&mut self, provider: Option<String>, key: Option<Key>) -> Result<(), Failure> {
+        let Some(name) = provider else {
+            self.outbox.pick("Store a key", self.key_choices().collect());
+            return Ok(());
+        };
+        // What was typed is not repeated, since it may be the key itself.
+        let known = self.chat.settings.providers.get(&name).map_err(|_| "name the provider first, or use /keys alone")?;
+        let provider = known.name().to_owned();
+        let Some(key) = key else {
+            self.outbox.send(Update::AskForKey { provider });
+            return Ok(());
+        };
+        self.outbox.progress(format!("Checking the key with {provider}"), None);
+        if let Err(error) = self.chat.settings.store_key(&provider, key).await {
+            self.outbox.send(Update::AskForKey { provider });
+            return Err(error.into());
+        }
+        self.outbox.note(Tone::Good, format!("the {provider} key works, and is stored where only you can read it"));
+
+        let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
+        if current.is_none_or(|id| id.starts_with(&format!("{provider}:"))) {
+            let mut settings = self.chat.settings.clone();
+            settings.choose(Some(&provider), None).await?;
+            self.adopt(settings).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn offer_models(&self) {
+        let providers = &self.chat.settings.providers;
+        let lists = join_all(providers.all().iter().map(|provider| providers.available(provider))).await;
+        let current = self.session.as_ref().map(|session| &session.lineup().main.info().id);
+        let choice = |info: ModelInfo| {
+            let job = Job::Model(Some(info.id.parse().ok()?));
+            Some(Choice { detail: terms(&info), is_current: current == Some(&info.id), label: info.id, job })
+        };
+        let choices: Vec<_> = lists.into_iter().flatten().flatten().filter_map(choice).collect();
+        if choices.is_empty() { self.offer_setup() } else { self.outbox.pick("Choose a model", choices) }
+    }
+
+    pub(super) async fn switch_model(&mut self, name: ModelName) -> Result<(), Failure> {
+        let mut settings = self.chat.settings.clone();
+        settings.model = Some(name);
+        self.adopt(settings).await
+    }
+
+    pub(super) async fn set_effort(&mut self, effort: Option<Effort>) -> Result<(), Failure> {
+        let mut settings = self.chat.settings.clone();
+        if effort.is_none() {
+            let current = settings.model.as_ref().map_or(Some(Effort::default()), ModelName::effort);
+            let details = ["quick and cheap", "for most work", "the provider's strongest"];
+            self.offer("Choose the effort", Effort::ALL, &details, current, Job::Effort);
+            return Ok(());
+        }
+        let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
+        let provider = current.as_ref().and_then(|id| id.split(':').next());
+        settings.choose(provider, effort).await?;
+        settings.reasoning = None;
+        self.adopt(settings).await
+    }
+
+    pub(super) fn set_reasoning(&mut self, level: Option<Reasoning>) -> Result<(), Failure> {
+        let current = self.session()?.lineup().reasoning;
+        let Some(level) = level else {
+            let details = Reasoning::ALL.iter().map(|level| format!("{} output tokens to start", level.window()));
+            self.offer("Choose the reasoning level", Reasoning::ALL, &details.collect::<Vec<_>>(), Some(current), Job::Reasoning);
+            return Ok(());
+        };
+        self.session()?.set_reasoning(level);
+        self.chat.settings.reasoning = Some(level);
+        self.outbox.note(Tone::Plain, format!("reasoning: {level}"));
+        self.report_model();
+        Ok(())
+    }
+
+    pub(super) fn set_budget(&mut self, budget: Option<Budget>) -> Result<(), Failure> {
+        let current = self.session()?.budget();
+        let Some(budget) = budget else {
+            let details = ["no repo map", "the repo map", "a larger map, and the files that fit"];
+            self.offer("Choose what the model is shown", Budget::ALL, &details, Some(current), Job::Context);
+            return Ok(());
+        };
+        self.session()?.set_budget(budget);
+        self.chat.settings.budget = budget;
+        self.outbox.note(Tone::Plain, format!("context: {budget}"));
+        Ok(())
+    }
+
+    fn offer<T: Copy + Display + PartialEq>(
+        &self,
+        title: &str,
+        values: &[T],
+        details: &[impl ToString],
+        current: Option<T>,
+        job: fn(Option<T>) -> Job,
+    ) {
+        let choices = values.iter().zip(details).map(|(value, detail)| Choice {
+            label: value.to_string(),
+            detail: detail.to_string(),
+            is_current: current == Some(*value),
+            job: job(Some(*value)),
+        });
+        self.outbox.pick(title, choices.collect());
+    }
+
+    /// Moves to the model that `settings` name, and keeps them only if that works.
+    pub(super) async fn adopt(&mut self, settings: Settings) -> Result<(), Failure> {
+        let lineup = settings.lineup().await?;
+        let note = format!("model: {} · reasoning {}", lineup.main.info().id, lineup.reasoning);
+        match &mut self.session {
+            Some(session) => session.set_lineup(lineup)?,
+            None => self.open_with(lineup)?,
+        }
+        self.chat.settings = settings;
+        self.outbox.note(Tone::Plain, note);
+        self.report_model();
+        Ok(())
+    }
+
+    pub(super) fn report_model(&self) {
+        if let Some(Lineup { main, reasoning, .. }) = self.session.as_ref().map(|session| session.lineup()) {
+            let ModelInfo { id, tier, context, .. } = main.info().clone();
+            self.outbox.send(Update::Model(ModelFacts { id, tier, context, reasoning: *reasoning }));
+        }
+    }
+}
+
+fn terms(info: &ModelInfo) -> String {
+    let price = match &info.tariff {
+        _ if info.tier == Tier::Local => "local".to_owned(),
+        Some(tariff) => {
+            let price = tariff.price(jiff::ZonedDateTime::now().date(), 0);
+            format!("${} in, ${} out per million", price.input, price.output)
+        }
+        None => "price unknown".to_owned(),
+    };
+    format!("{} · {price}", compact_count(info.context))
+}

@@ -1,0 +1,106 @@
+//! The jobs that are turns of the session.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use zizou_agent::tools::detect_test_command;
+use zizou_agent::{Event, Mode, Status, Turn};
+
+use super::{Failure, Worker};
+use crate::message::{Outbox, Tone, Update};
+
+/// What `/evals save` needs of the latest prompt.
+pub(super) struct LastTurn {
+    pub(super) prompt: String,
+    pub(super) read: Vec<PathBuf>,
+}
+
+impl Worker {
+    pub(super) async fn prompt(&mut self, text: String, mode: Mode) -> Result<bool, Failure> {
+        let (outbox, mut read) = (self.outbox.clone(), Vec::new());
+        let session = self.session()?;
+        session.set_mode(mode);
+        let note_read = |event: &Event| match event {
+            Event::ToolStarted { name, subject, .. } if name == "readFile" => read.push(subject.into()),
+            _ => {}
+        };
+        let status = relay(session.prompt(&text), &outbox, note_read).await;
+        self.last_turn = Some(LastTurn { prompt: text, read });
+        Ok(matches!(status, Status::Done | Status::Planned))
+    }
+
+    pub(super) async fn compact(&mut self) -> Result<bool, Failure> {
+        let outbox = self.outbox.clone();
+        Ok(relay(self.session()?.compact(), &outbox, |_| {}).await == Status::Done)
+    }
+
+    pub(super) async fn test(&mut self, path: Option<&str>) -> Result<bool, Failure> {
+        let (outbox, root) = (self.outbox.clone(), &self.chat.workspace);
+        let configured = self.chat.settings.test.clone();
+        // A path that is a project of its own is tested as one.
+        let inner = path.filter(|path| is_project(root.join(path))).and_then(|path| {
+            Some(format!("cd {} && {}", shlex::try_quote(path).ok()?, detect_test_command(&root.join(path))?))
+        });
+        let command = match inner {
+            Some(command) => command,
+            None => {
+                let command = configured.or_else(|| detect_test_command(root));
+                narrowed(command.ok_or("no tests were found; set `test = \"COMMAND\"` in zizou.toml")?, path)?
+            }
+        };
+        let status = relay(self.session()?.run(command), &outbox, |_| {}).await;
+        if status == Status::Done {
+            outbox.note(Tone::Good, "the tests passed");
+        }
+        Ok(status != Status::Cancelled)
+    }
+}
+
+fn is_project(folder: PathBuf) -> bool {
+    ["Cargo.toml", "package.json", "go.mod", "pyproject.toml"].iter().any(|manifest| folder.join(manifest).is_file())
+}
+
+/// `command`, for the tests at `path` alone.
+fn narrowed(command: String, path: Option<&str>) -> Result<String, Failure> {
+    let Some(path) = path else { return Ok(command) };
+    let rust_file = path.strip_suffix(".rs").filter(|_| command == "cargo test");
+    let stem = rust_file.map(|file| file.trim_end_matches("/mod").rsplit('/').next().unwrap_or(file));
+    let (quoted, stem) = (shlex::try_quote(path)?, stem.map(shlex::try_quote).transpose()?);
+    Ok(match (command.as_str(), stem) {
+        (_, Some(stem)) if path.starts_with("tests/") => format!("{command} --test {stem}"),
+        (_, Some(stem)) => format!("{command} {stem}"),
+        ("npm test", _) => format!("npm test -- {quoted}"),
+        ("go test ./...", _) => format!("go test ./{quoted}"),
+        _ => format!("{command} {quoted}"),
+    })
+}
+
+async fn relay(mut turn: Turn<'_>, outbox: &Outbox, mut observe: impl FnMut(&Event)) -> Status {
+    let started = Instant::now();
+    while let Some(event) = turn.next().await {
+        observe(&event);
+        outbox.send(Update::Event(event));
+    }
+    let outcome = turn.outcome().await.map_or_else(|failure| failure.outcome, Box::new);
+    let status = outcome.status;
+    outbox.send(Update::Ended { outcome, took: started.elapsed() });
+    status
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_passed_as_each_runner_takes_it() {
+        for (command, path, expected) in [
+            ("cargo test", "tests/api.rs", "cargo test --test api"),
+            ("cargo test", "src/parser/mod.rs", "cargo test parser"),
+            ("npm test", "a b.js", "npm test -- 'a b.js'"),
+            ("go test ./...", "pkg/x", "go test ./pkg/x"),
+            ("python3 -m pytest", "x; rm y", "python3 -m pytest 'x; rm y'"),
+        ] {
+            assert_eq!(narrowed(command.to_owned(), Some(path)).unwrap(), expected);
+        }
+    }
+}
