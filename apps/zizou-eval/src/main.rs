@@ -41,7 +41,13 @@ async fn run(flags: &Flags) -> Result<Exit> {
     let mut settings = Settings::load(&flags.folder)?;
     settings.max_cost = flags.run.max_cost;
     let project = Project::new(&flags.folder, settings)?;
-    let suite = || flags.tasks.as_deref().map_or_else(|| Suite::of_project(&project), Suite::in_folder)?.select(&flags.ids, &flags.tags);
+    let suite = || {
+        flags
+            .tasks
+            .as_deref()
+            .map_or_else(|| Suite::of_project(&project), Suite::in_folder)?
+            .select(&flags.ids, &flags.tags)
+    };
     match &flags.command {
         None => return measure::measure(flags, &project, &suite()?).await,
         Some(Command::Validate) => return until_interrupted(validate(&project, &suite()?)).await,
@@ -63,7 +69,9 @@ async fn run(flags: &Flags) -> Result<Exit> {
         Some(Command::Export(Export::Harbor { out })) => {
             let suite = suite()?;
             let left_out = zizou_evals::export_harbor(&project, &suite, out)?;
-            left_out.iter().for_each(|id| complain(format_args!("{id} is left out: it grades a route, a plan or an answer")));
+            left_out
+                .iter()
+                .for_each(|id| complain(format_args!("{id} is left out: it grades a route, a plan or an answer")));
             say(format_args!("exported {} to {}", suite.tasks().len() - left_out.len(), out.display()));
         }
         Some(Command::Completions { shell }) => {

@@ -82,9 +82,14 @@ pub(crate) fn point_to(project: &Project, report: &Path) {
 fn judge(flags: &Flags, report: &Report) -> Exit {
     let falls_short = |least: f64| report.models.iter().any(|row| row.pass_rate.unwrap_or(0.0) * 100.0 + 1e-9 < least);
     if !report.project_changes.is_empty() {
-        complain(format_args!("zizou-eval: the project changed while the suite ran: {}", report.project_changes.join(", ")));
+        complain(format_args!(
+            "zizou-eval: the project changed while the suite ran: {}",
+            report.project_changes.join(", ")
+        ));
         Exit::Failed
-    } else if !report.runs.is_empty() && report.runs.iter().all(|run| run.lost && run.category != Some(zizou_evals::Category::Budget)) {
+    } else if !report.runs.is_empty()
+        && report.runs.iter().all(|run| run.lost && run.category != Some(zizou_evals::Category::Budget))
+    {
         complain("zizou-eval: no run reached a model");
         Exit::Provider
     } else if let Some(least) = flags.min_pass.filter(|least| falls_short(*least)) {

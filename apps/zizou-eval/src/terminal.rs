@@ -18,7 +18,8 @@ pub(crate) fn complain(text: impl Display) {
 
 /// A bar on stderr, hidden when that is not a terminal.
 pub(crate) fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:24} {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style =
+        ProgressStyle::with_template("{bar:24} {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(0).with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_secs(1));
     bar

@@ -27,7 +27,10 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     }
     let parting = chat.run().await?;
     if let Some(id) = parting.session {
-        complain(format_args!("calls {} · cost {} · to go on: zizou --resume {id}", parting.usage.calls, parting.usage.cost));
+        complain(format_args!(
+            "calls {} · cost {} · to go on: zizou --resume {id}",
+            parting.usage.calls, parting.usage.cost
+        ));
     }
     Ok(ExitCode::from(if parting.was_signalled { 130 } else { 0 }))
 }

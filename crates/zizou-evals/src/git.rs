@@ -60,20 +60,27 @@ impl Repository {
 
     /// A file's text in a commit, or nothing if it is not there.
     pub(crate) fn file(&self, commit: &str, path: &Path) -> String {
-        self.text(&["cat-file", "blob", "--end-of-options", &format!("{commit}:./{}", path.display())]).unwrap_or_default()
+        self.text(&["cat-file", "blob", "--end-of-options", &format!("{commit}:./{}", path.display())])
+            .unwrap_or_default()
     }
 
     /// The files of a commit. Submodules are left out.
     pub(crate) fn tree(&self, commit: &str) -> Result<Vec<Entry>, EvalError> {
         let entry = |line: &[u8]| {
             let (facts, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
-            let [mode, "blob", blob] = str::from_utf8(facts).ok()?.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let [mode, "blob", blob] = str::from_utf8(facts).ok()?.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
             let kind = match mode {
                 "120000" => Kind::Link,
                 "100755" => Kind::Executable,
                 _ => Kind::Plain,
             };
-            Some(Entry { path: PathBuf::from(OsStr::from_bytes(&path[1..])).try_into().ok()?, kind, blob: blob.to_owned() })
+            Some(Entry {
+                path: PathBuf::from(OsStr::from_bytes(&path[1..])).try_into().ok()?,
+                kind,
+                blob: blob.to_owned(),
+            })
         };
         let listing = self.bytes(&["ls-tree", "-r", "-z", "--end-of-options", commit])?;
         Ok(listing.split(|byte| *byte == 0).filter_map(entry).collect())
@@ -112,7 +119,9 @@ impl Entry {
         match self.kind {
             Kind::Link => symlink(OsStr::from_bytes(bytes), path),
             Kind::Plain => fs::write(path, bytes),
-            Kind::Executable => fs::write(&path, bytes).and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755))),
+            Kind::Executable => {
+                fs::write(&path, bytes).and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
+            }
         }
     }
 }

@@ -32,7 +32,12 @@ const TRACKS: &[Track] = &[
         switches: &[],
     },
     Track { language: "go", requires: &["go"], command: "go test ./...", switches: &[] },
-    Track { language: "java", requires: &["gradle"], command: "gradle --no-daemon -g \"$TMPDIR/gradle\" test", switches: &[("@Disabled", "// @Disabled")] },
+    Track {
+        language: "java",
+        requires: &["gradle"],
+        command: "gradle --no-daemon -g \"$TMPDIR/gradle\" test",
+        switches: &[("@Disabled", "// @Disabled")],
+    },
     Track {
         language: "javascript",
         requires: &["npm"],
@@ -59,14 +64,20 @@ struct Files {
 pub fn import_polyglot(checkout: &Path, folder: &Path) -> Result<BTreeMap<&'static str, usize>, EvalError> {
     let mut counts = BTreeMap::new();
     for track in TRACKS {
-        let exercises = fs::read_dir(checkout.join(track.language).join("exercises/practice")).into_iter().flatten().flatten();
-        for exercise in exercises.map(|exercise| exercise.path()).filter(|path| path.join(".meta/config.json").is_file()) {
+        let exercises =
+            fs::read_dir(checkout.join(track.language).join("exercises/practice")).into_iter().flatten().flatten();
+        for exercise in
+            exercises.map(|exercise| exercise.path()).filter(|path| path.join(".meta/config.json").is_file())
+        {
             task_of(track, &exercise.canonicalize().at(&exercise)?)?.write(folder)?;
             *counts.entry(track.language).or_default() += 1;
         }
     }
     if counts.is_empty() {
-        return Err(EvalError::Unfit(format!("{} has no LANGUAGE/exercises/practice; give a checkout of Aider-AI/polyglot-benchmark", checkout.display())));
+        return Err(EvalError::Unfit(format!(
+            "{} has no LANGUAGE/exercises/practice; give a checkout of Aider-AI/polyglot-benchmark",
+            checkout.display()
+        )));
     }
     Ok(counts)
 }
@@ -80,8 +91,13 @@ fn task_of(track: &Track, exercise: &Path) -> Result<Task, EvalError> {
     let mut task = Task::named(&format!("{} {name}", track.language));
     task.intent = format!("Exercism's {name}, from Aider's polyglot set.");
     let pages = ["introduction.md", "instructions.md", "instructions.append.md"];
-    let instructions: Vec<_> = pages.iter().filter_map(|page| fs::read_to_string(exercise.join(".docs").join(page)).ok()).collect();
-    task.prompt = format!("{}\n\nWrite the solution in {}. Keep the names that the tests use.\n", instructions.join("\n").trim(), listed(&files.solution).join(", "));
+    let instructions: Vec<_> =
+        pages.iter().filter_map(|page| fs::read_to_string(exercise.join(".docs").join(page)).ok()).collect();
+    task.prompt = format!(
+        "{}\n\nWrite the solution in {}. Keep the names that the tests use.\n",
+        instructions.join("\n").trim(),
+        listed(&files.solution).join(", ")
+    );
     task.tags = vec!["polyglot".to_owned(), track.language.to_owned()];
     task.requires = track.requires.iter().map(|program| (*program).to_owned()).collect();
     task.budget = Budget::default();
@@ -90,7 +106,9 @@ fn task_of(track: &Track, exercise: &Path) -> Result<Task, EvalError> {
 
     task.fixture = text_files(exercise);
     for (_, text) in task.fixture.iter_mut().filter(|(path, _)| files.test.contains(path)) {
-        *text = track.switches.iter().fold(text.clone(), |text, (off, on)| text.replace(&format!(" {off}"), &format!(" {on}")).replace(&format!("\n{off}"), &format!("\n{on}")));
+        *text = track.switches.iter().fold(text.clone(), |text, (off, on)| {
+            text.replace(&format!(" {off}"), &format!(" {on}")).replace(&format!("\n{off}"), &format!("\n{on}"))
+        });
     }
     task.hidden = task.fixture.clone();
     task.hidden.retain(|path, _| !files.solution.contains(path));
@@ -102,9 +120,15 @@ fn task_of(track: &Track, exercise: &Path) -> Result<Task, EvalError> {
 
 fn text_files(exercise: &Path) -> BTreeMap<InsidePath, String> {
     let mut walk = walker(exercise, |_| true);
-    let paths = walk.standard_filters(false).build().flatten().filter_map(|entry| Some(entry.path().strip_prefix(exercise).ok()?.to_owned()));
+    let paths = walk
+        .standard_filters(false)
+        .build()
+        .flatten()
+        .filter_map(|entry| Some(entry.path().strip_prefix(exercise).ok()?.to_owned()));
     let shown = paths.filter(|path| !NOT_FOR_THE_AGENT.iter().any(|folder| path.starts_with(folder)));
-    shown.filter_map(|path| Some((path.clone().try_into().ok()?, fs::read_to_string(exercise.join(path)).ok()?))).collect()
+    shown
+        .filter_map(|path| Some((path.clone().try_into().ok()?, fs::read_to_string(exercise.join(path)).ok()?)))
+        .collect()
 }
 
 /// Each example file, in the place of the solution file of its name, or else of its extension.
@@ -112,7 +136,9 @@ fn solution(exercise: &Path, files: &Files) -> BTreeMap<InsidePath, Solved> {
     let manifest = InsidePath::try_from(PathBuf::from(".meta/Cargo-example.toml")).ok();
     let place = |example: &Path| {
         let stubs = || files.solution.iter().map(InsidePath::as_path);
-        let is_generic = ["example", "proof"].iter().any(|word| example.file_name().unwrap_or_default().to_string_lossy().contains(word));
+        let is_generic = ["example", "proof"]
+            .iter()
+            .any(|word| example.file_name().unwrap_or_default().to_string_lossy().contains(word));
         let stub = stubs().find(|stub| stub.extension() == example.extension());
         match stub {
             Some(stub) if is_generic => Some(stub.to_owned()),
@@ -120,6 +146,8 @@ fn solution(exercise: &Path, files: &Files) -> BTreeMap<InsidePath, Solved> {
             None => example.ends_with("Cargo-example.toml").then(|| "Cargo.toml".into()),
         }
     };
-    let solved = |example: &InsidePath| Some((place(example.as_path())?.try_into().ok()?, Solved::Text(example.read(exercise)?)));
+    let solved = |example: &InsidePath| {
+        Some((place(example.as_path())?.try_into().ok()?, Solved::Text(example.read(exercise)?)))
+    };
     files.example.iter().chain(&manifest).filter_map(solved).collect()
 }

@@ -78,7 +78,11 @@ impl Project {
 
         for row in report.models.iter().filter(|row| report.is_built_in && row.runs > 0) {
             let copy = self.built_in_result(&row.model);
-            copy.parent().map(private_folder).transpose().and_then(|_| save_atomically(&copy, json.as_bytes())).at(&copy)?;
+            copy.parent()
+                .map(private_folder)
+                .transpose()
+                .and_then(|_| save_atomically(&copy, json.as_bytes()))
+                .at(&copy)?;
         }
         Ok(path)
     }
@@ -86,7 +90,8 @@ impl Project {
     /// Each saved report with its path, the latest first.
     pub fn reports(&self) -> impl Iterator<Item = Result<(PathBuf, Report), EvalError>> {
         let files = fs::read_dir(self.shelf(Shelf::Reports)).into_iter().flatten().flatten().map(|file| file.path());
-        let mut paths: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
+        let mut paths: Vec<_> =
+            files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
         paths.sort();
         paths.into_iter().rev().map(|path| Report::read(&path).map(|report| (path, report)))
     }
@@ -144,7 +149,12 @@ impl Project {
     }
 
     pub(crate) fn fingerprint(&self) -> Fingerprint {
-        let own = [self.shelf(Shelf::Reports), self.shelf(Shelf::Artifacts), self.settings.state_folder.clone(), std::env::temp_dir()];
+        let own = [
+            self.shelf(Shelf::Reports),
+            self.shelf(Shelf::Artifacts),
+            self.settings.state_folder.clone(),
+            std::env::temp_dir(),
+        ];
         let own: Vec<_> = own.iter().filter_map(|folder| folder.strip_prefix(&self.root).ok()).collect();
         let stamp = |path: &Path| {
             let found = self.root.join(path).symlink_metadata().ok()?;

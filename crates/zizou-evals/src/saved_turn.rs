@@ -18,7 +18,9 @@ const SMALL_PROJECT_BYTES: u64 = 200_000;
 /// `read` holds the files that the turn looked at.
 pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[PathBuf]) -> Result<PathBuf, EvalError> {
     let root = session.root();
-    let shareable = |path: &Path| InsidePath::try_from(path.strip_prefix(root).unwrap_or(path).to_owned()).ok().filter(|_| !is_secret(path));
+    let shareable = |path: &Path| {
+        InsidePath::try_from(path.strip_prefix(root).unwrap_or(path).to_owned()).ok().filter(|_| !is_secret(path))
+    };
     let text_of = |path: &InsidePath| path.read(root).filter(|text| !text.contains(['\0', '\u{fffd}']));
 
     let mut task = Task::named(&prompt.split_whitespace().take(6).collect::<Vec<_>>().join(" "));
@@ -27,7 +29,11 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
     task.mode = if session.mode() == Mode::Ask { Mode::Build } else { session.mode() };
     task.tags = vec!["saved".to_owned()];
     let context = whole_project(root).unwrap_or_else(|| read.to_vec());
-    task.fixture = context.iter().filter_map(|path| shareable(path)).filter_map(|path| text_of(&path).map(|text| (path, text))).collect();
+    task.fixture = context
+        .iter()
+        .filter_map(|path| shareable(path))
+        .filter_map(|path| text_of(&path).map(|text| (path, text)))
+        .collect();
 
     for (path, before) in session.files_before_last_turn() {
         let Some(path) = shareable(&path) else { continue };
@@ -40,7 +46,9 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
         task.fixture.extend(before.map(|text| (path, text)));
     }
     if task.assertions.is_empty() {
-        return Err(EvalError::Unfit("the last turn left no change to a text file, so there is nothing to grade".to_owned()));
+        return Err(EvalError::Unfit(
+            "the last turn left no change to a text file, so there is nothing to grade".to_owned(),
+        ));
     }
     let touched = task.solution.keys().filter_map(|path| globset::escape(&path.to_string()).try_into().ok());
     task.assertions.push(Assertion::TouchedNothingBut(touched.collect()));
@@ -66,7 +74,13 @@ fn whole_project(root: &Path) -> Option<Vec<PathBuf>> {
 
 /// Something that holds of the file now, and did not before.
 fn assertion_for(path: &InsidePath, before: Option<&str>, after: Option<&str>) -> Option<Assertion> {
-    let only_in = |text: &str, other: &str| text.lines().map(str::trim).filter(|line| !other.contains(line)).max_by_key(|line| line.len()).map(str::to_owned);
+    let only_in = |text: &str, other: &str| {
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !other.contains(line))
+            .max_by_key(|line| line.len())
+            .map(str::to_owned)
+    };
     let path = path.clone();
     let (before, after) = match (before, after) {
         (_, None) => return Some(Assertion::FileAbsent(path)),
@@ -76,6 +90,8 @@ fn assertion_for(path: &InsidePath, before: Option<&str>, after: Option<&str>) -
     Some(match (only_in(after, before), only_in(before, after)) {
         (Some(text), _) => Assertion::FileContains { path, text },
         (None, Some(text)) => Assertion::FileLacks { path, text },
-        (None, None) => Assertion::FileMatches { path, pattern: format!(r"\A{}\z", regex::escape(after)).try_into().ok()? },
+        (None, None) => {
+            Assertion::FileMatches { path, pattern: format!(r"\A{}\z", regex::escape(after)).try_into().ok()? }
+        }
     })
 }

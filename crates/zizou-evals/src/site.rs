@@ -77,9 +77,13 @@ impl Grounds {
     }
 
     pub(crate) fn repository(&self, source: &Source) -> Result<Repository, EvalError> {
-        let mut places = source.repository.iter().chain([&self.project]).filter_map(|path| path.canonicalize().ok()).map(Repository);
+        let mut places =
+            source.repository.iter().chain([&self.project]).filter_map(|path| path.canonicalize().ok()).map(Repository);
         places.find(|repository| repository.has(&source.base) && repository.has(&source.fix)).ok_or_else(|| {
-            EvalError::Unfit(format!("commit {} is not here; run in the repository that it was mined from, with its whole history", source.fix))
+            EvalError::Unfit(format!(
+                "commit {} is not here; run in the repository that it was mined from, with its whole history",
+                source.fix
+            ))
         })
     }
 

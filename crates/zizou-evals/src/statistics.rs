@@ -50,8 +50,11 @@ fn effective_size(tasks: &[Tally], rate: f64) -> f64 {
     if tasks.len() < 2 || rate <= 0.0 || rate >= 1.0 {
         return count;
     }
-    let variance_of_mean = tasks.iter().map(|task| (task.rate() - rate).powi(2)).sum::<f64>() / (count - 1.0) / count;
-    let size = (rate * (1.0 - rate) / variance_of_mean).min(runs);
+    // A few tasks can all behave alike by luck, so the spread is taken with one sure pass and one sure failure added.
+    let rates = || tasks.iter().map(|task| task.rate()).chain([0.0, 1.0]);
+    let centre = mean(rates()).unwrap_or(rate);
+    let variance = rates().map(|rate| (rate - centre).powi(2)).sum::<f64>() / (count + 1.0);
+    let size = (count * centre * (1.0 - centre) / variance).min(runs);
     (size * (Z / student_t(count - 1.0)).powi(2)).max(count)
 }
 
@@ -67,7 +70,8 @@ fn student_t(freedom: f64) -> f64 {
 
 /// The chance that `k` tries at a task all pass, over the tasks that have `k` runs.
 pub(crate) fn pass_all(tasks: &[Tally], k: u32) -> Option<f64> {
-    let chance = |task: &Tally| (0..k).map(|i| f64::from(task.passed.saturating_sub(i)) / f64::from(task.runs - i)).product();
+    let chance =
+        |task: &Tally| (0..k).map(|i| f64::from(task.passed.saturating_sub(i)) / f64::from(task.runs - i)).product();
     mean(tasks.iter().filter(|task| task.runs >= k).map(chance))
 }
 
@@ -140,12 +144,14 @@ mod tests {
     fn the_interval_covers_the_true_rate() {
         // Each population of tasks, with its mean: all alike, evenly spread, and mostly certain.
         type Chance = fn(f64) -> f64;
-        let populations: [(Chance, f64); 3] = [(|_| 0.7, 0.7), (|u| u, 0.5), (|u| if u < 0.8 { 0.98 } else { 0.08 }, 0.8)];
+        let populations: [(Chance, f64); 3] =
+            [(|_| 0.7, 0.7), (|u| u, 0.5), (|u| if u < 0.8 { 0.98 } else { 0.08 }, 0.8)];
         let (mut random, mut shares) = (Rng::with_seed(1), Vec::new());
         for (chance, truth) in populations {
             for (tasks, repeats) in [(3, 10), (11, 1), (11, 3), (11, 10), (40, 5)] {
                 let covers = |_: &u32| {
-                    let tallies: Vec<_> = (0..tasks).map(|_| tally(chance(random.f64()), repeats, &mut random)).collect();
+                    let tallies: Vec<_> =
+                        (0..tasks).map(|_| tally(chance(random.f64()), repeats, &mut random)).collect();
                     interval(&tallies).is_some_and(|[low, high]| (low..=high).contains(&truth))
                 };
                 let covered = (0..2_000).filter(covers).count();

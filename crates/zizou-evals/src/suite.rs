@@ -27,7 +27,8 @@ impl Suite {
     /// The built-in tasks and the project's own, which replace any of the same id.
     pub fn of_project(project: &Project) -> Result<Self, EvalError> {
         let folders: Vec<_> = project.task_folders().into_iter().filter(|folder| folder.is_dir()).collect();
-        let mut tasks: BTreeMap<_, _> = Self::built_in()?.tasks.into_iter().map(|task| (task.id().to_owned(), task)).collect();
+        let mut tasks: BTreeMap<_, _> =
+            Self::built_in()?.tasks.into_iter().map(|task| (task.id().to_owned(), task)).collect();
         for folder in &folders {
             tasks.extend(read_folder(folder)?);
         }
@@ -51,7 +52,8 @@ impl Suite {
         check_known("task", ids, &known_ids)?;
         check_known("tag", tags, &self.tasks.iter().flat_map(Task::tags).map(String::as_str).collect())?;
         if !ids.is_empty() || !tags.is_empty() {
-            let is_among = |name: &str, wanted: &[String]| wanted.iter().any(|wanted| wanted.eq_ignore_ascii_case(name));
+            let is_among =
+                |name: &str, wanted: &[String]| wanted.iter().any(|wanted| wanted.eq_ignore_ascii_case(name));
             self.tasks.retain(|task| is_among(task.id(), ids) || task.tags().iter().any(|tag| is_among(tag, tags)));
             self.scope = Some([tags, ids].concat().join(", "));
         }
@@ -66,9 +68,11 @@ impl Suite {
 
 fn check_known(kind: &'static str, given: &[String], known: &BTreeSet<&str>) -> Result<(), EvalError> {
     match given.iter().find(|given| !known.iter().any(|known| known.eq_ignore_ascii_case(given))) {
-        Some(given) => {
-            Err(EvalError::Unknown { kind, given: given.clone(), known: known.iter().map(|name| (*name).to_owned()).collect() })
-        }
+        Some(given) => Err(EvalError::Unknown {
+            kind,
+            given: given.clone(),
+            known: known.iter().map(|name| (*name).to_owned()).collect(),
+        }),
         None => Ok(()),
     }
 }

@@ -35,13 +35,19 @@ impl fmt::Display for Validity {
             Self::Valid => f.write_str("ok"),
             Self::Skipped(programs) => write!(f, "skipped: it needs {}", programs.join(", ")),
             Self::CannotFail => f.write_str("invalid: it passes when the agent does nothing"),
-            Self::CannotPass(checks) => write!(f, "invalid: its solution fails\n  {}", checks.join("\n").replace('\n', "\n  ")),
+            Self::CannotPass(checks) => {
+                write!(f, "invalid: its solution fails\n  {}", checks.join("\n").replace('\n', "\n  "))
+            }
         }
     }
 }
 
 /// Validates each task in turn, and tells `observe`. No model is called.
-pub async fn validate(project: &Project, suite: &Suite, mut observe: impl FnMut(&Task, Validity)) -> Result<(), EvalError> {
+pub async fn validate(
+    project: &Project,
+    suite: &Suite,
+    mut observe: impl FnMut(&Task, Validity),
+) -> Result<(), EvalError> {
     let grounds = Grounds::new(project, &suite.folders)?.share_builds()?;
     for task in suite.tasks() {
         let missing = grounds.missing_programs(task);
@@ -50,7 +56,8 @@ pub async fn validate(project: &Project, suite: &Suite, mut observe: impl FnMut(
         } else if grade_untouched(&grounds, task).await?.is_empty() {
             Validity::CannotFail
         } else {
-            let failures: Vec<_> = grade_solved(&grounds, task).await?.into_iter().map(|failure| failure.message).collect();
+            let failures: Vec<_> =
+                grade_solved(&grounds, task).await?.into_iter().map(|failure| failure.message).collect();
             if failures.is_empty() { Validity::Valid } else { Validity::CannotPass(failures) }
         };
         observe(task, validity);
@@ -68,7 +75,8 @@ pub(crate) async fn grade_solved(grounds: &Grounds, task: &Task) -> Result<Vec<F
     site.solve(task)?;
     let (files, reference) = (site.changes()?, task.reference.clone().unwrap_or_default());
 
-    let mut created: Vec<_> = files.iter().filter(|file| file.change == Change::Created).map(|file| file.path.clone()).collect();
+    let mut created: Vec<_> =
+        files.iter().filter(|file| file.change == Change::Created).map(|file| file.path.clone()).collect();
     let steps = reference.plan.as_ref().map(|plan| plan.steps.as_slice()).unwrap_or_default();
     created.sort_by_key(|path| steps.iter().position(|step| step.files.contains(path)));
     // A pinned mode is its own route.

@@ -47,7 +47,7 @@ pub use relevance::{relevant_files, relevant_passages};
 pub use search::project_files;
 pub use secrets::is_secret;
 pub use shell::{Ending, Finished, Shell, Surroundings, sandbox_is_available};
-pub use syntax::{Definition, definitions, syntax_error};
+pub use syntax::{Definition, definitions, identifiers, syntax_error};
 pub use test_command::detect_test_command;
 pub use tool::{Access, Context, Tool, ToolError};
 pub use workspace::Workspace;

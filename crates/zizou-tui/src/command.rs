@@ -58,7 +58,9 @@ pub(crate) enum Command {
     Mode(Mode, Option<String>),
     Work(Job),
     Cost,
-    Copy { only_code: bool },
+    Copy {
+        only_code: bool,
+    },
     Mouse,
     Help,
     EvalsHelp,

@@ -39,7 +39,11 @@ pub(crate) enum Job {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum EvalJob {
     /// `names` are tags or task ids. With no `models`, the current one runs.
-    Run { names: Vec<String>, models: Vec<ModelName>, repeat: u32 },
+    Run {
+        names: Vec<String>,
+        models: Vec<ModelName>,
+        repeat: u32,
+    },
     Report,
     Save,
 }
@@ -47,21 +51,37 @@ pub(crate) enum EvalJob {
 #[derive(Debug)]
 pub(crate) enum Update {
     /// A session was opened, with this past.
-    Opened { id: String, past: Vec<Event> },
+    Opened {
+        id: String,
+        past: Vec<Event>,
+    },
     Event(Event),
-    Ended { outcome: Box<Outcome>, took: Duration },
-    Idle { succeeded: bool },
+    Ended {
+        outcome: Box<Outcome>,
+        took: Duration,
+    },
+    Idle {
+        succeeded: bool,
+    },
     Model(ModelFacts),
     Standing(Option<Box<Standing>>),
     Note(Tone, String),
     /// Text whose columns must stay aligned.
     Listing(String),
     Diff(Vec<FileChange>),
-    Progress { label: String, share: Option<f64> },
+    Progress {
+        label: String,
+        share: Option<f64>,
+    },
     Question(Question),
     Pick(Picker),
-    AskForKey { provider: String },
-    Files { query: String, paths: Vec<String> },
+    AskForKey {
+        provider: String,
+    },
+    Files {
+        query: String,
+        paths: Vec<String>,
+    },
     /// The worker panicked.
     Crashed,
 }

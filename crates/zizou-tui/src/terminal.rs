@@ -114,7 +114,8 @@ impl Drop for Terminal {
 fn run_editor(text: &str) -> io::Result<String> {
     let file = tempfile::Builder::new().prefix("zizou-").suffix(".md").tempfile()?;
     fs::write(&file, text)?;
-    let chosen = ["VISUAL", "EDITOR"].into_iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
+    let chosen =
+        ["VISUAL", "EDITOR"].into_iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
     let editor = chosen.unwrap_or_else(|| "vi".to_owned());
     // As in git, the variable is a shell command, and the path is its argument.
     let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status()?;
@@ -126,7 +127,8 @@ fn run_editor(text: &str) -> io::Result<String> {
 
 fn pipe_into(program: &[&str], text: &str) -> io::Result<()> {
     let mut command = Command::new(program[0]);
-    let mut child = command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child =
+        command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let written = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
     child.wait()?;
     written.unwrap_or(Ok(()))

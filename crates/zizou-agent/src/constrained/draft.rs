@@ -1,16 +1,14 @@
 //! Asking for a file's text, in a short request of its own.
 
-use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use zizou_ledger::Stage;
 use zizou_providers::{Message, Tier, Window, estimate_tokens};
-use zizou_tools::syntax_error;
 
-use super::Bearings;
 use super::block::{FENCE, fenced, language, unfenced};
-use super::excerpt::{self, SHORT_FILE_BYTES};
-use super::merge::{dedent, merge};
+use super::merge::merge;
+use super::part::{self, Part};
+use super::{Bearings, review};
 use crate::clip;
 use crate::dispatch::Watch;
 use crate::harness::Harness;
@@ -22,70 +20,94 @@ const ROLE: &str =
     "You are an expert programmer. Make exactly the change that is asked for, and keep everything else as it is.";
 /// One attempt each. A repeat at the same low temperature would give the same text.
 const TEMPERATURES: [f64; 3] = [0.0, 0.5, 0.8];
-const GROWTH_TOKENS: u64 = 500;
-const MAX_REFERENCE_BYTES: usize = 1_500;
+const GROWTH_TOKENS: u64 = 400;
+const MAX_REFERENCE_BYTES: usize = 1_200;
+const MAX_COMPLAINT_BYTES: usize = 600;
 
 /// One file to write.
 pub(super) struct Draft<'a> {
     pub(super) path: &'a Path,
     pub(super) task: &'a Task,
     pub(super) bearings: &'a Bearings,
+    /// What is known to be wrong: a test's output, or why verification failed.
     pub(super) complaint: Option<&'a str>,
+    pub(super) is_repair: bool,
     pub(super) watch: &'a Watch,
 }
 
-/// The whole new text of the file, or `None` if no attempt gave a sound change.
-pub(super) async fn draft(harness: &Harness, job: &Draft<'_>) -> Result<Option<String>, Stop> {
-    let (workspace, wording) = (&harness.dispatcher.workspace, &job.bearings.wording);
-    let old = workspace.peek(job.path).unwrap_or_default();
-    workspace.note_shown(job.path, &old);
-    let lines: Vec<_> = old.split_inclusive('\n').collect();
-    let shown = part_to_show(job, &old, lines.len());
-    let excerpt = dedent(&lines[shown.clone()].concat());
+/// The whole new text of a file.
+pub(super) struct Drafted {
+    pub(super) text: String,
+    /// No attempt brought in what the request spells out.
+    pub(super) falls_short: bool,
+}
 
-    let question = question(harness, job, &excerpt, shown.len() == lines.len());
-    for temperature in TEMPERATURES {
-        let Some(written) = sample(harness, job.path, &question, &excerpt, temperature).await? else { continue };
-        let new = merge(job.path, &old, shown.clone(), &written, wording);
-        let broke = syntax_error(job.path, new.as_bytes()).is_some()
-            && (old.is_empty() || syntax_error(job.path, old.as_bytes()).is_none());
-        if new != old && !broke {
-            return Ok(Some(new));
-        }
+impl Draft<'_> {
+    /// The other files that the request names or the step has changed.
+    pub(super) fn other_files(&self) -> Vec<PathBuf> {
+        let focus = &self.bearings.focus;
+        let named = focus.background.iter().chain(focus.files.iter().filter(|_| focus.is_named));
+        let mut others: Vec<_> =
+            named.map(PathBuf::as_path).chain(self.watch.changes.files()).map(Path::to_owned).collect();
+        others.retain(|other| other != self.path);
+        others.sort();
+        others.dedup();
+        others
     }
-    Ok(None)
 }
 
-fn part_to_show(job: &Draft<'_>, old: &str, total: usize) -> Range<usize> {
-    let best = (old.len() > SHORT_FILE_BYTES).then(|| excerpt::likeliest(job.path, old, &job.bearings.wording));
-    best.and_then(|passages| passages.into_iter().next()).map_or(0..total, |passage| passage.lines)
+/// `None` if no attempt gave a sound change.
+pub(super) async fn draft(harness: &Harness, job: &Draft<'_>) -> Result<Option<Drafted>, Stop> {
+    let (workspace, wording) = (&harness.dispatcher.workspace, &job.bearings.wording);
+    let mut old = workspace.peek(job.path).unwrap_or_default();
+    workspace.note_shown(job.path, &old);
+    let ends_open = !old.is_empty() && !old.ends_with('\n');
+    old.extend(ends_open.then_some('\n'));
+
+    let parts = Part::candidates(job.path, &old, wording, job.complaint.unwrap_or_default());
+    let mut second_best = None;
+    for (part, temperature) in parts.iter().cycle().zip(&TEMPERATURES[usize::from(job.is_repair)..]) {
+        let shown = part.text(job.path, &old);
+        let question = question(harness, job, part, &shown);
+        let Some(written) = sample(harness, job.path, &question, &shown, *temperature).await? else { continue };
+        let mut text = review::linked(workspace, job, &old, merge(job.path, &old, part, &written, wording));
+        if !review::is_sound(job.path, &old, &text, wording) {
+            continue;
+        }
+        let falls_short = review::falls_short(&old, &text, wording);
+        text.truncate(text.len() - usize::from(ends_open && text.ends_with('\n')));
+        if !falls_short {
+            return Ok(Some(Drafted { text, falls_short }));
+        } else if second_best.is_some() {
+            break;
+        }
+        second_best = Some(Drafted { text, falls_short });
+    }
+    Ok(second_best)
 }
 
-fn question(harness: &Harness, job: &Draft<'_>, excerpt: &str, is_whole: bool) -> String {
-    let (name, Bearings { wording, focus, .. }) = (job.path.display(), job.bearings);
-    let mut others: Vec<_> =
-        focus.background.iter().map(|path| path.as_path()).chain(job.watch.changes.files()).collect();
-    others.extend(focus.files.iter().map(|path| path.as_path()).filter(|_| excerpt.is_empty()));
-    others.retain(|path| *path != job.path);
-    others.dedup();
-    let others: Vec<_> = others.into_iter().map(Path::to_owned).collect();
-    let reference = excerpt::show(&harness.dispatcher.workspace, &others, wording, MAX_REFERENCE_BYTES);
+fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str) -> String {
+    let (name, wording) = (job.path.display(), &job.bearings.wording);
+    // Files that are still to be changed would only be copied from.
+    let mut others = job.other_files();
+    let is_settled = |other: &PathBuf| job.watch.changes.files().any(|changed| changed == other);
+    others.retain(|other| shown.is_empty() || is_settled(other) || job.bearings.focus.background.contains(other));
+    others.retain(|other| language(other) == language(job.path) || shown.is_empty());
+    let reference = part::show(&harness.dispatcher.workspace, &others, wording, MAX_REFERENCE_BYTES);
 
-    let goal = if job.task.step.is_some() {
-        format!("{}\nThis step: {}", job.task.request, wording.text)
-    } else {
-        wording.text.clone()
+    let goal = match job.task.step {
+        Some(_) => format!("{}\nThis step: {}", job.task.request, wording.text),
+        None => wording.text.clone(),
     };
-    let complaint = job
-        .complaint
-        .map(|complaint| format!("\nThe last attempt failed: {}", clip::middle(complaint, MAX_REFERENCE_BYTES)));
+    let complaint = job.complaint.map(|text| format!("\nAs it stands: {}", clip::middle(text, MAX_COMPLAINT_BYTES)));
     let task = format!("Task: {}{}", clip::middle(&goal, harness.models.bytes_in(4)), complaint.unwrap_or_default());
-    let block = fenced(job.path, excerpt);
-    match (excerpt.is_empty(), is_whole) {
-        (true, _) => format!("{reference}{task}\n\nWrite the complete contents of {name}."),
-        (_, true) => format!("{reference}Here is {name}:\n{block}\n\n{task}\n\nWrite the complete updated {name}."),
+    let which = if *part == Part::Whole { "" } else { "a part of " };
+    match shown {
+        "" if *part == Part::Whole => format!("{reference}{task}\n\nWrite the complete contents of {name}."),
         _ => format!(
-            "{reference}Here is a part of {name}:\n{block}\n\n{task}\n\nWrite the updated version of this part only."
+            "{reference}Here is {which}{name}:\n{}\n\n{task}\n\n{}",
+            fenced(job.path, shown),
+            part.instruction(&name)
         ),
     }
 }
@@ -95,12 +117,12 @@ async fn sample(
     harness: &Harness,
     path: &Path,
     question: &str,
-    excerpt: &str,
+    shown: &str,
     temperature: f64,
 ) -> Result<Option<String>, Stop> {
     let (system, messages) = (harness.briefing.system_prompt(ROLE), [Message::user(question)]);
     let (opening, closing) = (format!("{FENCE}{}\n", language(path)), format!("\n{FENCE}"));
-    let may_hold_fences = language(path) == "markdown" || excerpt.contains(FENCE);
+    let may_hold_fences = language(path) == "markdown" || shown.contains(FENCE);
     // Hosted servers do not continue a message.
     let opens = harness.models.info().tier == Tier::Local;
 
@@ -108,7 +130,7 @@ async fn sample(
     request.temperature = temperature;
     request.prefill = opens.then_some(&opening);
     request.stop = (opens && !may_hold_fences).then_some(&closing);
-    request.window = Window::Fixed(match estimate_tokens(excerpt) {
+    request.window = Window::Fixed(match estimate_tokens(shown) {
         0 => request.window.tokens(),
         tokens => 2 * tokens + GROWTH_TOKENS,
     });

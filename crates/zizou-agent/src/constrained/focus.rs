@@ -16,6 +16,8 @@ const CLOSE_SECOND: f64 = 0.8;
 pub(super) struct Focus {
     /// The existing files that may need to change, the likeliest first.
     pub(super) files: Vec<PathBuf>,
+    /// Whether the request names those files, so that each of them is to change. Otherwise they are guesses.
+    pub(super) is_named: bool,
     /// The files that the request names and asks to have made.
     pub(super) new: Vec<PathBuf>,
     /// The files that it names as if they existed.
@@ -26,7 +28,7 @@ pub(super) struct Focus {
     pub(super) all: Vec<PathBuf>,
 }
 
-fn is_test(path: &Path) -> bool {
+pub(super) fn is_test(path: &Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     name.split(['/', '.', '_', '-']).any(|part| ["test", "tests", "spec"].contains(&part))
 }
@@ -38,6 +40,7 @@ impl Focus {
         for token in wording.tokens().take(500) {
             let (list, path) = match focus.locate(workspace, token, names.contains(&token)) {
                 Some(path) if is_test(&path) && !wording.writes_tests() => (&mut focus.background, path),
+                Some(path) if wording.only_refers_to(token) => (&mut focus.background, path),
                 Some(path) => (&mut focus.files, path),
                 None if !names.contains(&token) => continue,
                 None if wording.creates() => (&mut focus.new, token.into()),
@@ -47,6 +50,7 @@ impl Focus {
                 list.push(path);
             }
         }
+        focus.is_named = !focus.files.is_empty();
         if focus.files.is_empty() && focus.new.is_empty() && focus.missing.is_empty() {
             focus.files = focus.guess(workspace, wording);
         }
@@ -77,7 +81,9 @@ impl Focus {
         let background: String = self.background.iter().filter_map(|path| workspace.peek(path).ok()).collect();
         let scored = relevant_files(workspace, &candidates, &format!("{}\n{background}", wording.text));
 
-        let identifiers = wording.identifiers();
+        let mut identifiers = wording.identifiers();
+        // What is renamed or removed is a definition, however plainly it is spelled.
+        identifiers.extend(wording.words().take(60).filter(|_| wording.takes_away()));
         let defines_one = |path: &&PathBuf| {
             let text = workspace.peek(path).unwrap_or_default();
             definitions(path, text.as_bytes()).iter().any(|found| identifiers.contains(&found.name.as_str()))

@@ -1,15 +1,17 @@
 //! The calls that a model may make next, as a schema.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use zizou_providers::ToolSpec;
-use zizou_tools::definitions;
+use zizou_tools::{Workspace, definitions, identifiers};
 
 use super::Bearings;
 use super::focus::Focus;
+use super::guide::Progress;
 use super::wording::{Intent, Wording};
-use crate::dispatch::{DELETE_FILE, Dispatcher, EDIT_FILE, READ_FILE, RUN_BASH, WRITE_FILE, Watch};
+use crate::dispatch::{DELETE_FILE, Dispatcher, EDIT_FILE, READ_FILE, RUN_BASH, Setback, WRITE_FILE, Watch};
 
 pub(super) const FINISH: &str = "finish";
 /// Relative, and with an extension: left alone, a small model invents absolute paths.
@@ -20,75 +22,116 @@ const MAX_REASON_CHARS: usize = 100;
 const MAX_READABLE: usize = 30;
 const MAX_PLAN_STEPS: usize = 6;
 
-pub(super) struct Menu(Vec<Value>);
+pub(super) struct Menu {
+    calls: Vec<Value>,
+    /// Whether code can tell that the step is not over, in which case `finish` is not offered.
+    pub(super) is_work_due: bool,
+}
 
 impl Menu {
     pub(super) fn closing() -> Self {
-        Self(vec![finish(MAX_SUMMARY_CHARS)])
+        Self { calls: vec![finish(MAX_SUMMARY_CHARS)], is_work_due: false }
     }
 
     pub(super) fn offer(
         tools: &[ToolSpec],
         bearings: &Bearings,
-        attempted: &[PathBuf],
+        progress: &Progress,
         watch: &Watch,
         dispatcher: &Dispatcher,
     ) -> Self {
         let Bearings { wording, focus, .. } = bearings;
-        let mut calls = Vec::new();
-        let mut is_work_due = false;
-        if !watch.only_reads && wording.intent != Intent::Question && focus.missing.is_empty() {
-            let is_open = |path: &PathBuf| !attempted.contains(path) && !was_deleted(path, watch, dispatcher);
-            let due: Vec<_> = due_files(bearings, watch, dispatcher).into_iter().filter(is_open).collect();
-            let optional: Vec<_> = focus.files.iter().filter(|path| is_open(path)).cloned().collect();
-            let is_first = attempted.is_empty() && watch.setback.is_none();
-            is_work_due = !due.is_empty() || (is_first && wording.intent == Intent::Change);
-
-            let writable = if due.is_empty() { &optional } else { &due };
-            if !writable.is_empty() {
-                calls.push(call(WRITE_FILE, json!({"path": {"enum": writable}})));
-            }
-            if is_first && focus.new.is_empty() && (writable.is_empty() || wording.wants_new_file()) {
-                calls.push(call(WRITE_FILE, json!({"path": {"type": "string", "pattern": NEW_PATH}})));
-            }
-            if wording.removes() && wording.identifiers().is_empty() && !optional.is_empty() {
-                calls.push(call(DELETE_FILE, json!({"path": {"enum": optional}})));
-            }
+        let mut menu = Self { calls: Vec::new(), is_work_due: false };
+        let was_refused = matches!(watch.setback, Some(Setback::RefusedWrite(_)));
+        if !watch.only_reads && !was_refused && wording.intent != Intent::Question && focus.missing.is_empty() {
+            menu.offer_changes(bearings, progress, watch, &dispatcher.workspace);
         }
         for tool in extras(tools, wording, focus) {
             let readable: Vec<_> =
                 focus.all.iter().filter(|path| !focus.files.contains(path)).take(MAX_READABLE).collect();
             match tool.name.as_str() {
                 READ_FILE if readable.is_empty() => {}
-                READ_FILE => calls.push(call(READ_FILE, json!({"path": {"enum": readable}}))),
-                name => calls.push(call(name, required_properties(tool))),
+                READ_FILE => menu.calls.push(call(READ_FILE, json!({"path": {"enum": readable}}))),
+                name => menu.calls.push(call(name, required_properties(tool))),
             }
         }
-        if !is_work_due || calls.is_empty() {
-            calls.push(finish(if watch.changes.is_empty() { MAX_ANSWER_CHARS } else { MAX_SUMMARY_CHARS }));
+        if !menu.is_work_due {
+            menu.calls.push(finish(if watch.changes.is_empty() { MAX_ANSWER_CHARS } else { MAX_SUMMARY_CHARS }));
         }
-        Self(calls)
+        menu
+    }
+
+    fn offer_changes(&mut self, bearings: &Bearings, progress: &Progress, watch: &Watch, workspace: &Workspace) {
+        let Bearings { wording, focus, refactors, .. } = bearings;
+        if let Some(refactor) = refactors.iter().find(|refactor| !progress.refactored.contains(refactor)) {
+            let (name, arguments) = refactor.call();
+            let fixed = arguments.as_object().into_iter().flatten().map(|(key, value)| (key, json!({"enum": [value]})));
+            self.calls.push(call(name, fixed.collect()));
+            self.is_work_due = true;
+            return;
+        }
+        let was_deleted =
+            |path: &Path| watch.changes.files().any(|changed| changed == path) && !workspace.root().join(path).exists();
+        let is_open = |path: &PathBuf| !progress.attempted.contains(path) && !was_deleted(path);
+        let has_acted = progress.has_written || (!watch.changes.is_empty() && !progress.is_repair);
+        let mut writable: Vec<_> =
+            due_files(bearings, progress, watch, workspace).into_iter().filter(is_open).take(1).collect();
+        let is_due = !writable.is_empty();
+        if !is_due && !has_acted {
+            let changed = watch.changes.files().map(Path::to_owned);
+            writable = if progress.is_repair { changed.filter(is_open).collect() } else { Vec::new() };
+            writable.extend(
+                focus
+                    .files
+                    .iter()
+                    .filter(|path| is_open(path) && !writable.contains(path))
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            );
+        }
+        if !writable.is_empty() {
+            self.calls.push(call(WRITE_FILE, json!({"path": {"enum": writable}})));
+        }
+        let is_first = !has_acted && progress.attempted.is_empty();
+        if is_first && focus.new.is_empty() && (writable.is_empty() || wording.wants_new_file()) {
+            self.calls.push(call(WRITE_FILE, json!({"path": {"type": "string", "pattern": NEW_PATH}})));
+        }
+        if wording.removes_file() && !writable.is_empty() {
+            self.calls.push(call(DELETE_FILE, json!({"path": {"enum": writable}})));
+        }
+        self.is_work_due = !self.calls.is_empty() && (is_due || wording.intent == Intent::Change);
     }
 
     pub(super) fn schema(mut self) -> Value {
-        if self.0.len() == 1 { self.0.remove(0) } else { json!({"anyOf": self.0}) }
+        if self.calls.len() == 1 { self.calls.remove(0) } else { json!({"anyOf": self.calls}) }
     }
 }
 
-fn was_deleted(path: &Path, watch: &Watch, dispatcher: &Dispatcher) -> bool {
-    watch.changes.files().any(|changed| changed == path) && !dispatcher.workspace.root().join(path).exists()
-}
-
-/// The files that code can tell still need work: those to be made, and those that use a name which is gone.
-fn due_files(Bearings { wording, focus, .. }: &Bearings, watch: &Watch, dispatcher: &Dispatcher) -> Vec<PathBuf> {
-    let workspace = &dispatcher.workspace;
+/// The files that code can tell still need work: those that the request names, and those that use a name which is gone.
+fn due_files(bearings: &Bearings, progress: &Progress, watch: &Watch, workspace: &Workspace) -> Vec<PathBuf> {
+    let Bearings { wording, focus, .. } = bearings;
     let mut due: Vec<_> = focus.new.iter().filter(|path| !workspace.root().join(path).exists()).cloned().collect();
+    if focus.is_named && wording.intent == Intent::Change && !progress.is_repair {
+        let is_untouched = |path: &&PathBuf| watch.changes.files().all(|changed| changed != *path);
+        if progress.refactored.is_empty() {
+            due.extend(focus.files.iter().filter(is_untouched).cloned());
+        } else if wording.says("add create fix set") {
+            due.extend(focus.files.first().cloned());
+        }
+    }
     for path in watch.changes.files() {
         let before = workspace.tracker().contents_before(&watch.changes, path).unwrap_or_default();
         let after = definitions(path, workspace.peek(path).unwrap_or_default().as_bytes());
         for lost in definitions(path, &before) {
             if wording.names(&lost.name) && after.iter().all(|kept| kept.name != lost.name) {
-                due.extend(focus.users_of(workspace, &lost.name, path));
+                let still_calls = |user: &PathBuf| {
+                    let text = workspace.peek(user).unwrap_or_default();
+                    let is_called =
+                        |at: &Range<usize>| text[at.end..].starts_with('(') && !text[..at.start].ends_with('.');
+                    let is_its_own = definitions(user, text.as_bytes()).iter().any(|own| own.name == lost.name);
+                    !is_its_own && identifiers(user, text.as_bytes(), &lost.name).iter().any(is_called)
+                };
+                due.extend(focus.users_of(workspace, &lost.name, path).into_iter().filter(still_calls));
             }
         }
     }
@@ -109,9 +152,14 @@ fn extras<'t>(tools: &'t [ToolSpec], wording: &Wording, focus: &Focus) -> impl I
     })
 }
 
-pub(super) fn system_prompt(tools: &[ToolSpec], wording: &Wording, focus: &Focus) -> String {
+pub(super) fn system_prompt(tools: &[ToolSpec], Bearings { wording, focus, refactors, .. }: &Bearings) -> String {
     let mut prompt = format!("{}{WRITE_FILE}(path): Create or change a file.\n", include_str!("act.md"));
-    if wording.removes() {
+    for refactor in refactors {
+        if !prompt.contains(refactor.description()) {
+            prompt += refactor.description();
+        }
+    }
+    if wording.removes_file() {
         prompt += &format!("{DELETE_FILE}(path): Delete a whole file.\n");
     }
     for tool in extras(tools, wording, focus) {

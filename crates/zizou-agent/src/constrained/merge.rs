@@ -1,124 +1,149 @@
 //! Fitting what a model wrote into the file, so that only what was asked for changes.
 
-use std::ops::Range;
 use std::path::Path;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
-use zizou_tools::{Definition, definitions};
 
+use super::block::language;
+use super::graft::graft;
+use super::layout::{is_blank, margin, margin_of, splice, split, straightened, with_margin};
+use super::outline::{sections, symbols};
+use super::part::Part;
 use super::wording::Wording;
 
-fn split(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
-}
-
-/// `old`, with `written` in place of the lines that the model was `shown`.
-pub(super) fn merge(path: &Path, old: &str, shown: Range<usize>, written: &str, wording: &Wording) -> String {
-    let ends_open = !old.is_empty() && !old.ends_with('\n');
-    let closed = if ends_open { format!("{old}\n") } else { old.to_owned() };
-    let lines = split(&closed);
-    let before = lines[shown.clone()].concat();
-    let after = with_lost_definitions(path, &dedent(&before), &dedent(written), wording);
-    let after = keep_untouched_lines(&before, &indent(&after, margin(&before)));
-    let mut merged = [lines[..shown.start].concat(), after, lines[shown.end..].concat()].concat();
-    if ends_open {
-        merged.pop();
+/// `old`, which ends in a line break, with `written` in place of the part that the model was shown.
+pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording: &Wording) -> String {
+    let written = with_margin(&straightened(written, old), "");
+    let (lines, known) = (split(old), symbols(path, old));
+    let keeps_all = !wording.takes_away();
+    match part {
+        Part::Whole if old.is_empty() => written,
+        Part::Whole => {
+            let new = symbols(path, &written);
+            let is_lost = |name: &str| new.iter().all(|kept| kept.name != name) && (keeps_all || !wording.names(name));
+            if !new.is_empty() && known.iter().any(|symbol| is_lost(&symbol.name)) {
+                return graft(path, old, &written, |_| true);
+            }
+            keep_untouched_lines(old, &without_demonstration(old, &written, wording), keeps_all)
+        }
+        Part::Lines(range) => {
+            let before = lines[range.clone()].concat();
+            let after = if language(path) == "json" { json_members(&written, &before) } else { written };
+            splice(old, range.clone(), &keep_untouched_lines(&before, &with_margin(&after, margin(&before)), keeps_all))
+        }
+        Part::Definitions(shown) => graft(path, old, &written, |name| shown.iter().any(|at| known[*at].name == name)),
+        Part::NewDefinition(_) => graft(path, old, &written, |name| wording.identifiers().contains(&name)),
+        Part::NewSection => with_section(old, &written),
     }
-    merged
 }
 
-/// The indentation that every line of `text` has.
-fn margin(text: &str) -> &str {
-    let indents =
-        text.lines().filter(|line| !line.trim().is_empty()).map(|line| &line[..line.len() - line.trim_start().len()]);
-    indents.min_by_key(|indent| indent.len()).unwrap_or_default()
+/// What stands between the brackets that the members were shown in, with their comma.
+fn json_members(written: &str, before: &str) -> String {
+    let inner = written.trim().strip_prefix(['{', '[']).and_then(|inner| inner.strip_suffix(['}', ']']));
+    let comma = if before.trim_end().ends_with(',') { "," } else { "" };
+    format!("{}{comma}\n", inner.unwrap_or(written).trim_start_matches('\n').trim_end().trim_end_matches(','))
 }
 
-pub(super) fn dedent(text: &str) -> String {
-    let margin = margin(text);
-    split(text).into_iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect()
+/// Appends the sections of `written` that `old` lacks.
+fn with_section(old: &str, written: &str) -> String {
+    let (known, lines) = (sections(&split(old)), split(written));
+    let is_new = |name: &str| known.iter().all(|(_, section)| section.name != name);
+    let new = sections(&lines).into_iter().filter(|(_, section)| is_new(&section.name));
+    new.fold(old.to_owned(), |text, (level, section)| {
+        // A document has one title.
+        let deeper = if level == 1 && known.iter().filter(|(level, _)| *level == 1).count() == 1 { "#" } else { "" };
+        format!("{}\n\n{deeper}{}", text.trim_end(), lines[section.lines].concat())
+    })
 }
 
-fn indent(text: &str, margin: &str) -> String {
-    split(text)
-        .into_iter()
-        .map(|line| if line.trim().is_empty() { line.to_owned() } else { format!("{margin}{line}") })
-        .collect()
-}
-
-fn outermost(path: &Path, text: &str) -> Vec<Definition> {
-    definitions(path, text.as_bytes()).into_iter().filter(|definition| definition.depth == 0).collect()
-}
-
-/// A small model often writes only the definitions that it changed. Then those are put into `before`.
-fn with_lost_definitions(path: &Path, before: &str, written: &str, wording: &Wording) -> String {
-    let (old, new) = (outermost(path, before), outermost(path, written));
-    let is_lost = |kept: &Definition| new.iter().all(|found| found.name != kept.name) && !wording.names(&kept.name);
-    if new.is_empty() || wording.removes() || !old.iter().any(is_lost) {
+/// Drops the example calls that a model likes to append, unless output was asked for or was there before.
+fn without_demonstration(old: &str, written: &str, wording: &Wording) -> String {
+    let prints = |line: &str| line.starts_with("print(") || line.starts_with("console.log(");
+    if wording.says("print prints log logs output outputs example main") || old.lines().any(prints) {
         return written.to_owned();
     }
-    let (old_lines, new_lines) = (split(before), split(written));
-    let text_of = |definition: &Definition| new_lines[definition.lines.clone()].concat();
-    let (mut merged, mut done) = (String::new(), 0);
-    for definition in &old {
-        let start = definition.lines.start.max(done);
-        merged += &old_lines[done..start].concat();
-        done = definition.lines.end.max(start);
-        merged += &new
-            .iter()
-            .find(|found| found.name == definition.name)
-            .map_or_else(|| old_lines[start..done].concat(), text_of);
-    }
-    for added in new.iter().filter(|found| old.iter().all(|known| known.name != found.name)) {
-        merged += &format!("\n{}", text_of(added));
-    }
-    merged + &old_lines[done..].concat()
+    let lines = split(written);
+    let is_extra = |line: &&&str| margin_of(line).is_empty() && (is_blank(line) || !old.contains(line.trim_end()));
+    let tail = lines.len() - lines.iter().rev().take_while(is_extra).count();
+    let is_kept = |line: &str| line.starts_with(['}', ')', ']']) || line.contains("export");
+    let start = lines[tail..].iter().rposition(|line| is_kept(line)).map_or(tail, |at| tail + at + 1);
+    if lines[start..].iter().any(|line| prints(line)) { lines[..start].concat() } else { written.to_owned() }
 }
 
 /// `after`, but with the bytes of `before` for each line that differs in no more than inner spacing.
-fn keep_untouched_lines(before: &str, after: &str) -> String {
+/// With `keeps_ends`, lines that were simply left off the start or the end come back.
+pub(super) fn keep_untouched_lines(before: &str, after: &str, keeps_ends: bool) -> String {
     let (old, new) = (split(before), split(after));
     let essence = |lines: &[&str]| lines.iter().map(|line| essence(line)).collect::<Vec<_>>();
     let mut kept = String::new();
     for operation in capture_diff_slices(Algorithm::Patience, &essence(&old), &essence(&new)) {
         let (tag, from, to) = operation.as_tag_tuple();
-        let is_blank = old[from.clone()].iter().chain(&new[to.clone()]).all(|line| line.trim().is_empty());
-        kept += &if tag == DiffTag::Equal || is_blank { old[from].concat() } else { new[to].concat() };
+        let is_spacing = old[from.clone()].iter().chain(&new[to.clone()]).all(|line| is_blank(line));
+        let is_left_off = keeps_ends && tag == DiffTag::Delete && (from.start == 0 || from.end == old.len());
+        kept += &match tag {
+            _ if is_spacing || is_left_off => old[from].concat(),
+            DiffTag::Equal => old[from].concat(),
+            DiffTag::Replace => in_the_same_gaps(&old[from], &new[to]),
+            DiffTag::Insert | DiffTag::Delete => new[to].concat(),
+        };
     }
     kept
 }
 
+/// The lines of `new`, with the blank lines that `old` begins and ends with.
+fn in_the_same_gaps(old: &[&str], new: &[&str]) -> String {
+    let filled = |lines: &[&str]| {
+        Some(lines.iter().position(|line| !is_blank(line))?..lines.iter().rposition(|line| !is_blank(line))? + 1)
+    };
+    match (filled(old), filled(new)) {
+        (Some(was), Some(is)) => [&old[..was.start], &new[is], &old[was.end..]].concat().concat(),
+        _ => new.concat(),
+    }
+}
+
 /// A line's indentation and words. Spacing counts inside quotes, where it is data.
 fn essence(line: &str) -> String {
-    if line.trim().is_empty() || line.contains(['"', '\'', '`']) {
+    if is_blank(line) || line.contains(['"', '\'', '`']) {
         return line.trim_end().to_owned();
     }
     let words: Vec<_> = line.split_whitespace().collect();
-    format!("{}{}", margin(line), words.join(" "))
+    format!("{}{}", margin_of(line), words.join(" "))
 }
 
 #[cfg(all(test, feature = "grammars"))]
 mod tests {
     use super::*;
 
-    fn merged(old: &str, shown: Range<usize>, written: &str, request: &str) -> String {
-        merge("a.py".as_ref(), old, shown, written, &Wording::of(request))
+    fn merged(path: &str, old: &str, part: Part, written: &str, request: &str) -> String {
+        merge(path.as_ref(), old, &part, written, &Wording::of(request))
     }
 
     #[test]
-    fn what_the_model_left_out_stays() {
+    fn what_the_model_left_out_stays_and_its_examples_go() {
         let old = "import os\n\ndef a():\n    return 1\n\ndef b():\n    return 2\n";
-        assert_eq!(merged(old, 0..7, "def b():\n    return 3\n", "Fix b"), old.replace('2', "3"));
+        assert_eq!(merged("a.py", old, Part::Whole, "def b():\n     return 3\n", "Fix b"), old.replace('2', "3"));
+        let with_example = old.replace('2', "3") + "\n# Try it\nprint(b())\n";
+        assert_eq!(merged("a.py", old, Part::Whole, &with_example, "Fix b"), old.replace('2', "3"));
     }
 
     #[test]
-    fn a_method_goes_back_at_its_depth() {
-        let old = "class A:\n    def a(self):\n        return 1\n    x = 0";
-        assert_eq!(merged(old, 1..3, "def a(self):\n    return 5\n", "Fix a"), old.replace('1', "5"));
+    fn a_new_method_joins_its_class_and_brings_its_import() {
+        let old = "class A:\n    def a(self):\n        return 1\n\n\nx = A()\n";
+        let written = "import math\nimport os\nclass A:\n    def a(self):\n        pass\n    def b(self):\n        return math.pi\n";
+        let expected = "import math\n\nclass A:\n    def a(self):\n        return 1\n\n    def b(self):\n        return math.pi\n\n\nx = A()\n";
+        assert_eq!(merged("a.py", old, Part::NewDefinition(vec![1]), written, "Add a method b"), expected);
+    }
+
+    #[test]
+    fn json_members_go_back_with_their_comma() {
+        let old = "{\n    \"a\": {\n        \"n\": 1\n    },\n    \"b\": 2\n}\n";
+        let written = Part::Lines(1..4).text("a.json".as_ref(), old).replace('1', "5");
+        assert_eq!(merged("a.json", old, Part::Lines(1..4), &written, "Set n to 5"), old.replace('1', "5"));
     }
 
     #[test]
     fn lines_that_were_only_respaced_keep_their_bytes() {
-        assert_eq!(merged("a   = 1\n\n\nb   = 2\n", 0..4, "a = 1\n\nb = 3\n", "Set b to 3"), "a   = 1\n\n\nb = 3\n");
+        let new = merged("a.py", "a   = 1\n\n\nb   = 2\n", Part::Whole, "a = 1\n\nb = 3\n", "Set b to 3");
+        assert_eq!(new, "a   = 1\n\n\nb = 3\n");
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn of(thread: &Thread, note: &str, room: usize) -> Vec<Message> {
                 )
             }
             Message::Assistant(assistant) => {
-                let mut call = json!({"name": super::FINISH, "arguments": {"summary": assistant.text}});
+                let mut call = json!({"name": super::menu::FINISH, "arguments": {"summary": assistant.text}});
                 if let Some(first) = assistant.calls.first() {
                     let arguments = if first.name == WRITE_FILE {
                         json!({"path": first.arguments["path"]})

@@ -6,9 +6,11 @@ const QUESTION_OPENERS: &str =
     "what why how where when which who is are does do did explain describe summarise summarize tell show list";
 const POLITE_OPENERS: &str = "can could would will please";
 const CREATING: &str = "create write add new make generate implement move extract put build";
-const REMOVING: &str = "delete remove drop";
+const REMOVING: &str = "delete deleted remove removed drop rid";
+const BORROWING: &str = "import imports importing use uses using read reads load loads require requires like see";
 const OTHER_CHANGES: &str = "fix change update rename replace set edit modify refactor correct bump raise lower increase \
-    decrease enable disable turn switch convert use append insert sort should must fails crashes wrong broken bug";
+    decrease enable disable turn switch convert use append insert sort should must fails crashes wrong broken bug \
+    take need needs want instead return returns typo error handle allow support reduce double call";
 const RUNNING: &str = "run execute install compile";
 const TESTS: &str = "test tests spec specs";
 const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv env go h hpp html ini java js json jsx kt lua md mjs cjs php py rb \
@@ -25,11 +27,11 @@ pub(super) enum Intent {
 pub(super) struct Wording {
     pub(super) text: String,
     pub(super) intent: Intent,
-    /// The words outside file names, as written.
-    words: Vec<String>,
+    /// The words outside file names, as written, between one punctuation mark and the next.
+    pub(super) clauses: Vec<Vec<String>>,
 }
 
-fn is_among(list: &str, word: &str) -> bool {
+pub(super) fn is_among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
@@ -37,10 +39,28 @@ pub(super) fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// Whether `text` has `name` as a whole word.
+/// Where `text` has `name` as a whole word.
+pub(super) fn word_positions(text: &str, name: &str) -> impl Iterator<Item = usize> {
+    let is_whole =
+        |at: &usize| !text[..*at].ends_with(is_name_char) && !text[at + name.len()..].starts_with(is_name_char);
+    text.match_indices(name).map(|(at, _)| at).filter(is_whole)
+}
+
 pub(super) fn has_word(text: &str, name: &str) -> bool {
-    text.match_indices(name)
-        .any(|(at, _)| !text[..at].ends_with(is_name_char) && !text[at + name.len()..].starts_with(is_name_char))
+    word_positions(text, name).next().is_some()
+}
+
+pub(super) fn is_spelled_as_code(word: &str) -> bool {
+    word.contains('_') || (word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase))
+}
+
+fn clauses(text: &str) -> Vec<Vec<String>> {
+    let words = |clause: &str| {
+        let words =
+            tokens(clause).filter(|token| !looks_like_file(token)).flat_map(|token| token.split(['.', '/', '-']));
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    };
+    text.split(". ").flat_map(|sentence| sentence.split([',', ';', ':', '\n'])).map(words).collect()
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
@@ -57,31 +77,82 @@ fn looks_like_file(token: &str) -> bool {
 
 impl Wording {
     pub(super) fn of(text: &str) -> Self {
-        let words = tokens(text).filter(|token| !looks_like_file(token)).flat_map(|token| token.split(['.', '/', '-']));
-        let words = words.filter(|word| !word.is_empty()).map(str::to_owned).collect();
-        let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, words };
-
-        let opens_with = |list| wording.words.first().is_some_and(|word| is_among(list, word));
+        let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, clauses: clauses(text) };
+        let opens_with = |list| wording.words().next().is_some_and(|word| is_among(list, word));
         let changes = [CREATING, REMOVING, OTHER_CHANGES].into_iter().any(|list| wording.says(list));
         let asks = text.trim_end().ends_with('?') && !opens_with(POLITE_OPENERS);
         wording.intent = match (asks, opens_with(QUESTION_OPENERS), changes) {
             (true, true, _) | (true, _, false) => Intent::Question,
             (false, false, true) => Intent::Change,
+            // "When the list is empty, return 0" opens like a question.
+            (false, true, true) if wording.clauses.len() > 1 => Intent::Change,
             _ => Intent::Unclear,
         };
         wording
     }
 
-    fn says(&self, list: &str) -> bool {
-        self.words.iter().any(|word| is_among(list, word))
+    pub(super) fn words(&self) -> impl Iterator<Item = &str> {
+        self.clauses.iter().flatten().map(String::as_str)
+    }
+
+    pub(super) fn says(&self, list: &str) -> bool {
+        self.words().any(|word| is_among(list, word))
+    }
+
+    pub(super) fn quotes(&self, phrase: &str) -> bool {
+        has_word(&self.text.to_lowercase(), &phrase.to_lowercase())
     }
 
     pub(super) fn creates(&self) -> bool {
         self.says(CREATING)
     }
 
-    pub(super) fn removes(&self) -> bool {
-        self.says(REMOVING)
+    /// Whether something that is there now may rightly be gone afterwards.
+    pub(super) fn takes_away(&self) -> bool {
+        self.says(REMOVING) || self.says("rename renamed replace move rewrite out")
+    }
+
+    /// Whether a verb of removing acts on a file, and not on something inside one.
+    pub(super) fn removes_file(&self) -> bool {
+        let tokens: Vec<_> = self.tokens().take(500).collect();
+        let acts_on_file = |at: usize| {
+            let object = tokens[at + 1..].iter().take(5).take_while(|token| !is_among("from in of inside", token));
+            object.into_iter().any(|token| looks_like_file(token) || is_among("file files", token))
+        };
+        (0..tokens.len()).any(|at| is_among(REMOVING, tokens[at]) && acts_on_file(at))
+    }
+
+    /// Whether the file is named as a source or an example, and not as something to change.
+    pub(super) fn only_refers_to(&self, file: &str) -> bool {
+        let tokens: Vec<_> = self.tokens().take(500).collect();
+        let Some(at) = tokens.iter().position(|token| *token == file) else { return false };
+        let lead = &tokens[at.saturating_sub(5)..at];
+        let borrows =
+            lead.iter().any(|word| is_among(BORROWING, word)) && !lead.iter().any(|word| is_among(REMOVING, word));
+        let is_source = lead.last().is_some_and(|word| is_among(BORROWING, word) || (borrows && *word == "from"));
+        let is_subject = self.writes_tests() && lead.iter().any(|word| is_among("for of", word));
+        (is_source || is_subject) && self.file_names().any(|other| other != file)
+    }
+
+    pub(super) fn adds(&self, nouns: &str) -> bool {
+        self.pairs("add append create write implement needs need new", nouns)
+    }
+
+    /// Whether a function, method or class that is not `known` is to be written.
+    pub(super) fn asks_for_definition(&self, is_known: impl Fn(&str) -> bool) -> bool {
+        let adds_name = |name: &&str| !is_known(name) && self.text.contains(&format!(" {name}(")) && self.adds(name);
+        self.adds("function method class helper") || self.identifiers().iter().any(adds_name)
+    }
+
+    /// The numbers that something is to be set to.
+    pub(super) fn values(&self) -> Vec<&str> {
+        let tokens: Vec<_> = self.tokens().take(500).collect();
+        let set = tokens.windows(2).filter(|pair| is_among("to be", pair[0]) && pair[1].parse::<f64>().is_ok());
+        set.map(|pair| pair[1]).filter(|value| !self.text.contains(&format!("{value}%"))).collect()
+    }
+
+    pub(super) fn gives_value(&self) -> bool {
+        !self.values().is_empty()
     }
 
     pub(super) fn runs(&self) -> bool {
@@ -90,8 +161,9 @@ impl Wording {
 
     /// Whether one of `verbs` comes shortly before one of `nouns`, as in "add a unit test".
     fn pairs(&self, verbs: &str, nouns: &str) -> bool {
-        let follows = |at: usize| self.words[at + 1..].iter().take(4).any(|word| is_among(nouns, word));
-        self.words.iter().enumerate().any(|(at, word)| is_among(verbs, word) && follows(at))
+        let words: Vec<_> = self.words().collect();
+        let object = |at: usize| words[at + 1..].iter().take(4).take_while(|word| !is_among("to in for of", word));
+        (0..words.len()).any(|at| is_among(verbs, words[at]) && object(at).any(|word| is_among(nouns, word)))
     }
 
     pub(super) fn writes_tests(&self) -> bool {
@@ -113,18 +185,17 @@ impl Wording {
 
     /// Whether the request uses `name` as a word of its own.
     pub(super) fn names(&self, name: &str) -> bool {
-        self.words.iter().any(|word| word == name)
+        self.words().any(|word| word == name)
     }
 
     /// The words that are spelled or quoted as code.
     pub(super) fn identifiers(&self) -> Vec<&str> {
         let is_code = |word: &&str| {
-            let has_hump = word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase);
             let is_marked = [format!("{word}("), format!("`{word}`")].iter().any(|form| self.text.contains(form));
-            !word.starts_with(char::is_numeric) && (word.contains('_') || has_hump || is_marked)
+            !word.starts_with(char::is_numeric) && (is_spelled_as_code(word) || is_marked)
         };
         let mut identifiers: Vec<&str> = Vec::new();
-        for word in self.words.iter().map(String::as_str).take(500).filter(is_code) {
+        for word in self.words().take(500).filter(is_code) {
             if !identifiers.contains(&word) {
                 identifiers.push(word);
             }

@@ -33,6 +33,8 @@ pub(crate) struct Watch {
     /// What the step's own calls have changed.
     pub(crate) changes: ChangeSet,
     pub(crate) tried_to_write: bool,
+    /// Whether the text that was last drafted lacks what the request spells out.
+    pub(crate) fell_short: bool,
     pub(crate) setback: Option<Setback>,
     /// The calls that have failed since something last worked, and the file of each `writeFile`.
     failed: HashMap<u64, Option<PathBuf>>,

@@ -42,7 +42,8 @@ pub(super) async fn verify(
     let (judge, Report { passed, reason }) = match judge_by_code(harness, task, watch).await {
         Err(reason) => (Judge::Code, Report { passed: false, reason }),
         Ok(findings) => {
-            match judge_by_model(harness, &evidence(harness, task, request, watch, answer, &findings)).await? {
+            let report = judge_by_model(harness, &evidence(harness, task, request, watch, answer, &findings)).await?;
+            match report.filter(|report| report.passed || may_fail_alone(harness) || gives_doubt(watch)) {
                 Some(report) => (Judge::Model, report),
                 None => (Judge::Code, Report { passed: true, reason: "checked by code only".to_owned() }),
             }
@@ -51,6 +52,15 @@ pub(super) async fn verify(
     let tier = harness.models.info().tier;
     harness.reporter.emit(Event::Verified { id: task.id.clone(), passed, judge, reason: reason.clone(), tier });
     Ok(if passed { Verdict::Passed } else { Verdict::Failed(reason) })
+}
+
+/// A model too small for native tools fails right work as often as wrong, and its repair then spoils the work.
+fn may_fail_alone(harness: &Harness) -> bool {
+    harness.models.has_native_tools() || harness.models.lineup.fast.is_some()
+}
+
+fn gives_doubt(watch: &Watch) -> bool {
+    watch.fell_short || watch.changes.is_empty()
 }
 
 /// The failure, or else what the model should know.

@@ -20,12 +20,14 @@ const IMAGES: &[(&str, &str, &str)] = &[
     ("node", "node:22", "npm install"),
     ("gradle", "gradle:8", "true"),
 ];
-const PYTHON: (&str, &str) = ("python:3.12", "python3 -m venv .venv && .venv/bin/pip install pytest && (.venv/bin/pip install -e . || true)");
+const PYTHON: (&str, &str) =
+    ("python:3.12", "python3 -m venv .venv && .venv/bin/pip install pytest && (.venv/bin/pip install -e . || true)");
 
 /// Writes a folder in `folder` for each task that can be graded from the disk alone. Returns the ids of the others.
 pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<Vec<String>, EvalError> {
     let grounds = Grounds::new(project, &[])?;
-    let (fit, unfit): (Vec<_>, Vec<_>) = suite.tasks().iter().partition(|task| task.assertions.iter().all(Assertion::needs_only_the_disk));
+    let (fit, unfit): (Vec<_>, Vec<_>) =
+        suite.tasks().iter().partition(|task| task.assertions.iter().all(Assertion::needs_only_the_disk));
     for task in fit {
         let home = folder.join(task.id());
         if home.exists() {
@@ -37,8 +39,11 @@ pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<
 }
 
 fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> {
-    let [workspace, solution, hidden, inline] = ["environment/workspace", "solution/files", "tests/hidden", "tests/inline"].map(|name| home.join(name));
-    [&workspace, &solution, &hidden, &inline].into_iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
+    let [workspace, solution, hidden, inline] =
+        ["environment/workspace", "solution/files", "tests/hidden", "tests/inline"].map(|name| home.join(name));
+    [&workspace, &solution, &hidden, &inline]
+        .into_iter()
+        .try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
     let mut deleted: Vec<InsidePath> = Vec::new();
 
     if let Some(source) = &task.source {
@@ -46,9 +51,17 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
         let (base, mut fix) = (repository.tree(&source.base)?, repository.tree(&source.fix)?);
         repository.export(&base, &workspace)?;
         repository.export(&fix, &solution)?;
-        deleted.extend(base.into_iter().map(|entry| entry.path).filter(|path| solution.join(path.as_path()).symlink_metadata().is_err()));
+        deleted.extend(
+            base.into_iter()
+                .map(|entry| entry.path)
+                .filter(|path| solution.join(path.as_path()).symlink_metadata().is_err()),
+        );
         for path in fix.iter().map(|entry| &entry.path).filter(|path| Role::of(path.as_path()) == Role::Source) {
-            let tests = inline_tests::split(path.as_path(), &fs::read_to_string(solution.join(path.as_path())).unwrap_or_default()).tests;
+            let tests = inline_tests::split(
+                path.as_path(),
+                &fs::read_to_string(solution.join(path.as_path())).unwrap_or_default(),
+            )
+            .tests;
             (!tests.is_empty()).then(|| path.write(&inline, tests)).transpose().at(&inline)?;
         }
         fix.retain(|entry| Role::of(entry.path.as_path()).is_restored());

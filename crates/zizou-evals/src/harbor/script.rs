@@ -33,7 +33,8 @@ const RESTORE: &str = r#"cp -R --remove-destination "$here/hidden/." . 2>/dev/nu
 done
 "#;
 
-const CLOSING: &str = "logs=${VERIFIER_LOGS:-/logs/verifier}\nmkdir -p \"$logs\"\necho $reward > \"$logs/reward.txt\"\n";
+const CLOSING: &str =
+    "logs=${VERIFIER_LOGS:-/logs/verifier}\nmkdir -p \"$logs\"\necho $reward > \"$logs/reward.txt\"\n";
 
 fn line(words: &[&str]) -> String {
     // Only a NUL cannot be quoted, and no check could pass on one.
@@ -46,7 +47,8 @@ pub(super) fn solve(deleted: &[InsidePath]) -> String {
 }
 
 pub(super) fn test(task: &Task) -> String {
-    let (commands, files): (Vec<_>, Vec<_>) = task.assertions.iter().partition(|assertion| assertion.command().is_some());
+    let (commands, files): (Vec<_>, Vec<_>) =
+        task.assertions.iter().partition(|assertion| assertion.command().is_some());
     let checks = |assertions: Vec<&Assertion>| assertions.into_iter().map(check).collect::<String>();
     [OPENING, HELPERS, &checks(files), RESTORE, &checks(commands), CLOSING].concat()
 }
@@ -57,12 +59,22 @@ fn check(assertion: &Assertion) -> String {
         Assertion::FileAbsent(path) => line(&["check", "test", "!", "-e", &path.to_string()]),
         Assertion::FileContains { path, text } => line(&["check", "contains", &path.to_string(), text]),
         Assertion::FileLacks { path, text } => line(&["check", "lacks", &path.to_string(), text]),
-        Assertion::FileMatches { path, pattern } => {
-            line(&["check", "grep", "-Pzq", "--", &String::from(pattern.clone()).replace('\n', "\\n"), &path.to_string()])
-        }
+        Assertion::FileMatches { path, pattern } => line(&[
+            "check",
+            "grep",
+            "-Pzq",
+            "--",
+            &String::from(pattern.clone()).replace('\n', "\\n"),
+            &path.to_string(),
+        ]),
         Assertion::TouchedNothingBut(globs) => {
             let globs: Vec<_> = globs.iter().cloned().map(String::from).collect();
-            line(&["check", "touched_nothing_but"].into_iter().chain(globs.iter().map(String::as_str)).collect::<Vec<_>>())
+            line(
+                &["check", "touched_nothing_but"]
+                    .into_iter()
+                    .chain(globs.iter().map(String::as_str))
+                    .collect::<Vec<_>>(),
+            )
         }
         Assertion::CommandSucceeds(command) => line(&["check", "bash", "-c", command]),
         Assertion::CommandFails(command) => line(&["check", "fails", command]),
@@ -73,8 +85,14 @@ fn check(assertion: &Assertion) -> String {
 /// Each file's checksum, size and path, as `cksum` prints them.
 pub(super) fn manifest(workspace: &Path) -> String {
     let mut walk = walker(workspace, |_| true);
-    let files = walk.standard_filters(false).build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let files = walk
+        .standard_filters(false)
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let paths: Vec<_> = files.filter_map(|file| Some(file.path().strip_prefix(workspace).ok()?.to_owned())).collect();
-    let sums = |paths: &[std::path::PathBuf]| std::process::Command::new("cksum").arg("--").args(paths).current_dir(workspace).output();
+    let sums = |paths: &[std::path::PathBuf]| {
+        std::process::Command::new("cksum").arg("--").args(paths).current_dir(workspace).output()
+    };
     paths.chunks(500).flat_map(sums).map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).collect()
 }

@@ -39,7 +39,8 @@ pub(super) struct Edit {
 
 impl Edit {
     fn lines(&self, tag: ChangeTag) -> String {
-        let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&self.before, &self.after);
+        let diff =
+            TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&self.before, &self.after);
         diff.iter_all_changes().filter(|change| change.tag() == tag).map(|change| change.value()).collect()
     }
 
@@ -51,9 +52,12 @@ impl Edit {
 /// The history of the project's folder, newest first. A rename counts as a deletion and a creation.
 pub(super) fn commits(repository: &Repository) -> Result<Vec<Commit>, EvalError> {
     if let Err(error) = repository.bytes(&["rev-parse", "--verify", "HEAD"]) {
-        return Err(EvalError::Unfit(format!("tasks are mined from a git repository with commits, and this is none ({error})")));
+        return Err(EvalError::Unfit(format!(
+            "tasks are mined from a git repository with commits, and this is none ({error})"
+        )));
     }
-    let log = repository.text(&["log", "--format=%x01%H %P", "--raw", "--no-renames", "--relative", "--no-color", "-z"])?;
+    let log =
+        repository.text(&["log", "--format=%x01%H %P", "--raw", "--no-renames", "--relative", "--no-color", "-z"])?;
     let commit = |record: &str| {
         let mut fields = record.split('\0');
         let mut ids = fields.next()?.split_whitespace().map(str::to_owned);
@@ -75,7 +79,8 @@ impl Candidate {
             _ => return Err(Dropped::Merge),
         };
         let with_role = |role| commit.paths.iter().filter(move |path| Role::of(path) == role);
-        let may_have_tests = with_role(Role::Test).next().is_some() || with_role(Role::Source).any(|path| inline_tests::can_be_in(path));
+        let may_have_tests =
+            with_role(Role::Test).next().is_some() || with_role(Role::Source).any(|path| inline_tests::can_be_in(path));
         match with_role(Role::Source).count() {
             0 => return Err(Dropped::NotSourceAndTests),
             _ if !may_have_tests => return Err(Dropped::NotSourceAndTests),
@@ -84,7 +89,11 @@ impl Candidate {
             _ => {}
         }
 
-        let edit = |path: &PathBuf| Edit { path: path.clone(), before: repository.file(base, path), after: repository.file(&commit.id, path) };
+        let edit = |path: &PathBuf| Edit {
+            path: path.clone(),
+            before: repository.file(base, path),
+            after: repository.file(&commit.id, path),
+        };
         let (mut sources, mut tests): (Vec<_>, Vec<_>) = (Vec::new(), with_role(Role::Test).map(edit).collect());
         for Edit { path, before, after } in with_role(Role::Source).map(edit) {
             let [before, after] = [before, after].map(|text| inline_tests::split(&path, &text));
@@ -100,7 +109,14 @@ impl Candidate {
             return Err(Dropped::TooLarge);
         }
         let message = repository.text(&["log", "-1", "--format=%B", &commit.id]).unwrap_or_default();
-        Ok(Self { base: base.clone(), fix: commit.id.clone(), message, sources, tests, others: with_role(Role::Other).cloned().collect() })
+        Ok(Self {
+            base: base.clone(),
+            fix: commit.id.clone(),
+            message,
+            sources,
+            tests,
+            others: with_role(Role::Other).cloned().collect(),
+        })
     }
 
     pub(super) fn subject(&self) -> &str {

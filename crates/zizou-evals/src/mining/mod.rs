@@ -89,7 +89,10 @@ impl fmt::Display for Mined {
         write!(f, "kept {} in {}", self.kept, self.folder.display())?;
         self.dropped.iter().try_for_each(|(reason, count)| write!(f, "\n{count:>6} dropped: {reason}"))?;
         match self.first_failure.as_ref().filter(|_| self.kept == 0) {
-            Some(output) => write!(f, "\nInstall the project's dependencies, or give --test-command. The newest failure was:\n{output}"),
+            Some(output) => write!(
+                f,
+                "\nInstall the project's dependencies, or give --test-command. The newest failure was:\n{output}"
+            ),
             None if self.dropped.contains_key(&Dropped::NoParent) && self.kept == 0 => {
                 f.write_str("\nIf this is a shallow clone, run `git fetch --unshallow`.")
             }
@@ -138,7 +141,8 @@ impl Miner {
         let root = self.project.root();
         let repository = Repository(root.to_owned());
         let commits = history::commits(&repository)?;
-        let tests = test_command::Tests::find(root, self.test_command.as_ref().or(self.project.settings().test.as_ref()))?;
+        let tests =
+            test_command::Tests::find(root, self.test_command.as_ref().or(self.project.settings().test.as_ref()))?;
         let folder = self.folder.clone().map_or_else(|| project_folder(root, "evals/mined"), Ok).at(root)?;
         let folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).at(&folder)?;
         let grounds = Grounds::new(&self.project, std::slice::from_ref(&folder))?.share_builds()?;
@@ -171,7 +175,13 @@ impl Miner {
         Ok(mined)
     }
 
-    fn task_for(&self, repository: &Repository, commit: &Commit, tests: &test_command::Tests, folder: &Path) -> Result<(Task, String), Dropped> {
+    fn task_for(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        tests: &test_command::Tests,
+        folder: &Path,
+    ) -> Result<(Task, String), Dropped> {
         let candidate = Candidate::of(repository, commit)?;
         let command = tests.command_for(repository, &candidate);
         let mut task = Task::named(&format!("{} {}", &commit.id[..7], candidate.subject()));
@@ -182,7 +192,11 @@ impl Miner {
         task.budget = Budget::LARGE;
         task.assertions = vec![Assertion::CommandSucceeds(command.clone())];
         let is_at_home = folder.starts_with(self.project.root());
-        task.source = Some(Source { repository: (!is_at_home).then(|| repository.0.clone()), base: candidate.base, fix: commit.id.clone() });
+        task.source = Some(Source {
+            repository: (!is_at_home).then(|| repository.0.clone()),
+            base: candidate.base,
+            fix: commit.id.clone(),
+        });
         Ok((task, command))
     }
 
@@ -217,7 +231,10 @@ impl Miner {
 fn read_verdicts(path: &Path) -> BTreeMap<(String, String), Option<Dropped>> {
     let saved = fs::read_to_string(path).unwrap_or_default();
     let verdicts = saved.lines().filter_map(|line| serde_json::from_str::<Verdict>(line).ok());
-    verdicts.filter(|verdict| verdict.format == FORMAT).map(|verdict| ((verdict.commit, verdict.command), verdict.dropped)).collect()
+    verdicts
+        .filter(|verdict| verdict.format == FORMAT)
+        .map(|verdict| ((verdict.commit, verdict.command), verdict.dropped))
+        .collect()
 }
 
 fn save_verdict(folder: &Path, verdict: &Verdict) -> Result<(), EvalError> {

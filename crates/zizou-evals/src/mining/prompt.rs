@@ -20,7 +20,9 @@ fn pattern(text: &str) -> Regex {
 
 /// Trailers, and references to what the agent cannot look up.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?((fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +)?(#\d+|https?://\S+)\)?\.?|:(issue|pr):`\d+`")
+    pattern(
+        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?((fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +)?(#\d+|https?://\S+)\)?\.?|:(issue|pr):`\d+`",
+    )
 });
 static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^```(diff|patch).*?^```|^diff --git.*"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""([^"\\\n{}]{6,100})"|'([^'\\\n{}]{6,100})'"#));
@@ -42,7 +44,8 @@ pub(super) fn write(repository: &Repository, candidate: &Candidate) -> Option<St
         ("The tests use these new or changed definitions:", interface(candidate, &tested)),
         ("They expect these exact texts:", texts(candidate, &tested)),
     ];
-    let mut prompt = format!("Make this change to the project:\n\n{description}\n\nTests that you cannot see will check it.\n");
+    let mut prompt =
+        format!("Make this change to the project:\n\n{description}\n\nTests that you cannot see will check it.\n");
     for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
         prompt += &format!("\n{heading}\n");
         prompt.extend(items.iter().take(MAX_ITEMS).map(|item| format!("- {item}\n")));
@@ -52,15 +55,26 @@ pub(super) fn write(repository: &Repository, candidate: &Candidate) -> Option<St
 
 fn tidy(text: &str) -> String {
     let text = NOISE.replace_all(&CODE.replace_all(text, ""), "").into_owned();
-    let mut lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| line.is_empty() || line.contains(char::is_alphanumeric)).collect();
+    let mut lines: Vec<_> = text
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| line.is_empty() || line.contains(char::is_alphanumeric))
+        .collect();
     lines.dedup();
     lines.join("\n").trim().to_owned()
 }
 
 fn release_notes(repository: &Repository, candidate: &Candidate) -> String {
-    let is_notes = |path: &&std::path::PathBuf| RELEASE_NOTES.iter().any(|word| path.to_string_lossy().to_lowercase().contains(word));
+    let is_notes = |path: &&std::path::PathBuf| {
+        RELEASE_NOTES.iter().any(|word| path.to_string_lossy().to_lowercase().contains(word))
+    };
     let added = |path: &std::path::PathBuf| {
-        Edit { path: path.clone(), before: repository.file(&candidate.base, path), after: repository.file(&candidate.fix, path) }.added()
+        Edit {
+            path: path.clone(),
+            before: repository.file(&candidate.base, path),
+            after: repository.file(&candidate.fix, path),
+        }
+        .added()
     };
     candidate.others.iter().filter(is_notes).map(added).collect()
 }
@@ -76,7 +90,8 @@ fn interface(candidate: &Candidate, tested: &str) -> Vec<String> {
             owners.truncate(definition.depth.into());
             // A constructor is called by its class's name.
             let called_as = owners.last().filter(|_| ["__init__", "constructor"].contains(&definition.name.as_str()));
-            if !known.contains(&definition.signature) && words.contains(called_as.unwrap_or(&definition.name).as_str()) {
+            if !known.contains(&definition.signature) && words.contains(called_as.unwrap_or(&definition.name).as_str())
+            {
                 let owner = owners.last().map(|owner| format!(" of {owner}")).unwrap_or_default();
                 interface.push(format!("`{}`{owner}, in {}", definition.signature, path.display()));
             }
@@ -93,8 +108,15 @@ fn texts(candidate: &Candidate, tested: &str) -> Vec<String> {
     let added: String = candidate.sources.iter().map(Edit::added).collect();
     let added: Vec<_> = added.lines().filter(|line| !is_comment(line)).collect();
     let literals = QUOTED.find_iter(tested).map(|found| &tested[found.start() + 1..found.end() - 1]);
-    let is_written = |text: &&str| added.iter().any(|line| QUOTED.find_iter(line).any(|literal| literal.as_str().contains(text)));
-    literals.filter(is_written).filter(|text| is_new(text)).map(|text| format!("{text:?}")).collect::<BTreeSet<_>>().into_iter().collect()
+    let is_written =
+        |text: &&str| added.iter().any(|line| QUOTED.find_iter(line).any(|literal| literal.as_str().contains(text)));
+    literals
+        .filter(is_written)
+        .filter(|text| is_new(text))
+        .map(|text| format!("{text:?}"))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 #[cfg(test)]

@@ -10,13 +10,34 @@ use crate::error::At;
 use crate::git::Repository;
 use crate::task::InsidePath;
 
-const TEST_FOLDERS: &[&str] = &["test", "tests", "testing", "spec", "specs", "__tests__", "__snapshots__", "testdata", "snapshots"];
-const SOURCE_EXTENSIONS: &[&str] =
-    &["c", "cc", "cjs", "cpp", "cs", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs", "php", "py", "rb", "rs", "swift", "ts", "tsx"];
+const TEST_FOLDERS: &[&str] =
+    &["test", "tests", "testing", "spec", "specs", "__tests__", "__snapshots__", "testdata", "snapshots"];
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "c", "cc", "cjs", "cpp", "cs", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs", "php", "py", "rb", "rs",
+    "swift", "ts", "tsx",
+];
 /// The starts of the names of files that decide which tests run, and how.
 const TEST_SETTINGS: &[&str] = &[
-    ".cargo", ".mocharc", ".npmrc", "Cargo.lock", "Cargo.toml", "Makefile", "conftest.py", "go.mod", "go.sum", "jest.config",
-    "package.json", "pyproject.toml", "pytest.", ".pytest.ini", "setup.cfg", "sitecustomize", "tox.ini", "unittest.py", "usercustomize", "vitest.config",
+    ".cargo",
+    ".mocharc",
+    ".npmrc",
+    "Cargo.lock",
+    "Cargo.toml",
+    "Makefile",
+    "conftest.py",
+    "go.mod",
+    "go.sum",
+    "jest.config",
+    "package.json",
+    "pyproject.toml",
+    "pytest.",
+    ".pytest.ini",
+    "setup.cfg",
+    "sitecustomize",
+    "tox.ini",
+    "unittest.py",
+    "usercustomize",
+    "vitest.config",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,10 +55,12 @@ impl Role {
         let is_code = name.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension));
         let is_named_as_test = name.split(['.', '_', '-']).any(|word| ["test", "tests", "spec"].contains(&word));
         // These would stand in for the test runner itself.
-        let shadows_runner = folders.first().is_some_and(|folder| ["pytest", "unittest", ".cargo"].contains(&folder.as_ref()));
+        let shadows_runner =
+            folders.first().is_some_and(|folder| ["pytest", "unittest", ".cargo"].contains(&folder.as_ref()));
         if shadows_runner || TEST_SETTINGS.iter().any(|start| name.starts_with(start)) {
             Self::TestSettings
-        } else if (is_code && is_named_as_test) || folders.iter().any(|folder| TEST_FOLDERS.contains(&folder.as_ref())) {
+        } else if (is_code && is_named_as_test) || folders.iter().any(|folder| TEST_FOLDERS.contains(&folder.as_ref()))
+        {
             Self::Test
         } else if is_code {
             Self::Source
@@ -54,18 +77,29 @@ impl Role {
 /// Makes the tests under `root`, and their settings, exactly those of the commit `fix`.
 pub(crate) fn restore_tests(repository: &Repository, fix: &str, root: &Path) -> Result<(), EvalError> {
     let mut walk = walker(root, |_| true);
-    let found = walk.standard_filters(false).build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    let present: BTreeSet<InsidePath> = found.filter_map(|entry| entry.path().strip_prefix(root).ok()?.to_owned().try_into().ok()).collect();
+    let found = walk
+        .standard_filters(false)
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let present: BTreeSet<InsidePath> =
+        found.filter_map(|entry| entry.path().strip_prefix(root).ok()?.to_owned().try_into().ok()).collect();
     let mut entries = repository.tree(fix)?;
     // A lock file that the build made is not in the commit, and need not be made again.
-    for path in present.iter().filter(|path| Role::of(path.as_path()).is_restored() && !path.as_path().ends_with("Cargo.lock")) {
+    for path in
+        present.iter().filter(|path| Role::of(path.as_path()).is_restored() && !path.as_path().ends_with("Cargo.lock"))
+    {
         path.clear(root).at(path.as_path())?;
     }
 
-    let is_inline = |path: &&InsidePath| Role::of(path.as_path()) == Role::Source && inline_tests::can_be_in(path.as_path());
+    let is_inline =
+        |path: &&InsidePath| Role::of(path.as_path()) == Role::Source && inline_tests::can_be_in(path.as_path());
     let with_tests = repository.text(&["grep", "-lzF", inline_tests::MARK, fix, "--", "*.rs"]).unwrap_or_default();
-    let with_tests: BTreeSet<_> = with_tests.split('\0').filter_map(|found| Some(Path::new(found.split_once(':')?.1))).collect();
-    for path in entries.iter().map(|entry| &entry.path).filter(is_inline).filter(|path| with_tests.contains(path.as_path())) {
+    let with_tests: BTreeSet<_> =
+        with_tests.split('\0').filter_map(|found| Some(Path::new(found.split_once(':')?.1))).collect();
+    for path in
+        entries.iter().map(|entry| &entry.path).filter(is_inline).filter(|path| with_tests.contains(path.as_path()))
+    {
         let tests = inline_tests::split(path.as_path(), &repository.file(fix, path.as_path())).tests;
         let code = inline_tests::split(path.as_path(), &path.read(root).unwrap_or_default()).code;
         path.write(root, format!("{code}\n{tests}")).at(path.as_path())?;
@@ -114,9 +148,12 @@ pub(crate) mod inline_tests {
             return Some(opening + 1);
         }
         // A brace at the margin may be inside a string, so the last one before the next item is taken.
-        let is_item = |line: &&str| ["#[", "pub ", "fn ", "impl", "mod ", "struct ", "use "].iter().any(|start| line.starts_with(start));
+        let is_item = |line: &&str| {
+            ["#[", "pub ", "fn ", "impl", "mod ", "struct ", "use "].iter().any(|start| line.starts_with(start))
+        };
         let first_close = lines.iter().position(|line| line.trim_end() == "}")?;
-        let next_item = first_close + lines[first_close..].iter().position(is_item).unwrap_or(lines.len() - first_close);
+        let next_item =
+            first_close + lines[first_close..].iter().position(is_item).unwrap_or(lines.len() - first_close);
         lines[..next_item].iter().rposition(|line| line.trim_end() == "}").map(|close| close + 1)
     }
 }

@@ -18,7 +18,9 @@ pub(super) struct Tests {
 impl Tests {
     pub(super) fn find(root: &Path, given: Option<&String>) -> Result<Self, EvalError> {
         let command = given.cloned().or_else(|| detect_test_command(root));
-        let command = command.ok_or_else(|| EvalError::Unfit("no test command was detected here; give one with --test-command".to_owned()))?;
+        let command = command.ok_or_else(|| {
+            EvalError::Unfit("no test command was detected here; give one with --test-command".to_owned())
+        })?;
         Ok(Self { command, is_detected: given.is_none() })
     }
 
@@ -39,7 +41,9 @@ impl Tests {
                 (go_test, changed.filter(|path| path.ends_with("_test.go")).map(package).collect())
             }
             None if self.command.contains("python") => {
-                let is_test = |path: &&str| path.ends_with(".py") && path.rsplit('/').next().is_some_and(|name| name.contains("test"));
+                let is_test = |path: &&str| {
+                    path.ends_with(".py") && path.rsplit('/').next().is_some_and(|name| name.contains("test"))
+                };
                 (self.command.as_str(), changed.filter(is_test).map(str::to_owned).collect())
             }
             None => return self.command.clone(),

@@ -100,7 +100,8 @@ fn chart(rows: &[Row]) -> Markup {
     let share_of_dearest = |usd: Decimal| dearest.and_then(|dearest| f64::try_from(usd / dearest).ok()).unwrap_or(0.0);
     let x = |share: f64| LEFT + 2.0 * RADIUS + share * (RIGHT - LEFT - 3.0 * RADIUS);
     let y = |rate: f64| BOTTOM - rate * (BOTTOM - TOP);
-    let ticks = (0..=if dearest.is_some() { 4 } else { 0 }).map(|quarter| dearest.unwrap_or_default() * Decimal::new(25 * quarter, 2));
+    let ticks = (0..=if dearest.is_some() { 4 } else { 0 })
+        .map(|quarter| dearest.unwrap_or_default() * Decimal::new(25 * quarter, 2));
 
     let mut points: Vec<(usize, f64, f64, [f64; 2])> = Vec::new();
     for (position, row) in rows.iter().enumerate() {

@@ -16,7 +16,9 @@ impl Report {
 
         let mut seen = BTreeSet::new();
         for report in shards {
-            let Some(shard) = report.shard else { return refuse("a report is not a shard; make each with --shard I/N".to_owned()) };
+            let Some(shard) = report.shard else {
+                return refuse("a report is not a shard; make each with --shard I/N".to_owned());
+            };
             let differences = [
                 (report.tasks != first.tasks, "different tasks"),
                 (models(&report) != models(&first), "different models"),
@@ -34,7 +36,8 @@ impl Report {
             merged.runs.extend(report.runs);
         }
         let count = count.unwrap_or_default();
-        let missing: Vec<_> = (1..=count).filter(|number| !seen.contains(number)).map(|number| format!("{number}/{count}")).collect();
+        let missing: Vec<_> =
+            (1..=count).filter(|number| !seen.contains(number)).map(|number| format!("{number}/{count}")).collect();
         if !missing.is_empty() {
             return refuse(format!("shard {} is missing; run it, and give its report too", missing.join(", ")));
         }

@@ -133,7 +133,9 @@ impl FromStr for Shard {
             Some(Self { number: number.trim().parse().ok()?, of: of.trim().parse().ok()? })
         };
         let shard = parse().filter(|shard| (1..=shard.of).contains(&shard.number));
-        shard.ok_or_else(|| EvalError::Unfit(format!("`{text}` is not a shard; write I/N with I from 1 to N, such as 2/5")))
+        shard.ok_or_else(|| {
+            EvalError::Unfit(format!("`{text}` is not a shard; write I/N with I from 1 to N, such as 2/5"))
+        })
     }
 }
 
@@ -193,7 +195,13 @@ struct Versioned {
 }
 
 impl Report {
-    pub(crate) fn new(commit: Option<String>, suite: &Suite, tasks: &[Arc<Task>], contestants: &[Contestant], repeat: u32) -> Self {
+    pub(crate) fn new(
+        commit: Option<String>,
+        suite: &Suite,
+        tasks: &[Arc<Task>],
+        contestants: &[Contestant],
+        repeat: u32,
+    ) -> Self {
         let tasks: BTreeMap<_, _> = tasks.iter().map(|task| (task.id().to_owned(), task.digest())).collect();
         let shipped: Vec<_> = Suite::built_in().iter().flat_map(Suite::tasks).map(Task::digest).collect();
         Self {
@@ -218,7 +226,10 @@ impl Report {
     pub fn read(path: &Path) -> Result<Self, EvalError> {
         let text = fs::read(path).at(path)?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let damaged = |problem: serde_json::Error| EvalError::DamagedReport { path: path.to_owned(), problem: problem.to_string() };
+        let damaged = |problem: serde_json::Error| EvalError::DamagedReport {
+            path: path.to_owned(),
+            problem: problem.to_string(),
+        };
         match serde_json::from_slice(text).map_err(damaged)? {
             Versioned { format } if format > FORMAT => Err(EvalError::Newer { path: path.to_owned(), format }),
             _ => serde_json::from_slice(text).map_err(damaged),

@@ -83,7 +83,8 @@ impl Row {
         let tasks: Vec<_> = by_task.values().copied().collect();
         let (lost, graded): (Vec<_>, Vec<_>) = runs.iter().filter(|run| run.model == model).partition(|run| run.lost);
         let (passed, spend) = (graded.iter().filter(|run| run.passed).count(), total_cost(graded.iter().copied()));
-        let sum = |count: fn(&Run) -> Option<u64>| graded.iter().filter_map(|run| count(run)).reduce(u64::saturating_add);
+        let sum =
+            |count: fn(&Run) -> Option<u64>| graded.iter().filter_map(|run| count(run)).reduce(u64::saturating_add);
         let (calls, fallbacks) = (sum(|run| run.tool_calls), sum(|run| run.fallbacks));
         let costs = || graded.iter().filter_map(|run| run.cost.usd()).filter(|_| matches!(spend, Cost::Exact(_)));
         Self {
@@ -93,7 +94,11 @@ impl Row {
             lost: lost.len(),
             lost_cost: total_cost(lost),
             tasks: tasks.len(),
-            failing: by_task.iter().filter(|(_, tally)| tally.passed < tally.runs).map(|(id, _)| (*id).to_owned()).collect(),
+            failing: by_task
+                .iter()
+                .filter(|(_, tally)| tally.passed < tally.runs)
+                .map(|(id, _)| (*id).to_owned())
+                .collect(),
             pass_rate: statistics::pass_rate(&tasks),
             interval: statistics::interval(&tasks),
             pass_k: statistics::pass_all(&tasks, repeat),
@@ -116,7 +121,8 @@ impl Report {
         self.models = self.models.iter().map(|row| Row::of(&row.model, &self.runs, self.repeat)).collect();
         let rate = |row: &Row| row.pass_rate.unwrap_or(-1.0);
         let price = |row: &Row| row.cost_per_pass.and_then(Cost::usd).unwrap_or(Decimal::MAX);
-        self.models.sort_by(|a, b| rate(b).total_cmp(&rate(a)).then(price(a).cmp(&price(b))).then(a.model.cmp(&b.model)));
+        self.models
+            .sort_by(|a, b| rate(b).total_cmp(&rate(a)).then(price(a).cmp(&price(b))).then(a.model.cmp(&b.model)));
         self.comparisons = self.compare();
     }
 

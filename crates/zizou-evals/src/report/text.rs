@@ -31,7 +31,8 @@ impl Row {
         let cost = |cost: Option<Cost>| cost.map_or(NONE.to_owned(), |cost| cost.to_string());
         let range = self.cost_range.filter(|[low, high]| low != high);
         let range = range.map(|[low, high]| format!(" ({}–{})", Cost::Exact(low), Cost::Exact(high)));
-        let interval = self.interval.map(|[low, high]| format!("{}–{}", percent(low).trim_end_matches('%'), percent(high)));
+        let interval =
+            self.interval.map(|[low, high]| format!("{}–{}", percent(low).trim_end_matches('%'), percent(high)));
         let mut cells = vec![self.model.clone(), self.pass_text(), interval.unwrap_or(NONE.to_owned())];
         cells.extend(has_repeats.then(|| self.pass_k.map_or(NONE.to_owned(), percent)));
         cells.extend([
@@ -75,7 +76,8 @@ impl Run {
 /// One line for a pass. For a failure, also its checks and where its evidence is.
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> = [self.heading()].into_iter().chain(self.failed_checks.iter().cloned()).chain(self.pointers()).collect();
+        let lines: Vec<_> =
+            [self.heading()].into_iter().chain(self.failed_checks.iter().cloned()).chain(self.pointers()).collect();
         f.write_str(&printable(&lines.join("\n").replace('\n', "\n    ")))
     }
 }
@@ -112,7 +114,10 @@ impl Report {
             remarks.push(format!("{} leads {} by {points:.0} points: {verdict} ({p}).", versus.leader, versus.model));
         }
         for row in self.models.iter().filter(|row| row.lost > 0) {
-            remarks.push(format!("{} lost {} runs to the provider or the cap, which cost {} and are not graded.", row.model, row.lost, row.lost_cost));
+            remarks.push(format!(
+                "{} lost {} runs to the provider or the cap, which cost {} and are not graded.",
+                row.model, row.lost, row.lost_cost
+            ));
         }
         remarks.extend(self.skipped.iter().map(|(task, reason)| format!("{task} was skipped: {reason}.")));
         if self.partial {
@@ -128,7 +133,10 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = TabWriter::new(Vec::new());
-        self.table().iter().try_for_each(|row| writeln!(table, "{}", printable(&row.join("\t")))).map_err(|_| fmt::Error)?;
+        self.table()
+            .iter()
+            .try_for_each(|row| writeln!(table, "{}", printable(&row.join("\t"))))
+            .map_err(|_| fmt::Error)?;
         let table = table.into_inner().map_err(|_| fmt::Error)?;
         let text = format!("{}\n{}\n{}", self.title(), String::from_utf8_lossy(&table), self.remarks().join("\n"));
         f.write_str(printable(&text).trim_end())

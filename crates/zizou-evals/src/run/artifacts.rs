@@ -18,13 +18,19 @@ const NOT_KEPT: [&str; 3] = [".zizou", "target", "node_modules"];
 
 pub(super) fn append(journal: Option<&Path>, text: &str) -> Result<(), EvalError> {
     let Some(path) = journal else { return Ok(()) };
-    File::options().append(true).create(true).open(path).and_then(|mut file| writeln!(file, "{}", printable(text))).at(path)
+    File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .and_then(|mut file| writeln!(file, "{}", printable(text)))
+        .at(path)
 }
 
 /// Copies the workspace and the journal to the project's artifacts, and notes where in `run`.
 pub(super) fn keep(arena: &Arena, site: &Site, journal: Option<&Path>, run: &mut Run) -> Result<(), EvalError> {
     let model = run.model.replace(|c: char| !c.is_alphanumeric() && c != '.', "-");
-    let folder = arena.project.make(Shelf::Artifacts)?.join(&arena.stamp).join(format!("{}-{model}-{}", run.task, run.repeat));
+    let folder =
+        arena.project.make(Shelf::Artifacts)?.join(&arena.stamp).join(format!("{}-{model}-{}", run.task, run.repeat));
     let shown = |name: &str| folder.strip_prefix(arena.project.root()).unwrap_or(&folder).join(name);
 
     copy_tree(&site.root, &folder.join("workspace"), &NOT_KEPT).at(&folder)?;

@@ -13,7 +13,13 @@ const VARIABLE: &str = "ZIZOU_PROMPT";
 /// What a shell exits with when it cannot find or start a program.
 const NOT_STARTED: [i32; 2] = [126, 127];
 
-pub(super) async fn drive(arena: &Arena, task: &Task, command: &str, site: &Site, attempt: &mut Attempt) -> Result<(), EvalError> {
+pub(super) async fn drive(
+    arena: &Arena,
+    task: &Task,
+    command: &str,
+    site: &Site,
+    attempt: &mut Attempt,
+) -> Result<(), EvalError> {
     let mut surroundings = site.surroundings.clone();
     surroundings.variables.insert(VARIABLE.into(), task.prompt.clone().into());
     // It calls its own models.

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
-use zizou_agent::ledger::{Cost, Ledger};
 use zizou_agent::Lineup;
+use zizou_agent::ledger::{Cost, Ledger};
 
 use crate::site::{Grounds, Site};
 use crate::task::Evidence;
@@ -97,7 +97,12 @@ pub(crate) async fn run(arena: Arc<Arena>, task: Arc<Task>, contestant: Contesta
     }
 }
 
-async fn perform(arena: &Arc<Arena>, task: &Arc<Task>, contestant: &Contestant, run: &mut Run) -> Result<Blame, EvalError> {
+async fn perform(
+    arena: &Arc<Arena>,
+    task: &Arc<Task>,
+    contestant: &Contestant,
+    run: &mut Run,
+) -> Result<Blame, EvalError> {
     let mut site = arena.grounds.prepare(task)?;
     site.watch()?;
     let began = Instant::now();

@@ -12,7 +12,13 @@ use super::{Arena, Attempt, Blame, Mishap};
 use crate::site::Site;
 use crate::{Category, EvalError, Task};
 
-pub(super) async fn drive(arena: &Arena, task: &Task, lineup: &Lineup, site: &Site, attempt: &mut Attempt) -> Result<(), EvalError> {
+pub(super) async fn drive(
+    arena: &Arena,
+    task: &Task,
+    lineup: &Lineup,
+    site: &Site,
+    attempt: &mut Attempt,
+) -> Result<(), EvalError> {
     let settings = arena.project.settings();
     let builder = Agent::builder(&site.root).lineup(lineup.clone()).mode(task.mode).ledger(arena.ledger.clone());
     let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(site.surroundings.clone());
@@ -40,7 +46,8 @@ pub(super) async fn drive(arena: &Arena, task: &Task, lineup: &Lineup, site: &Si
     });
     if outcome.status == Status::Limit {
         let blame = if arena.ledger.check_cap().is_err() { Blame::Circumstance } else { Blame::Contestant };
-        attempt.mishap = Some(Mishap { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
+        attempt.mishap =
+            Some(Mishap { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
     }
     attempt.note_usage(&outcome.usage);
     (attempt.tool_calls, attempt.fallbacks) = (Some(outcome.tool_calls), Some(outcome.fallbacks));
@@ -79,7 +86,9 @@ impl<'a> Referee<'a> {
                 }
             }
             Event::ToolFinished { files, .. } => {
-                evidence.created.extend(files.into_iter().filter(|file| file.change == Change::Created).map(|file| file.path));
+                evidence
+                    .created
+                    .extend(files.into_iter().filter(|file| file.change == Change::Created).map(|file| file.path));
             }
             Event::Planned { plan, .. } => evidence.plan = Some(plan),
             // Noted as it comes, so that a crash does not hide what was spent.
@@ -103,12 +112,16 @@ impl<'a> Referee<'a> {
 
 fn mishap_of(kind: ErrorKind, message: String) -> Mishap {
     let blame = match kind {
-        ErrorKind::ContextOverflow | ErrorKind::Truncated | ErrorKind::MalformedCall | ErrorKind::Declined => Blame::Contestant,
+        ErrorKind::ContextOverflow | ErrorKind::Truncated | ErrorKind::MalformedCall | ErrorKind::Declined => {
+            Blame::Contestant
+        }
         ErrorKind::BadKey | ErrorKind::NoCredit | ErrorKind::UnknownModel => Blame::LastingCircumstance,
         _ => Blame::Circumstance,
     };
     match kind {
-        ErrorKind::RateLimit => Mishap { category: Category::RateLimit, blame, message: format!("{message} (try --pause 20)") },
+        ErrorKind::RateLimit => {
+            Mishap { category: Category::RateLimit, blame, message: format!("{message} (try --pause 20)") }
+        }
         _ => Mishap { category: Category::Exception, blame, message },
     }
 }

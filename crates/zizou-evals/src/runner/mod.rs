@@ -129,7 +129,8 @@ impl Runner {
         };
         self.work_through(&arena, slots, self.jobs_for(contestants), stop, &mut record).await?;
 
-        report.partial = progress.done < total || (arena.ledger.check_cap().is_err() && report.runs.iter().any(|run| run.lost));
+        report.partial =
+            progress.done < total || (arena.ledger.check_cap().is_err() && report.runs.iter().any(|run| run.lost));
         report.project_changes = before.differences(&self.project.fingerprint());
         report.summarise();
         if report.models.iter().map(|row| row.runs).sum::<usize>() == total {
@@ -180,13 +181,22 @@ impl Runner {
         for Contestant { name, kind } in contestants {
             let problem = match kind {
                 _ if !names.insert(name) => Some(format!("{name} is given twice; each model is measured once")),
-                Kind::Model(lineup) => Client::new(ledger.clone()).check_priced(lineup.main.info()).err().map(|e| e.to_string()),
-                Kind::Command(_) => ledger.cap().map(|_| format!("the spend of {name} cannot be seen; drop --max-cost")),
+                Kind::Model(lineup) => {
+                    Client::new(ledger.clone()).check_priced(lineup.main.info()).err().map(|e| e.to_string())
+                }
+                Kind::Command(_) => {
+                    ledger.cap().map(|_| format!("the spend of {name} cannot be seen; drop --max-cost"))
+                }
             };
             problem.map_or(Ok(()), |problem| Err(EvalError::Unfit(problem)))?;
         }
         let stamp = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ").to_string();
-        Ok(Arena { grounds: Grounds::new(&self.project, &suite.folders)?, project: self.project.clone(), ledger, stamp })
+        Ok(Arena {
+            grounds: Grounds::new(&self.project, &suite.folders)?,
+            project: self.project.clone(),
+            ledger,
+            stamp,
+        })
     }
 
     /// Repeats outermost and models innermost, so that an early stop favours no model and no task.
@@ -213,7 +223,11 @@ impl Runner {
 /// Why each task was left out, by its id.
 type Skipped = BTreeMap<String, String>;
 
-fn runnable(suite: &Suite, contestants: &[Contestant], grounds: &Grounds) -> Result<(Vec<Arc<Task>>, Skipped), EvalError> {
+fn runnable(
+    suite: &Suite,
+    contestants: &[Contestant],
+    grounds: &Grounds,
+) -> Result<(Vec<Arc<Task>>, Skipped), EvalError> {
     let has_other_agent = contestants.iter().any(|contestant| matches!(contestant.kind, Kind::Command(_)));
     let (mut tasks, mut skipped) = (Vec::new(), BTreeMap::new());
     for task in suite.tasks() {

@@ -59,7 +59,14 @@ impl Assertion {
 
     /// Whether files and commands alone decide it.
     pub(crate) fn needs_only_the_disk(&self) -> bool {
-        !matches!(self, Self::CreatedInOrder(_) | Self::RoutedTo(_) | Self::AnswerMatches(_) | Self::PlanHasSteps(_) | Self::PlanAssumes(_))
+        !matches!(
+            self,
+            Self::CreatedInOrder(_)
+                | Self::RoutedTo(_)
+                | Self::AnswerMatches(_)
+                | Self::PlanHasSteps(_)
+                | Self::PlanAssumes(_)
+        )
     }
 
     /// What was found instead, if it does not hold. Commands are run elsewhere.
@@ -73,12 +80,19 @@ impl Assertion {
         match self {
             Self::FileExists(path) => (!exists(path)).then(|| format!("{path} should exist, but does not")),
             Self::FileAbsent(path) => exists(path).then(|| format!("{path} should not exist, but does")),
-            Self::FileContains { path, text } => in_file(path, &|found| found.contains(text), format!("contain {}", Excerpt(text))),
-            Self::FileLacks { path, text } => in_file(path, &|found| !found.contains(text), format!("lack {}", Excerpt(text))),
-            Self::FileMatches { path, pattern } => in_file(path, &|found| pattern.0.is_match(found), format!("match {pattern}")),
+            Self::FileContains { path, text } => {
+                in_file(path, &|found| found.contains(text), format!("contain {}", Excerpt(text)))
+            }
+            Self::FileLacks { path, text } => {
+                in_file(path, &|found| !found.contains(text), format!("lack {}", Excerpt(text)))
+            }
+            Self::FileMatches { path, pattern } => {
+                in_file(path, &|found| pattern.0.is_match(found), format!("match {pattern}"))
+            }
             Self::TouchedNothingBut(allowed) => {
                 let is_allowed = |file: &&FileChange| allowed.iter().any(|glob| glob.covers(&file.path));
-                let others: Vec<_> = evidence.files.iter().filter(|file| !is_allowed(file)).map(ToString::to_string).collect();
+                let others: Vec<_> =
+                    evidence.files.iter().filter(|file| !is_allowed(file)).map(ToString::to_string).collect();
                 (!others.is_empty()).then(|| format!("other files should be left alone, but it {}", others.join(", ")))
             }
             Self::CommandSucceeds(_) | Self::CommandFails(_) => None,
@@ -99,12 +113,19 @@ impl Assertion {
             (Self::AnswerMatches(pattern), _) if !pattern.0.is_match(answer) => {
                 Some(format!("the answer should match {pattern}, but was {}", Excerpt(answer)))
             }
-            (Self::PlanHasSteps(_) | Self::PlanAssumes(_), None) => Some("there should be a plan, but none was made".to_owned()),
+            (Self::PlanHasSteps(_) | Self::PlanAssumes(_), None) => {
+                Some("there should be a plan, but none was made".to_owned())
+            }
             (Self::PlanHasSteps(least), Some(plan)) if plan.steps.len() < *least => {
                 Some(format!("the plan should have at least {least} steps, but has {}", plan.steps.len()))
             }
-            (Self::PlanAssumes(pattern), Some(plan)) if !plan.assumptions.iter().any(|stated| pattern.0.is_match(stated)) => {
-                Some(format!("an assumption should match {pattern}, but they were {}", Excerpt(&plan.assumptions.join("; "))))
+            (Self::PlanAssumes(pattern), Some(plan))
+                if !plan.assumptions.iter().any(|stated| pattern.0.is_match(stated)) =>
+            {
+                Some(format!(
+                    "an assumption should match {pattern}, but they were {}",
+                    Excerpt(&plan.assumptions.join("; "))
+                ))
             }
             _ => None,
         }

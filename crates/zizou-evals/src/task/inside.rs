@@ -20,7 +20,9 @@ impl TryFrom<PathBuf> for InsidePath {
         let is_plain = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
         match path.components().all(is_plain) && path.file_name().is_some() {
             true => Ok(Self(path)),
-            false => Err(format!("`{}` leaves the workspace; use a relative path without `..` or `.git`", given.display())),
+            false => {
+                Err(format!("`{}` leaves the workspace; use a relative path without `..` or `.git`", given.display()))
+            }
         }
     }
 }

@@ -65,7 +65,9 @@ impl TryFrom<String> for Id {
     fn try_from(id: String) -> Result<Self, Self::Error> {
         let is_plain = id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
         let is_fit = is_plain && id.starts_with(char::is_alphanumeric) && id.len() <= 100;
-        is_fit.then_some(Self(id)).ok_or("an id is up to 100 letters, digits, `-`, `_` and `.`, and begins with a letter or digit")
+        is_fit
+            .then_some(Self(id))
+            .ok_or("an id is up to 100 letters, digits, `-`, `_` and `.`, and begins with a letter or digit")
     }
 }
 
@@ -164,7 +166,10 @@ impl Task {
         }
         let task: Self = parse_toml(path, &text)?;
         if task.prompt.trim().is_empty() || task.assertions.is_empty() {
-            return Err(EvalError::Unfit(format!("{}: a task needs a `prompt` and at least one of `assertions`", path.display())));
+            return Err(EvalError::Unfit(format!(
+                "{}: a task needs a `prompt` and at least one of `assertions`",
+                path.display()
+            )));
         }
         Ok(task)
     }
@@ -180,7 +185,16 @@ impl Task {
     /// Changes whenever what is asked or graded does.
     pub(crate) fn digest(&self) -> String {
         let commits = self.source.as_ref().map(|source| (&source.base, &source.fix));
-        let graded = (&self.prompt, self.mode, self.confirm_plan, self.budget, &self.assertions, commits, &self.fixture, &self.hidden);
+        let graded = (
+            &self.prompt,
+            self.mode,
+            self.confirm_plan,
+            self.budget,
+            &self.assertions,
+            commits,
+            &self.fixture,
+            &self.hidden,
+        );
         blake3::hash(&serde_json::to_vec(&graded).unwrap_or_default()).to_hex()[..12].to_owned()
     }
 }

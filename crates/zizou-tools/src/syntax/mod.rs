@@ -1,5 +1,6 @@
 //! What tree-sitter can tell about one file.
 
+mod identifiers;
 mod languages;
 mod outline;
 
@@ -7,6 +8,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use identifiers::identifiers;
 pub(crate) use languages::Language;
 pub use outline::{Definition, definitions};
 use tree_sitter::{Node, ParseOptions, Parser, Tree};

@@ -99,9 +99,9 @@ impl App {
 }
 
 fn help() -> String {
-    let rows = SPECS.iter().map(|spec| {
-        format!("|`/{}` {}|{}|\n", spec.name, spec.arguments.replace('|', "\\|"), spec.purpose)
-    });
+    let rows = SPECS
+        .iter()
+        .map(|spec| format!("|`/{}` {}|{}|\n", spec.name, spec.arguments.replace('|', "\\|"), spec.purpose));
     format!("|command|does|\n|-|-|\n{}\n{KEYS}", rows.collect::<String>())
 }
 

@@ -61,7 +61,8 @@ fn approvals(permission: &Permission) -> Vec<Answer> {
     } else {
         answers.push(answer('y', "Yes, this once", Reply::Grant(Approval::Once)));
     }
-    let wider = wider.filter(|_| !permission.offer.wider.is_empty()).map_or_else(|| rules(Approval::Wider), str::to_owned);
+    let wider =
+        wider.filter(|_| !permission.offer.wider.is_empty()).map_or_else(|| rules(Approval::Wider), str::to_owned);
     if !permission.offer.wider.is_empty() {
         answers.push(answer('a', format!("Allow {wider} for this session"), Reply::Grant(Approval::Wider)));
     }

@@ -11,19 +11,37 @@ use crate::message::Tone;
 
 #[derive(Debug)]
 pub(crate) enum Entry {
-    Welcome { folder: String },
+    Welcome {
+        folder: String,
+    },
     Prompt(String),
     Answer(String),
     Reasoning(String),
     /// A file's text, as a model without native tools writes it.
-    Drafting { path: String, text: String },
+    Drafting {
+        path: String,
+        text: String,
+    },
     Tool(Box<ToolUse>),
     /// A plan, and the step that is running.
     Plan(Plan, Option<String>),
-    Step { title: String, number: usize, total: usize, tier: Tier },
-    Verdict { passed: bool, reason: String, tier: Tier },
+    Step {
+        title: String,
+        number: usize,
+        total: usize,
+        tier: Tier,
+    },
+    Verdict {
+        passed: bool,
+        reason: String,
+        tier: Tier,
+    },
     /// The end of a turn. `files` is `None` where none could have changed.
-    Summary { files: Option<Vec<FileChange>>, cost: Cost, took: Duration },
+    Summary {
+        files: Option<Vec<FileChange>>,
+        cost: Cost,
+        took: Duration,
+    },
     Note(Tone, String),
     /// Markdown that is Zizou's own, and no answer.
     Markdown(String),

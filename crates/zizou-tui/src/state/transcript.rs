@@ -139,7 +139,9 @@ impl Transcript {
                 let (stage, output, files) = (ToolStage::Running, String::new(), Vec::new());
                 self.push(Entry::Tool(Box::new(ToolUse { id, name, subject, origin, stage, output, files })));
             }
-            Event::ToolProgress { id, lines, .. } => self.tool(&id).into_iter().for_each(|tool| tool.output.clone_from(&lines)),
+            Event::ToolProgress { id, lines, .. } => {
+                self.tool(&id).into_iter().for_each(|tool| tool.output.clone_from(&lines))
+            }
             Event::ToolFinished { id, ok, output, milliseconds, files, .. } => {
                 if let Some(tool) = self.tool(&id) {
                     tool.stage = ToolStage::Finished { ok, took: Duration::from_millis(milliseconds) };

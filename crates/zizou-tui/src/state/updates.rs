@@ -80,7 +80,8 @@ impl App {
             self.draft.replace(prompt);
         }
         if usage.calls > 0 || !files.is_empty() {
-            let may_write = prompt.is_some() && matches!(route, Route::Build | Route::Plan) && status != Status::Planned;
+            let may_write =
+                prompt.is_some() && matches!(route, Route::Build | Route::Plan) && status != Status::Planned;
             let files = (may_write || !files.is_empty()).then_some(files);
             self.transcript.push(Entry::Summary { files, cost: usage.cost, took });
         }

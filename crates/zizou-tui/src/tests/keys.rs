@@ -32,7 +32,9 @@ async fn a_refusal_can_carry_a_reason() {
 
 #[test]
 fn a_lone_letter_confirms_a_plan_and_a_sentence_changes_it() {
-    for (typed, expected) in [("y", Confirmation::Run), ("you forgot docs\n", Confirmation::Change("you forgot docs".into()))] {
+    for (typed, expected) in
+        [("y", Confirmation::Run), ("you forgot docs\n", Confirmation::Change("you forgot docs".into()))]
+    {
         let (mut bench, (reply, mut answer)) = (Bench::new(), oneshot::channel());
         bench.app.apply(Update::Question(Question::Confirm(reply)));
         for letter in typed.split_inclusive(|_| true) {
@@ -78,7 +80,9 @@ fn history_keeps_the_draft_and_never_a_key() {
     bench.write("/keys groq gsk-secret\nunsent");
     let effects = format!("{:?}", bench.app.take_effects());
     assert!(effects.contains("Remember(\"/keys\")") && !effects.contains("gsk-secret"), "{effects}");
-    for (key, expected) in [(KeyCode::Up, "/keys"), (KeyCode::Up, "an old prompt"), (KeyCode::Down, "/keys"), (KeyCode::Down, "unsent")] {
+    for (key, expected) in
+        [(KeyCode::Up, "/keys"), (KeyCode::Up, "an old prompt"), (KeyCode::Down, "/keys"), (KeyCode::Down, "unsent")]
+    {
         bench.screen(80, 24);
         bench.press(key);
         assert_eq!(bench.app.draft.text(), expected);

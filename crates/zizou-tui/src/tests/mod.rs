@@ -78,7 +78,8 @@ impl Bench {
                 Approval::Refuse(None)
             }
         }
-        let (folder, (sender, mut asked)) = (Folder::with(&[("tax.py", "def tax(x):\n    return x * 0.2\n")]), mpsc::unbounded_channel());
+        let (folder, (sender, mut asked)) =
+            (Folder::with(&[("tax.py", "def tax(x):\n    return x * 0.2\n")]), mpsc::unbounded_channel());
         let model = ScriptedModel::new().then(zizou_agent::ledger::Stage::Build, Reply::call(tool, arguments));
         let mut session = Agent::builder(folder.path()).model(model).approver(Recorder(sender)).build().unwrap();
         let mut turn = session.prompt("Raise the tax");

@@ -35,9 +35,16 @@ fn a_plan_in_progress_with_the_sidebar() {
     let steps = json!([{"id": "a", "title": "Write tax.py", "files": ["tax.py"], "details": "One function."}, {"id": "b", "title": "Use it"}]);
     bench.event(json!({"type": "planned", "plan": {"steps": steps, "assumptions": ["The rate is 20%."]}}));
     for (number, id, title) in [(1, "a", "Write tax.py"), (2, "b", "Use it")] {
-        bench.event(json!({"type": "step_started", "id": id, "title": title, "number": number, "total": 2, "tier": "hosted"}));
+        bench.event(
+            json!({"type": "step_started", "id": id, "title": title, "number": number, "total": 2, "tier": "hosted"}),
+        );
         let tokens = Tokens { input: 6_400, cache_read: 9_000, output: 480, ..Tokens::default() };
-        let call = Call::new(Stage::Build, "groq:model", tokens, if number == 1 { Cost::Exact("0.0412".parse().unwrap()) } else { Cost::Unknown });
+        let call = Call::new(
+            Stage::Build,
+            "groq:model",
+            tokens,
+            if number == 1 { Cost::Exact("0.0412".parse().unwrap()) } else { Cost::Unknown },
+        );
         bench.event(json!({"type": "usage", "call": call}));
         run_command(&mut bench, id, number == 1, "one\ntwo\nthree\nfour\nfive");
         if number == 1 {
@@ -63,8 +70,16 @@ fn lists_and_the_key_field() {
     let mut bench = Bench::new();
     bench.write("/e");
     assert_snapshot!(bench.screen(70, 14));
-    let choice = |label: &str| Choice { label: label.into(), detail: "128k".into(), is_current: label == "groq:b", job: Job::Diff };
-    bench.app.apply(Update::Pick(Picker { title: "Choose a model".into(), choices: ["groq:a", "groq:b", "openai:c"].map(choice).into() }));
+    let choice = |label: &str| Choice {
+        label: label.into(),
+        detail: "128k".into(),
+        is_current: label == "groq:b",
+        job: Job::Diff,
+    };
+    bench.app.apply(Update::Pick(Picker {
+        title: "Choose a model".into(),
+        choices: ["groq:a", "groq:b", "openai:c"].map(choice).into(),
+    }));
     bench.write("groq");
     assert_snapshot!(bench.screen(70, 12));
     bench.app.apply(Update::AskForKey { provider: "groq".into() });

@@ -65,15 +65,24 @@ pub(super) fn lines(item: &Item, width: usize, highlighter: &mut Highlighter) ->
 pub(super) fn stand_apart(above: &Entry, below: &Entry) -> bool {
     let is_brief = |entry: &Entry| {
         use Entry::{Drafting, Note, Reasoning, Step, Summary, Tool, Verdict};
-        matches!(entry, Tool(_) | Note(..) | Verdict { .. } | Reasoning(_) | Drafting { .. } | Summary { .. } | Step { .. })
+        matches!(
+            entry,
+            Tool(_) | Note(..) | Verdict { .. } | Reasoning(_) | Drafting { .. } | Summary { .. } | Step { .. }
+        )
     };
-    !is_brief(above) || !is_brief(below) || matches!(above, Entry::Summary { .. }) || matches!(below, Entry::Step { .. })
+    !is_brief(above)
+        || !is_brief(below)
+        || matches!(above, Entry::Summary { .. })
+        || matches!(below, Entry::Step { .. })
 }
 
 fn welcome(folder: &str, width: usize) -> Lines {
     let name = ["Zizou ".fg(ACCENT).bold(), env!("CARGO_PKG_VERSION").dim(), "  ".into(), folder.into()];
     let hints = "@ attaches a file · / lists commands · shift+tab changes mode".dim();
-    with_margin(&"  ".into(), [vec![clip(name, width.saturating_sub(2))], wrap([hints], width.saturating_sub(2))].concat())
+    with_margin(
+        &"  ".into(),
+        [vec![clip(name, width.saturating_sub(2))], wrap([hints], width.saturating_sub(2))].concat(),
+    )
 }
 
 fn prompt(text: &str, is_unfolded: bool, width: usize) -> Lines {

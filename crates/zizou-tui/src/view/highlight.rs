@@ -74,7 +74,8 @@ impl Highlighter {
         if let Some(position) = self.0.iter().position(continues) {
             return self.0.remove(position);
         }
-        let syntax = Some(language).filter(|name| !name.is_empty()).and_then(|name| SYNTAXES.find_syntax_by_token(name))?;
+        let syntax =
+            Some(language).filter(|name| !name.is_empty()).and_then(|name| SYNTAXES.find_syntax_by_token(name))?;
         let parser = Parser(ParseState::new(syntax), ScopeStack::new());
         Some(Block { language: language.to_owned(), source: String::new(), lines: Vec::new(), parser })
     }

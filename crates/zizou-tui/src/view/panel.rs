@@ -75,7 +75,8 @@ impl Panel {
         let column = rows.iter().map(|(label, _)| label.width()).max().unwrap_or(0).min(self.width * 2 / 3);
         let first = (selected + 1).saturating_sub(height);
         for (position, (label, detail)) in rows.iter().enumerate().skip(first).take(height) {
-            let (mark, style) = if position == selected { ("▸ ", Style::new().fg(ACCENT).bold()) } else { ("  ", Style::new()) };
+            let (mark, style) =
+                if position == selected { ("▸ ", Style::new().fg(ACCENT).bold()) } else { ("  ", Style::new()) };
             let gap = if detail.is_empty() { 0 } else { column.saturating_sub(label.width()) + 2 };
             let spans = [Span::styled(mark, style), Span::styled(label, style), " ".repeat(gap).into(), detail.dim()];
             self.lines.push(clip(spans, self.width));
@@ -95,7 +96,8 @@ impl Panel {
         self.field(&mut picker.filter, "› ".dim(), "Type to narrow the list");
         let label = |label: &str, is_current| if is_current { format!("{label} ✓") } else { label.to_owned() };
         let shown = picker.shown();
-        let rows: Vec<_> = shown.iter().map(|choice| (label(&choice.label, choice.is_current), &*choice.detail)).collect();
+        let rows: Vec<_> =
+            shown.iter().map(|choice| (label(&choice.label, choice.is_current), &*choice.detail)).collect();
         self.list(&rows, picker.selected);
     }
 
@@ -127,7 +129,10 @@ impl Panel {
             }
         }
         if !is_armed {
-            self.lines[first..].iter_mut().flat_map(|line| &mut line.spans).for_each(|span| span.style = Style::new().dim());
+            self.lines[first..]
+                .iter_mut()
+                .flat_map(|line| &mut line.spans)
+                .for_each(|span| span.style = Style::new().dim());
         }
     }
 
@@ -139,7 +144,8 @@ impl Panel {
             Access::Read(_) => "Read",
             _ => &permission.tool,
         };
-        let mut line = clip([verb.bold(), " ".into(), permission.subject.as_str().bold()], self.width.saturating_sub(1));
+        let mut line =
+            clip([verb.bold(), " ".into(), permission.subject.as_str().bold()], self.width.saturating_sub(1));
         line.push_span("?".bold());
         self.lines.push(line);
         if let Some(caution) = permission.offer.caution {

@@ -41,7 +41,10 @@ fn tokens(app: &App, width: usize) -> Lines {
     lines.extend((!usage.stages.is_empty()).then(|| "by stage".dim().into()));
     for (stage, totals) in &usage.stages {
         let name = format!(" {:<6} ×{}", stage.name(), totals.calls);
-        lines.push(clip([format!("{name:<12}").dim(), format!("{:>6}", compact_count(totals.tokens.total())).into()], width));
+        lines.push(clip(
+            [format!("{name:<12}").dim(), format!("{:>6}", compact_count(totals.tokens.total())).into()],
+            width,
+        ));
     }
     lines
 }

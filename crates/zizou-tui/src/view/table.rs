@@ -65,7 +65,8 @@ impl Table {
 
     fn as_lists(&self, width: usize) -> Lines {
         let Some((heading, rows)) = self.rows.split_first() else { return Lines::new() };
-        let field = |(name, cell): (&Cell, &Cell)| wrap([name.clone(), vec![": ".into()], cell.clone()].concat(), width);
+        let field =
+            |(name, cell): (&Cell, &Cell)| wrap([name.clone(), vec![": ".into()], cell.clone()].concat(), width);
         let lists: Vec<Lines> = rows.iter().map(|row| heading.iter().zip(row).flat_map(field).collect()).collect();
         lists.join(&Line::default())
     }

@@ -75,7 +75,13 @@ fn output(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
     let is_command = tool.name == "runBash";
     let count = match tool.stage {
         _ if is_whole => return all.into_iter().flat_map(|line| wrap([line.dim()], width)).collect(),
-        ToolStage::Finished { ok, .. } if tool.origin == Origin::Harness => if ok { 5 } else { 20 },
+        ToolStage::Finished { ok, .. } if tool.origin == Origin::Harness => {
+            if ok {
+                5
+            } else {
+                20
+            }
+        }
         ToolStage::Finished { ok: true, .. } if !is_command => return Lines::new(),
         ToolStage::Finished { ok: true, .. } => 3,
         ToolStage::Finished { .. } if !is_command => 2,

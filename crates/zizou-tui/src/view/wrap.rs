@@ -123,7 +123,10 @@ mod tests {
 
     #[test]
     fn a_word_stays_whole_across_styles_unless_it_is_too_long() {
-        assert_eq!(texts(wrap(["see ".into(), "this".bold(), ", 表示表示表".into()], 7)), ["see", "this,", "表示表", "示表"]);
+        assert_eq!(
+            texts(wrap(["see ".into(), "this".bold(), ", 表示表示表".into()], 7)),
+            ["see", "this,", "表示表", "示表"]
+        );
     }
 
     #[test]

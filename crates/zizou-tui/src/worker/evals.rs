@@ -61,7 +61,8 @@ impl Worker {
             if let Some(run) = progress.latest {
                 self.outbox.note(if run.passed { Tone::Good } else { Tone::Warning }, run);
             }
-            self.outbox.progress(format!("Evals: {progress}"), Some(progress.done as f64 / progress.total.max(1) as f64));
+            self.outbox
+                .progress(format!("Evals: {progress}"), Some(progress.done as f64 / progress.total.max(1) as f64));
         };
         let runner = Runner::new(project.clone()).repeat(repeat);
         let report = runner.run(&suite, &contestants, self.stop.cancelled(), observe).await?;

@@ -31,7 +31,11 @@ impl Worker {
     fn key_choices(&self) -> impl Iterator<Item = Choice> {
         let choice = |provider: &Provider| Choice {
             label: format!("Paste a key for {}", provider.name()),
-            detail: provider.key().and(provider.key_source()).map(|from| format!("has one, from {from}")).unwrap_or_default(),
+            detail: provider
+                .key()
+                .and(provider.key_source())
+                .map(|from| format!("has one, from {from}"))
+                .unwrap_or_default(),
             is_current: false,
             job: Job::Keys { provider: Some(provider.name().to_owned()), key: None },
         };
@@ -44,7 +48,8 @@ impl Worker {
             return Ok(());
         };
         // What was typed is not repeated, since it may be the key itself.
-        let known = self.chat.settings.providers.get(&name).map_err(|_| "name the provider first, or use /keys alone")?;
+        let known =
+            self.chat.settings.providers.get(&name).map_err(|_| "name the provider first, or use /keys alone")?;
         let provider = known.name().to_owned();
         let Some(key) = key else {
             self.outbox.send(Update::AskForKey { provider });
@@ -103,7 +108,13 @@ impl Worker {
         let current = self.session()?.lineup().reasoning;
         let Some(level) = level else {
             let details = Reasoning::ALL.iter().map(|level| format!("{} output tokens to start", level.window()));
-            self.offer("Choose the reasoning level", Reasoning::ALL, &details.collect::<Vec<_>>(), Some(current), Job::Reasoning);
+            self.offer(
+                "Choose the reasoning level",
+                Reasoning::ALL,
+                &details.collect::<Vec<_>>(),
+                Some(current),
+                Job::Reasoning,
+            );
             return Ok(());
         };
         self.session()?.set_reasoning(level);

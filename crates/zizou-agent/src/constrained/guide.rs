@@ -1,0 +1,168 @@
+//! Leading a model through one step.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use zizou_ledger::Stage;
+use zizou_providers::{Assistant, ToolCall, Window};
+
+use super::draft::{Draft, draft};
+use super::menu::{self, FINISH, Menu};
+use super::named_test::{NamedTest, TestResult};
+use super::refactor::Refactor;
+use super::wording::Intent;
+use super::{Bearings, constrained_reply, read_call, transcript};
+use crate::Origin;
+use crate::dispatch::{Setback, WRITE_FILE, Watch};
+use crate::harness::{Harness, Said};
+use crate::outcome::Stop;
+use crate::stages::Task;
+use crate::thread::Thread;
+
+/// After this many moves in a row, only `finish` is offered.
+const MAX_MOVES: usize = 10;
+const CALL_WINDOW: Window = Window::Fixed(700);
+
+#[derive(Default)]
+pub(crate) struct Guide {
+    bearings: Option<Bearings>,
+    test: Option<NamedTest>,
+    /// The named test's output, or why verification failed.
+    complaint: Option<String>,
+    pub(super) progress: Progress,
+}
+
+/// What has happened since the step, or its latest repair, began.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The files that have had their rewrite.
+    pub(super) attempted: Vec<PathBuf>,
+    pub(super) refactored: Vec<Refactor>,
+    pub(super) has_written: bool,
+    pub(super) is_repair: bool,
+    moves: usize,
+}
+
+impl Guide {
+    pub(crate) fn repair(&mut self, complaint: &str) {
+        let refactored = std::mem::take(&mut self.progress.refactored);
+        self.progress = Progress { is_repair: true, refactored, ..Progress::default() };
+        self.complaint = Some(complaint.to_owned());
+    }
+
+    /// The next whole calls, or the closing words.
+    pub(crate) async fn next_move(
+        &mut self,
+        harness: &mut Harness,
+        thread: &Thread,
+        task: &Task,
+        watch: &mut Watch,
+    ) -> Result<Said, Stop> {
+        let request = task.step.as_ref().map_or_else(|| thread.request().to_owned(), ToString::to_string);
+        let bearings = match self.bearings.take() {
+            Some(bearings) if bearings.wording.text == request => bearings,
+            _ => self.take_bearings(harness, &request, watch).await,
+        };
+        let mut message = None;
+        while message.is_none() {
+            message = self.choose(harness, thread, task, watch, &bearings).await?;
+            self.progress.moves += 1;
+        }
+        self.bearings = Some(bearings);
+        Ok(Said { message: message.unwrap_or_default(), origin: Origin::Model })
+    }
+
+    async fn take_bearings(&mut self, harness: &mut Harness, request: &str, watch: &Watch) -> Bearings {
+        let bearings = Bearings::take(harness, request, watch.only_reads).await;
+        self.progress = Progress::default();
+        let may_test = !watch.only_reads && bearings.wording.intent == Intent::Change;
+        self.test = NamedTest::find(&harness.dispatcher, &bearings.focus).filter(|_| may_test);
+        self.complaint = self.test_failure(harness).await;
+        bearings
+    }
+
+    async fn test_failure(&mut self, harness: &mut Harness) -> Option<String> {
+        match self.test.as_ref()?.run(&mut harness.dispatcher).await {
+            TestResult::Failed(output) => return Some(output),
+            TestResult::NotRun => self.test = None,
+            TestResult::Passed => {}
+        }
+        None
+    }
+
+    /// `None` if the move came to nothing, and another is worth trying.
+    async fn choose(
+        &mut self,
+        harness: &mut Harness,
+        thread: &Thread,
+        task: &Task,
+        watch: &mut Watch,
+        bearings: &Bearings,
+    ) -> Result<Option<Assistant>, Stop> {
+        let tools = harness.dispatcher.specs();
+        let menu = match self.progress.moves {
+            0..MAX_MOVES => Menu::offer(&tools, bearings, &self.progress, watch, &harness.dispatcher),
+            _ => Menu::closing(),
+        };
+        if !menu.is_work_due
+            && let Some(words) = self.admission(harness, watch).await
+        {
+            return Ok(Some(Assistant::new(words, Vec::new())));
+        }
+        let system = menu::system_prompt(&tools, bearings);
+        let messages = transcript::of(thread, &bearings.note, harness.models.bytes_in(2));
+        let reply = constrained_reply(harness, Stage::Build, &system, &messages, &menu.schema(), CALL_WINDOW).await?;
+
+        let Some(mut call) = read_call(&reply, &tools) else { return Ok(Some(Assistant::new(reply, Vec::new()))) };
+        if call.name == FINISH || self.progress.moves > MAX_MOVES {
+            return Ok(Some(Assistant::new(call.arguments["summary"].as_str().unwrap_or_default(), Vec::new())));
+        }
+        let is_chosen = |refactor: &&Refactor| refactor.call() == (call.name.as_str(), call.arguments.clone());
+        if let Some(refactor) = bearings.refactors.iter().find(is_chosen) {
+            return Ok(self.refactor(harness, bearings, refactor));
+        }
+        if let Some(path) = call.arguments["path"].as_str().map(PathBuf::from).filter(|_| call.name == WRITE_FILE) {
+            self.progress.attempted.push(path.clone());
+            // While only reading, the dispatcher will refuse the call, so its text is not worth asking for.
+            if call.arguments.get("content").is_none() && watch.only_reads {
+                call.arguments["content"] = "".into();
+            } else if call.arguments.get("content").is_none() {
+                let (complaint, is_repair) = (self.complaint.as_deref(), self.progress.is_repair);
+                let job = Draft { path: &path, task, bearings, complaint, is_repair, watch };
+                let Some(drafted) = draft(harness, &job).await? else { return Ok(None) };
+                watch.fell_short = drafted.falls_short;
+                call.arguments["content"] = drafted.text.into();
+            }
+            self.progress.has_written = true;
+        }
+        Ok(Some(Assistant::new("", vec![call])))
+    }
+
+    fn refactor(&mut self, harness: &Harness, bearings: &Bearings, refactor: &Refactor) -> Option<Assistant> {
+        self.progress.refactored.push(refactor.clone());
+        let files = refactor.apply(&harness.dispatcher.workspace, &bearings.focus);
+        let write = |(path, text)| ToolCall::new(WRITE_FILE, json!({"path": path, "content": text}));
+        let calls: Vec<_> = files.into_iter().map(write).collect();
+        self.progress.has_written |= !calls.is_empty();
+        (!calls.is_empty()).then(|| Assistant::new("", calls))
+    }
+
+    /// The closing words, where code knows that the work has failed. The model would claim otherwise.
+    async fn admission(&mut self, harness: &mut Harness, watch: &mut Watch) -> Option<String> {
+        let (words, failure) = match self.progress.attempted.last() {
+            _ if self.progress.has_written && watch.setback.is_none() => {
+                ("I made a change, but the test still fails.".to_owned(), self.test_failure(harness).await?)
+            }
+            Some(path) if !self.progress.has_written && self.progress.is_repair && !watch.changes.is_empty() => {
+                return Some(format!("I found no better change to {}.", path.display()));
+            }
+            Some(path) if !self.progress.has_written => {
+                let path = path.display();
+                (format!("I could not work out a change to {path}."), format!("no usable change to {path} was written"))
+            }
+            _ => return None,
+        };
+        (watch.tried_to_write, watch.setback) = (true, Some(Setback::Failure(failure)));
+        Some(words)
+    }
+}

@@ -1,0 +1,147 @@
+//! What a model is shown of a file. It writes slowly, so of a long one it gets only what the request is about.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use zizou_tools::{Workspace, relevant_passages};
+
+use super::block::language;
+use super::layout::{margin_of, split, with_margin};
+use super::outline::{Passage, Symbol, passages, sections, symbols};
+use super::wording::Wording;
+use crate::clip;
+use crate::context::file_part;
+
+/// A file up to this size is rewritten whole: at ten tokens a second, that takes half a minute.
+const SHORT_FILE_BYTES: usize = 800;
+const MAX_SHOWN_DEFINITIONS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Whole,
+    Lines(Range<usize>),
+    /// Definitions that may change, by their position among the file's symbols.
+    Definitions(Vec<usize>),
+    /// A new definition is wanted. These are shown, and may change if the request names them.
+    NewDefinition(Vec<usize>),
+    /// A new section of a document is wanted.
+    NewSection,
+}
+
+impl Part {
+    /// The parts worth trying, the likeliest first. `clue` is more text to go by, such as a test's output.
+    pub(super) fn candidates(path: &Path, text: &str, wording: &Wording, clue: &str) -> Vec<Self> {
+        let lines = split(text);
+        let is_document = language(path) == "markdown";
+        let names_heading =
+            || sections(&lines).iter().any(|(level, section)| *level > 1 && wording.quotes(&section.name));
+        if is_document && !text.is_empty() && wording.adds("section heading") && !names_heading() {
+            return vec![Self::NewSection];
+        }
+        if text.len() <= SHORT_FILE_BYTES {
+            return vec![Self::Whole];
+        }
+        let symbols = symbols(path, text);
+        let is_marked = |symbol: &Symbol| wording.identifiers().contains(&symbol.name.as_str());
+        let named = (0..symbols.len()).filter(|at| !symbols[*at].has_members && is_marked(&symbols[*at]));
+        let named: Vec<_> = named.take(MAX_SHOWN_DEFINITIONS).collect();
+        if !symbols.is_empty() && wording.asks_for_definition(|name| symbols.iter().any(|known| known.name == name)) {
+            return vec![Self::NewDefinition(if named.is_empty() { example(&symbols, wording) } else { named })];
+        }
+
+        let mut ranked = likeliest(path, text, &format!("{}\n{clue}", wording.text));
+        if wording.gives_value() {
+            // A setting is more often a constant than a line of the function that is named after it.
+            let leaders = ranked.len().min(3);
+            ranked[..leaders].sort_by_key(|passage| passage.is_definition || passage.name.is_empty());
+        }
+        ranked.extend(passages(path, text).pop().filter(|_| ranked.is_empty() && symbols.is_empty()));
+        let part = |passage: Passage| match symbols.iter().position(|symbol| symbol.lines == passage.lines) {
+            Some(position) => Self::Definitions(vec![position]),
+            None => Self::Lines(passage.lines),
+        };
+        match named.is_empty() {
+            false => vec![Self::Definitions(named)],
+            true if ranked.is_empty() => vec![Self::Whole],
+            true => ranked.into_iter().take(2).map(part).collect(),
+        }
+    }
+
+    /// The text to show. It can be read alone: a method comes inside its class, and JSON members inside braces.
+    pub(super) fn text(&self, path: &Path, text: &str) -> String {
+        let lines = split(text);
+        match self {
+            Self::Whole => text.to_owned(),
+            Self::NewSection => sections(&lines).pop().map(|(_, last)| lines[last.lines].concat()).unwrap_or_default(),
+            Self::Lines(range) if language(path) == "json" => {
+                let members = lines[range.clone()].concat();
+                let members = members.trim_end().trim_end_matches(',');
+                let (open, close) = if has_keys(members) { ('{', '}') } else { ('[', ']') };
+                format!("{open}\n{}\n{close}\n", with_margin(members, "  "))
+            }
+            Self::Lines(range) => with_margin(&lines[range.clone()].concat(), ""),
+            Self::Definitions(positions) | Self::NewDefinition(positions) => {
+                let symbols = symbols(path, text);
+                let families = positions.chunk_by(|a, b| symbols[*a].parent == symbols[*b].parent);
+                families.map(|family| in_their_class(family, &symbols, &lines)).collect::<Vec<_>>().join("\n")
+            }
+        }
+    }
+
+    pub(super) fn instruction(&self, name: impl std::fmt::Display) -> String {
+        match self {
+            Self::Whole => format!("Write the complete updated {name}."),
+            Self::Lines(_) | Self::Definitions(_) => "Write the updated version of this part only.".to_owned(),
+            Self::NewDefinition(_) => "Write only the new code, and any code above that must change.".to_owned(),
+            Self::NewSection => "Write only the new section.".to_owned(),
+        }
+    }
+}
+
+fn has_keys(members: &str) -> bool {
+    members.lines().next().is_some_and(|first| first.trim_start().starts_with('"') && first.contains("\":"))
+}
+
+/// A definition to show the file's style by: the first of the class that is meant, else a short function.
+fn example(symbols: &[Symbol], wording: &Wording) -> Vec<usize> {
+    let is_meant = |symbol: &Symbol| symbol.has_members && wording.names(&symbol.name);
+    let any_class = || symbols.iter().position(|symbol| symbol.has_members).filter(|_| wording.says("method"));
+    let class = symbols.iter().position(is_meant).or_else(any_class);
+    let functions = (0..symbols.len()).filter(|at| symbols[*at].parent.is_none() && !symbols[*at].has_members);
+    let shortest = || functions.min_by_key(|at| symbols[*at].lines.len());
+    class.map(|class| class + 1).or_else(shortest).into_iter().collect()
+}
+
+fn in_their_class(family: &[usize], symbols: &[Symbol], lines: &[&str]) -> String {
+    let bodies: Vec<_> = family.iter().map(|at| lines[symbols[*at].lines.clone()].concat()).collect();
+    let Some(class) = symbols[family[0]].parent.map(|parent| &symbols[parent].lines) else { return bodies.join("\n") };
+    let (opening, last) = (lines[class.start], lines[class.end - 1]);
+    let closing = if margin_of(last) == margin_of(opening) { last } else { "" };
+    with_margin(&format!("{opening}{}{closing}", bodies.join("\n")), "")
+}
+
+/// The passages of `text` that bear on `request`, the likeliest first.
+fn likeliest(path: &Path, text: &str, request: &str) -> Vec<Passage> {
+    let (lines, passages) = (split(text), passages(path, text));
+    let texts: Vec<_> = passages.iter().map(|passage| lines[passage.lines.clone()].concat()).collect();
+    let named: Vec<_> =
+        passages.iter().zip(&texts).map(|(passage, text)| (passage.name.as_str(), text.as_str())).collect();
+    // The file's own name says nothing of where in it to look.
+    let request = request.replace(&*path.file_name().unwrap_or_default().to_string_lossy(), "");
+    relevant_passages(&named, &request).into_iter().map(|(position, _)| passages[position].clone()).collect()
+}
+
+/// The files, or their likeliest passages, in about `room` bytes.
+pub(super) fn show(workspace: &Workspace, files: &[PathBuf], wording: &Wording, room: usize) -> String {
+    let room = room / files.len().max(1);
+    let show = |path: &PathBuf| {
+        let text = workspace.peek(path).ok()?;
+        if text.len() <= room {
+            return Some(file_part(path, &text) + "\n");
+        }
+        let (lines, passages) = (split(&text), likeliest(path, &text, &wording.text));
+        let best: String = passages.into_iter().map(|passage| lines[passage.lines].concat() + "\n").collect();
+        Some(file_part(path, clip::head(if best.is_empty() { &text } else { &best }, room)) + "\n")
+    };
+    files.iter().filter_map(show).collect()
+}

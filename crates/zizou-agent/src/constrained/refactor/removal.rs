@@ -1,0 +1,130 @@
+//! Removing a whole definition, or a section of a document.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::super::block::language;
+use super::super::layout::{is_blank, splice, split};
+use super::super::outline::{sections, symbols, with_preamble};
+use super::super::wording::{Wording, is_among};
+use super::{KINDS, PLACING};
+
+const LEADING: &str = "please and then also so just now can could you we should get go ahead";
+const ENDING: &str = "that which because since as so when if but entirely completely altogether out";
+
+/// The names in this file that the request asks to have removed, as opposed to worked in.
+pub(super) fn asked(path: &Path, text: &str, wording: &Wording) -> Vec<String> {
+    let objects = objects(wording);
+    let is_meant = |name: &String| {
+        let name: Vec<_> = name.split_whitespace().collect();
+        objects.iter().any(|object| {
+            let start = object.len().saturating_sub(name.len());
+            object.len() >= name.len() && object[start..].iter().zip(&name).all(|(a, b)| a.eq_ignore_ascii_case(b))
+        })
+    };
+    extents(path, text).into_iter().map(|(name, _)| name).filter(is_meant).collect()
+}
+
+/// The phrases that a verb of removing acts on, each ending in its name.
+fn objects(wording: &Wording) -> Vec<Vec<&str>> {
+    let mut objects = Vec::new();
+    for (position, clause) in wording.clauses.iter().enumerate() {
+        let words: Vec<_> = clause.iter().map(String::as_str).skip_while(|word| is_among(LEADING, word)).collect();
+        let words = match words[..] {
+            [preposition, ref rest @ ..] if is_among("in from", preposition) => rest,
+            _ => &words,
+        };
+        let phrase = match words {
+            [verb, rest @ ..] if is_among("remove delete drop", verb) => rest,
+            [verb, _, rest @ ..] if is_among("rid", verb) => rest,
+            [verb, rest @ ..] if is_among("take", verb) && rest.contains(&"out") => {
+                rest.strip_prefix(&["out"]).unwrap_or(rest)
+            }
+            _ => continue,
+        };
+        let end = phrase.iter().position(|word| is_among(PLACING, word) || is_among(ENDING, word));
+        match phrase[..end.unwrap_or(phrase.len())] {
+            // "It" is the one name that was written as code before.
+            ["it", ..] if position > 0 => {
+                let names = wording.identifiers();
+                objects.extend((names.len() == 1 && !is_placed(wording, names[0])).then_some(names));
+            }
+            ref phrase => objects.extend(phrase.split(|word| *word == "and").map(without_kinds)),
+        }
+    }
+    objects
+}
+
+fn without_kinds<'w>(phrase: &[&'w str]) -> Vec<&'w str> {
+    phrase.iter().copied().filter(|word| !is_among(KINDS, word)).collect()
+}
+
+/// Whether `name` is spoken of as the place of something else, or as having it.
+fn is_placed(wording: &Wording, name: &str) -> bool {
+    let words = without_kinds(&wording.words().filter(|word| *word != "the").collect::<Vec<_>>());
+    let is_unwanted = wording.says("unused dead obsolete deprecated longer anymore never nothing nobody");
+    !is_unwanted || words.windows(2).any(|pair| pair[1] == name && is_among(PLACING, pair[0]))
+}
+
+/// Each thing that can be removed, and its lines.
+fn extents(path: &Path, text: &str) -> Vec<(String, Range<usize>)> {
+    let lines = split(text);
+    if language(path) != "markdown" {
+        let extent = |symbol: super::super::outline::Symbol| (symbol.name, with_preamble(&lines, &symbol.lines));
+        return symbols(path, text).into_iter().map(extent).collect();
+    }
+    let sections = sections(&lines);
+    let below_title = sections.iter().enumerate().filter(|(position, (level, _))| *position > 0 || *level > 1);
+    let extents = below_title.map(|(position, (level, section))| {
+        let last = sections[position + 1..].iter().take_while(|(deeper, _)| deeper > level).last();
+        (section.name.clone(), section.lines.start..last.map_or(section, |(_, last)| last).lines.end)
+    });
+    extents.collect()
+}
+
+/// `text` without `name` and the blank lines that set it apart. A name that is there twice stays.
+pub(in crate::constrained) fn without_definition(path: &Path, text: &str, name: &str) -> String {
+    let found: Vec<_> = extents(path, text).into_iter().filter(|(found, _)| found == name).collect();
+    let [(_, own)] = &found[..] else { return text.to_owned() };
+    let lines = split(text);
+    let above = lines[..own.start].iter().rev().take_while(|line| is_blank(line)).count();
+    let below = lines[own.end..].iter().take_while(|line| is_blank(line)).count();
+    splice(text, if above > 0 { own.start - above..own.end } else { own.start..own.end + below }, "")
+}
+
+#[cfg(all(test, feature = "grammars"))]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = "def a():\n    pass\n\n\n# Old.\n@cache\ndef old_way():\n    pass\n\n\ndef c():\n    pass\n";
+
+    #[test]
+    fn a_definition_that_is_only_the_place_of_the_work_is_not_offered() {
+        let names = |request| asked("a.py".as_ref(), SOURCE, &Wording::of(request));
+        for request in
+            ["Remove the unused old_way function from a.py", "get rid of old_way()", "old_way is unused. Delete it."]
+        {
+            assert_eq!(names(request), ["old_way"], "{request}");
+        }
+        for request in [
+            "Remove the print from old_way",
+            "Make old_way remove duplicates",
+            "Delete old_way's comment",
+            "Remove the old_way call",
+            "old_way has a stray print. Remove it.",
+            "There is an unused variable in old_way, delete it",
+        ] {
+            assert_eq!(names(request), [""; 0], "{request}");
+        }
+    }
+
+    #[test]
+    fn it_goes_with_its_comment_and_its_subsections() {
+        assert_eq!(
+            without_definition("a.py".as_ref(), SOURCE, "old_way"),
+            "def a():\n    pass\n\n\ndef c():\n    pass\n"
+        );
+        let document = "# T\n\n## Old\n\n```sh\n# no heading\n```\n\n### Deep\n\nx\n\n## New\n";
+        assert_eq!(without_definition("a.md".as_ref(), document, "Old"), "# T\n\n## New\n");
+    }
+}
