@@ -38,6 +38,10 @@ pub(crate) async fn run(workspace: &Path) -> ExitCode {
     if let Ok(settings) = settings {
         findings.report("state", try_writing(&settings.state_folder));
         check_providers(&settings, &mut findings).await;
+        for server in &settings.mcp {
+            let tools = server.connect(workspace, &settings.surroundings).await;
+            findings.report(server.name(), tools.map(|tools| format!("an MCP server with {} tools", tools.len())));
+        }
         findings.report("model", settings.lineup().await.map(|lineup| lineup.main.info().id.clone()));
     }
     let bash = std::process::Command::new("bash").args(["-c", "true"]).output();

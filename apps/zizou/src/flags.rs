@@ -115,6 +115,8 @@ pub(crate) enum Command {
     },
     /// Check the configuration, keys, servers and sandbox
     Doctor,
+    /// Serve an editor over the Agent Client Protocol
+    Acp,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }

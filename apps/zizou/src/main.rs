@@ -43,6 +43,7 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         Some(Command::Undo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Undo, *force)),
         Some(Command::Redo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Redo, *force)),
         Some(Command::Doctor) => return Ok(doctor::run(&workspace).await),
+        Some(Command::Acp) => serve_editor(flags).await?,
         Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
         Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,
         Some(Command::Models) => listings::models(&settings()?, flags.json).await,
@@ -54,6 +55,15 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn serve_editor(flags: Flags) -> Result<()> {
+    let flags = std::sync::Arc::new(flags);
+    let settings_for = move |folder: std::path::PathBuf| {
+        let flags = flags.clone();
+        async move { flags.settings(&folder).await }
+    };
+    Ok(zizou_acp::serve(settings_for).await?)
 }
 
 fn revert(

@@ -18,6 +18,7 @@ use crate::dispatch::{Check, Dispatcher};
 use crate::harness::Harness;
 use crate::models::Models;
 use crate::reporter::Reporter;
+use crate::servers::Servers;
 use crate::settings::Grants;
 use crate::stages::Pipeline;
 use crate::thread::Thread;
@@ -48,6 +49,7 @@ pub struct Builder {
     workspace: PathBuf,
     lineup: Option<Lineup>,
     tools: Vec<Arc<dyn Tool>>,
+    servers: Vec<zizou_tools::McpServer>,
     approver: Option<Arc<dyn Approver>>,
     mode: Mode,
     budget: Budget,
@@ -96,6 +98,12 @@ impl Builder {
     /// Adds a tool to the built-in ones.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Adds an MCP server's tools. It needs the `mcp` feature.
+    pub fn mcp(mut self, server: zizou_tools::McpServer) -> Self {
+        self.servers.push(server);
         self
     }
 
@@ -175,6 +183,7 @@ impl Builder {
             journal: settings.journal,
             ..self
         };
+        let builder = settings.mcp.iter().cloned().fold(builder, Self::mcp);
         builder.allow(settings.allow.iter().cloned()).redact(settings.keys())
     }
 
@@ -208,9 +217,10 @@ impl Builder {
         let reporter = Reporter::new(scratch.is_none().then_some(archive), journal, self.journal, self.keys.clone());
         let (mode, confirms_plans) = (self.mode, self.unattended);
         let thread = Thread::restore(restored.messages, restored.exchanges, reporter.clone());
+        let servers = Servers::new(std::mem::take(&mut self.servers), workspace.root().to_owned(), self.surroundings.clone());
         let harness = self.into_harness(lineup, workspace, reporter)?;
         let pipeline = Pipeline { harness, thread, agenda: restored.agenda, confirms_plans, route: Default::default() };
-        Ok(Session { id, mode, pipeline, notices, last_changes: Default::default(), _scratch: scratch })
+        Ok(Session { id, mode, pipeline, servers, notices, last_changes: Default::default(), _scratch: scratch })
     }
 
     fn open_journal(&self, root: &Path, id: &str) -> Result<Option<Log>, BuildError> {

@@ -14,6 +14,7 @@ mod models;
 mod outcome;
 mod plan;
 mod reporter;
+mod servers;
 mod session;
 mod settings;
 mod stages;

@@ -15,6 +15,7 @@ use zizou_tools::{Rule, Trust};
 use crate::context::{Pressure, compact};
 use crate::dispatch::Check;
 use crate::outcome::Stop;
+use crate::servers::Servers;
 use crate::stages::{Ending, Pipeline};
 use crate::{Budget, Event, Lineup, Mode, Outcome, Plan, Remote, Route, SettingsError, Status, Turn, TurnError};
 
@@ -28,6 +29,7 @@ pub struct Session {
     pub(crate) id: String,
     pub(crate) mode: Mode,
     pub(crate) pipeline: Pipeline,
+    pub(crate) servers: Servers,
     /// What the next turn tells the user first.
     pub(crate) notices: Vec<String>,
     /// What the latest prompt changed.
@@ -63,8 +65,9 @@ impl Session {
         self.pipeline.harness.remote.clone()
     }
 
-    /// Starts indexing the project in the background. Otherwise the first prompt does.
-    pub fn warm_up(&self) {
+    /// Starts indexing the project, and any MCP servers, in the background. Otherwise the first prompt does.
+    pub fn warm_up(&mut self) {
+        self.servers.start();
         self.pipeline.harness.briefing.warm_up();
     }
 
@@ -185,6 +188,7 @@ impl Session {
                 self.notices.drain(..).for_each(|notice| harness.reporter.notice(notice));
                 harness.dispatcher.check.iter_mut().for_each(Check::begin_turn);
                 harness.briefing.begin_turn(&harness.models);
+                self.servers.join(harness).await;
                 self.pipeline.run(self.mode, text).await
             }
             Job::Command(command) => {

@@ -5,7 +5,9 @@
 mod folder;
 mod server;
 mod streams;
+mod terminal;
 
 pub use folder::Folder;
 pub use server::{Answer, Received, Server};
 pub use streams::{Format, Said};
+pub use terminal::Terminal;

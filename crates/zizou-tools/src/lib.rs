@@ -1,34 +1,8 @@
-//! What a coding agent does to a project, and what it may do.
-//!
-//! A [`Tool`] says what a call would touch (its [`Access`]) and then runs it in a [`Workspace`].
-//! Between the two, a [`Policy`] decides: allow, deny or ask. Nothing here asks anyone, or knows
-//! about models.
-//!
-//! ```
-//! use serde_json::json;
-//! use zizou_tools::{Decision, Policy, Surroundings, Workspace, built_in_tools};
-//!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let (project, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
-//! let workspace = Workspace::open(project.path(), state.path(), "session-1", Surroundings::default())?;
-//! let mut policy = Policy::default();
-//! policy.grant("run(cargo test)".parse()?);
-//!
-//! let tools = built_in_tools();
-//! let shell = tools.iter().find(|tool| tool.name() == "runBash").ok_or("no shell")?;
-//! let decide = |command: &str| policy.decide(&shell.access(&json!({"command": command})), &workspace);
-//!
-//! assert!(matches!(decide("cargo test --lib"), Decision::Allow(_)));
-//! assert!(matches!(decide("cargo test && rm -r src"), Decision::Ask(_)));
-//! # Ok(())
-//! # }
-//! ```
-//!
-//! The [`RepoMap`] is a ranked index of a project's symbols. Its grammars are behind the `grammars`
-//! feature; without them it lists file names.
+#![doc = include_str!("../README.md")]
 
 mod files;
 mod map;
+mod mcp;
 mod policy;
 mod relevance;
 mod search;
@@ -42,6 +16,7 @@ mod workspace;
 use std::sync::Arc;
 
 pub use map::RepoMap;
+pub use mcp::McpServer;
 pub use policy::{Decision, Offer, Policy, Rule, RuleError, Trust};
 pub use relevance::{relevant_files, relevant_passages};
 pub use search::project_files;

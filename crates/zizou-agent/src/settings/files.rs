@@ -34,6 +34,7 @@ pub(super) struct UserFile {
     pub(super) allow: Vec<Rule>,
     pub(super) timeouts: Seconds,
     pub(super) providers: BTreeMap<String, Server>,
+    pub(super) mcp: BTreeMap<String, super::mcp::Entry>,
 }
 
 /// Anyone may have written this one, so it holds nothing that grants, spends or sends.

@@ -3,6 +3,7 @@
 mod files;
 mod grants;
 mod keys;
+mod mcp;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -15,7 +16,7 @@ use files::{ProjectFile, UserFile};
 pub(crate) use grants::Grants;
 use zizou_ledger::{Decimal, History, Ledger};
 use zizou_providers::{Effort, Key, ModelName, Provider, Providers, Reasoning, SetupError, Tier, TomlError};
-use zizou_tools::{Rule, Surroundings};
+use zizou_tools::{McpServer, Rule, Surroundings};
 
 use crate::{Budget, JournalLevel, Lineup, Mode};
 
@@ -46,6 +47,8 @@ pub struct Settings {
     pub test: Option<String>,
     /// What needs no approval.
     pub allow: Vec<Rule>,
+    /// The MCP servers.
+    pub mcp: Vec<McpServer>,
     /// The spend cap, in dollars.
     pub max_cost: Option<Decimal>,
     /// How much goes into the journal.
@@ -144,6 +147,7 @@ impl Settings {
             check: project.check.or(user.check),
             test: project.test.or(user.test),
             allow: user.allow,
+            mcp: user.mcp.into_iter().map(|(name, entry)| entry.server(name, |key| variables.text(key))).collect(),
             max_cost: None,
             journal: variables.parsed("ZIZOU_DEBUG")?.unwrap_or_default(),
             surroundings,

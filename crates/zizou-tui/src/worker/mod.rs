@@ -169,7 +169,7 @@ impl Worker {
             past = saved.map(|saved| saved.transcript()).transpose()?.unwrap_or_default();
             builder = builder.resume(id);
         }
-        let session = builder.build()?;
+        let mut session = builder.build()?;
         self.outbox.send(Update::Opened { id: session.id().to_owned(), past });
         session.warm_up();
         (self.session, self.last_turn) = (Some(session), None);

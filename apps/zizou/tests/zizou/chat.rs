@@ -1,0 +1,69 @@
+use rustix::process::{Pid, Signal, kill_process};
+use zizou_testkit::Terminal;
+
+use crate::*;
+
+fn open(command: &Command) -> Terminal {
+    let mut chat = Terminal::start(command, 100, 30);
+    chat.wait_for("Build");
+    chat
+}
+
+#[test]
+fn every_way_out_hands_the_terminal_back() {
+    let desk = Desk::new([]);
+    for (keys, code) in [("/exit\r", 0), ("\x03\x03", 0), ("\x04", 0), ("", 130)] {
+        let mut chat = open(&desk.command(&[]));
+        assert!(!chat.is_restored());
+        match keys {
+            "" => kill_process(Pid::from_raw(chat.process_id() as i32).unwrap(), Signal::TERM).unwrap(),
+            keys => chat.send(keys),
+        }
+        assert_eq!((chat.exit_code(), chat.is_restored()), (code, true), "{keys:?}");
+    }
+}
+
+#[test]
+fn a_turn_is_shown_undone_and_there_again_on_resuming() {
+    let desk = Desk::new([write("a.txt", "first draft\n")]);
+    let mut chat = open(&desk.command(&["--yes", "Write it"]));
+    chat.wait_for("1 file +1 -0");
+    chat.send("/undo\r");
+    chat.wait_for("Write it\"");
+    assert_eq!(desk.project.read("a.txt"), None);
+    chat.send("/exit\r");
+    chat.exit_code();
+    open(&desk.command(&["--continue"])).wait_for("first draft");
+}
+
+#[test]
+fn an_unmarked_paste_is_one_draft_and_the_editor_can_change_it() {
+    let desk = Desk::new([]);
+    let mut chat = open(desk.command(&[]).env("EDITOR", "sed -i.old s/two/zwei/"));
+    chat.send("one\r\ntwo\r\nthree");
+    chat.wait_for("three");
+    chat.send("\x07");
+    chat.wait_for("zwei");
+    chat.send("\r");
+    chat.wait_for("All done.");
+    assert!(desk.server.received()[0].contains(r"one\nzwei\nthree"));
+}
+
+#[test]
+fn with_no_provider_a_key_is_taken_checked_and_stored_for_the_owner_alone() {
+    let (desk, mut command) = (Desk::new([]), Command::new(env!("CARGO_BIN_EXE_zizou")));
+    let no_ollama = Server::scripted([]);
+    command.current_dir(desk.project.path()).env("HOME", desk.home.path()).env("GROQ_BASE_URL", desk.server.url());
+    let mut chat = open(command.env("OLLAMA_HOST", format!("{}/absent", no_ollama.url())));
+    chat.wait_for("Set up a model");
+    chat.wait_until(|chat| !chat.screen().contains("Working"));
+    chat.send("groq\r");
+    chat.wait_for("Paste your groq API key");
+    chat.send(&format!("\x1b[200~{KEY}\n\x1b[201~"));
+    chat.wait_for("•••");
+    chat.send("\r");
+    chat.wait_for("[hosted]");
+    let stored = desk.home.join(".config/zizou/keys.toml").metadata().unwrap();
+    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&stored.permissions()) & 0o777, 0o600);
+    assert!(!chat.written.contains(KEY));
+}

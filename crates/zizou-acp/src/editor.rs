@@ -1,0 +1,111 @@
+//! The editor's side of one session: what it is shown, and what it is asked.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest, SessionId,
+    SessionNotification, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+};
+use agent_client_protocol::{Client, ConnectionTo, Error};
+use zizou_agent::{Approval, Approver, Confirmation, Escalation, Permission, Plan, async_trait};
+
+use crate::updates::diffs;
+
+pub(crate) type Connection = ConnectionTo<Client>;
+
+pub(crate) fn failure(problem: impl Display) -> Error {
+    let mut error = Error::internal_error();
+    error.message = format!("{problem:#}");
+    error
+}
+
+#[derive(Clone)]
+pub(crate) struct Editor {
+    connection: Connection,
+    folder: PathBuf,
+    /// The session needs its approver before it has an id.
+    id: Arc<OnceLock<String>>,
+    questions: Arc<AtomicU32>,
+}
+
+impl Editor {
+    pub(crate) fn new(connection: Connection, folder: PathBuf) -> Self {
+        Self { connection, folder, id: Arc::default(), questions: Arc::default() }
+    }
+
+    pub(crate) fn set_id(&self, id: &str) {
+        self.id.get_or_init(|| id.to_owned());
+    }
+
+    pub(crate) fn id(&self) -> SessionId {
+        self.id.get().cloned().unwrap_or_default().into()
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// If the connection has closed, the server is already ending.
+    pub(crate) fn show(&self, update: SessionUpdate) {
+        let _ = self.connection.send_notification(SessionNotification::new(self.id(), update));
+    }
+
+    /// The value of the option that the user picked.
+    async fn ask<T>(&self, call: ToolCallUpdate, options: Vec<(T, String, PermissionOptionKind)>) -> Option<T> {
+        let listed = options.iter().enumerate();
+        let listed = listed.map(|(position, (_, name, kind))| PermissionOption::new(position.to_string(), name, *kind));
+        let request = RequestPermissionRequest::new(self.id(), call, listed.collect());
+        let RequestPermissionOutcome::Selected(picked) = self.connection.send_request(request).block_task().await.ok()?.outcome
+        else {
+            return None;
+        };
+        options.into_iter().nth(picked.option_id.0.parse().ok()?).map(|(value, ..)| value)
+    }
+
+    /// The protocol asks only about tool calls, so the question is shown as one.
+    async fn ask_yes_or_no(&self, question: &str, details: String) -> bool {
+        let id = format!("question-{}", self.questions.fetch_add(1, Ordering::Relaxed));
+        let call = ToolCall::new(id.clone(), question).kind(ToolKind::SwitchMode).content(vec![details.into()]);
+        self.show(SessionUpdate::ToolCall(call.clone()));
+        let options = vec![
+            (true, "Yes".to_owned(), PermissionOptionKind::AllowOnce),
+            (false, "No".to_owned(), PermissionOptionKind::RejectOnce),
+        ];
+        let is_yes = self.ask(call.into(), options).await.unwrap_or(false);
+        let status = if is_yes { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        self.show(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, ToolCallUpdateFields::new().status(status))));
+        is_yes
+    }
+}
+
+#[async_trait]
+impl Approver for Editor {
+    async fn approve(&self, permission: &Permission) -> Approval {
+        let mut options = vec![(Approval::Once, "Allow once".to_owned(), PermissionOptionKind::AllowOnce)];
+        let wider = (!permission.offer.wider.is_empty()).then_some((Approval::Wider, "for this session"));
+        let lasting = [Some((Approval::Target, "for this session")), wider, Some((Approval::Always, "in this project"))];
+        for (approval, span) in lasting.into_iter().flatten() {
+            let rules: Vec<_> = permission.rules(&approval).iter().map(ToString::to_string).collect();
+            let name = format!("Allow {} {span}", rules.join(", "));
+            options.extend((!rules.is_empty()).then_some((approval, name, PermissionOptionKind::AllowAlways)));
+        }
+        options.push((Approval::Refuse(None), "Refuse".to_owned(), PermissionOptionKind::RejectOnce));
+
+        let mut content = diffs(permission.preview.as_slice(), &self.folder);
+        content.extend(permission.offer.caution.map(Into::into));
+        let title = format!("{} {}", permission.tool, permission.subject);
+        let call = ToolCallUpdate::new(permission.id.clone(), ToolCallUpdateFields::new().title(title).content(content));
+        self.ask(call, options).await.unwrap_or(Approval::Refuse(None))
+    }
+
+    async fn confirm(&self, plan: &Plan) -> Confirmation {
+        if self.ask_yes_or_no("Run this plan?", plan.to_string()).await { Confirmation::Run } else { Confirmation::Decline }
+    }
+
+    async fn escalate(&self, reason: Escalation) -> bool {
+        self.ask_yes_or_no("Go on in Plan mode?", reason.to_string()).await
+    }
+}

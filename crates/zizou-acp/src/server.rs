@@ -1,0 +1,149 @@
+//! The protocol's methods.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use agent_client_protocol::v1::schema::{
+    AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest,
+    LoadSessionResponse, McpCapabilities, McpServer as EditorsServer, NewSessionRequest, NewSessionResponse,
+    PromptCapabilities, PromptRequest, PromptResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
+};
+use agent_client_protocol::{Agent, ConnectTo, Error, Responder, on_receive_notification, on_receive_request};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use zizou_agent::Settings;
+use zizou_agent::tools::McpServer;
+
+use crate::conversation::Conversation;
+use crate::editor::{Connection, failure};
+
+type SettingsFor = dyn Fn(PathBuf) -> BoxFuture<'static, Result<Settings, Error>> + Send + Sync;
+
+pub(crate) struct Server {
+    settings_for: Box<SettingsFor>,
+    conversations: Mutex<HashMap<SessionId, Arc<Conversation>>>,
+}
+
+impl Server {
+    pub(crate) fn new<Loading, Problem>(settings_for: impl Fn(PathBuf) -> Loading + Send + Sync + 'static) -> Arc<Self>
+    where
+        Loading: Future<Output = Result<Settings, Problem>> + Send + 'static,
+        Problem: Display,
+    {
+        let settings_for = move |folder| settings_for(folder).map(|settings| settings.map_err(failure)).boxed();
+        Arc::new(Self { settings_for: Box::new(settings_for), conversations: Mutex::default() })
+    }
+
+    /// Handlers run one at a time, so whatever waits is spawned: a turn must not block its own cancellation.
+    pub(crate) async fn serve(self: Arc<Self>, transport: impl ConnectTo<Agent> + 'static) -> Result<(), Error> {
+        let [for_new, for_load, for_prompt, for_mode] = [(); 4].map(|()| Arc::clone(&self));
+        Agent
+            .v1()
+            .name("zizou")
+            .on_receive_request(async |_: InitializeRequest, responder, _| responder.respond(greeting()), on_receive_request!())
+            .on_receive_request(
+                async move |request: NewSessionRequest, responder: Responder<_>, connection: Connection| {
+                    let (server, editor) = (Arc::clone(&for_new), connection.clone());
+                    connection.spawn(async move {
+                        let new = match server.open(editor, request.cwd, request.mcp_servers, None).await {
+                            Ok(new) => new,
+                            Err(error) => return responder.respond_with_error(error),
+                        };
+                        responder.respond(NewSessionResponse::new(new.id()).modes(new.modes()))?;
+                        new.offer_commands();
+                        Ok(())
+                    })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: LoadSessionRequest, responder: Responder<_>, connection: Connection| {
+                    let (server, editor) = (Arc::clone(&for_load), connection.clone());
+                    connection.spawn(async move {
+                        let opened = server.open(editor, request.cwd, request.mcp_servers, Some(request.session_id)).await;
+                        opened.iter().for_each(|loaded| loaded.offer_commands());
+                        responder.respond_with_result(opened.map(|loaded| LoadSessionResponse::new().modes(loaded.modes())))
+                    })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: PromptRequest, responder: Responder<_>, connection: Connection| {
+                    let turn = for_prompt.find(&request.session_id).map(|found| found.prompt(&request.prompt));
+                    connection.spawn(async move {
+                        let stopped = async { turn?.await }.await;
+                        responder.respond_with_result(stopped.map(PromptResponse::new))
+                    })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: SetSessionModeRequest, responder, _| {
+                    let set = for_mode.find(&request.session_id).and_then(|found| found.set_mode(&request.mode_id.0));
+                    responder.respond_with_result(set.map(|()| SetSessionModeResponse::new()))
+                },
+                on_receive_request!(),
+            )
+            .on_receive_notification(
+                async move |notification: CancelNotification, _| {
+                    self.find(&notification.session_id).iter().for_each(|found| found.cancel());
+                    Ok(())
+                },
+                on_receive_notification!(),
+            )
+            .connect_to(transport)
+            .await
+    }
+
+    async fn open(
+        &self,
+        connection: Connection,
+        folder: PathBuf,
+        servers: Vec<EditorsServer>,
+        resume: Option<SessionId>,
+    ) -> Result<Arc<Conversation>, Error> {
+        // An open session holds its file, so it is closed before it is loaded again.
+        resume.iter().for_each(|id| drop(self.conversations().remove(id)));
+        let folder = folder.canonicalize().map_err(|error| failure(format!("{}: {error}", folder.display())))?;
+        let mut settings = (self.settings_for)(folder.clone()).await?;
+        settings.mcp.extend(servers.into_iter().filter_map(mcp_server));
+        let conversation = Arc::new(Conversation::open(connection, folder, &settings, resume).await?);
+        self.conversations().insert(conversation.id(), Arc::clone(&conversation));
+        Ok(conversation)
+    }
+
+    fn find(&self, id: &SessionId) -> Result<Arc<Conversation>, Error> {
+        self.conversations().get(id).cloned().ok_or_else(|| failure(format!("no session {id} is open")))
+    }
+
+    fn conversations(&self) -> std::sync::MutexGuard<'_, HashMap<SessionId, Arc<Conversation>>> {
+        self.conversations.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn greeting() -> InitializeResponse {
+    let capabilities = AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(PromptCapabilities::new().embedded_context(true))
+        .mcp_capabilities(McpCapabilities::new().http(true));
+    InitializeResponse::new(agent_client_protocol::schema::ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(Implementation::new("zizou", env!("CARGO_PKG_VERSION")))
+}
+
+fn mcp_server(server: EditorsServer) -> Option<McpServer> {
+    match server {
+        EditorsServer::Stdio(program) => {
+            let words = [program.command.to_string_lossy().into_owned()].into_iter().chain(program.args).collect();
+            let variables = program.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+            Some(McpServer::command(program.name, words, variables))
+        }
+        EditorsServer::Http(site) => {
+            let headers = site.headers.into_iter().map(|header| (header.name, header.value)).collect();
+            Some(McpServer::url(site.name, site.url, headers))
+        }
+        _ => None,
+    }
+}

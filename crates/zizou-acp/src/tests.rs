@@ -1,0 +1,128 @@
+//! The server, driven by the protocol's own client.
+
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::v1::schema::{
+    CancelNotification, InitializeRequest, LoadSessionRequest, NewSessionRequest, PromptRequest,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome, SessionId,
+    SessionNotification, SetSessionModeRequest, StopReason,
+};
+use agent_client_protocol::{Agent, Channel, Client, ConnectionTo, on_receive_notification, on_receive_request};
+use serde_json::{Value, json};
+use zizou_agent::Settings;
+use zizou_testkit::{Folder, Format, Said, Server as Provider};
+
+use crate::server::Server;
+
+struct Editor {
+    connection: ConnectionTo<Agent>,
+    session: SessionId,
+    /// Every update and permission request.
+    seen: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Editor {
+    async fn prompt(&self, text: &str) -> StopReason {
+        let request = PromptRequest::new(self.session.clone(), vec![text.into()]);
+        self.connection.send_request(request).block_task().await.unwrap().stop_reason
+    }
+
+    fn take(&self, kind: &str) -> Vec<Value> {
+        self.seen.lock().unwrap().extract_if(.., |seen| seen["sessionUpdate"].as_str().unwrap_or("question") == kind).collect()
+    }
+}
+
+/// The editor allows everything once, but cancels the turn when asked about a command.
+async fn with_editor(folder: &Folder, replies: Vec<Said>, drive: impl AsyncFnOnce(Editor)) {
+    let provider = Provider::scripted(replies.iter().map(|said| said.answer(Format::Chat)));
+    let (home, seen) = (Folder::empty(), Arc::<Mutex<Vec<Value>>>::default());
+    let mut variables = provider.variables("key");
+    variables.extend([("HOME".into(), home.path().display().to_string()), ("ZIZOU_MODEL".into(), "groq:m".into())]);
+    let server = Server::new(move |folder| std::future::ready(Settings::from_variables(&folder, variables.clone())));
+    let ((near, far), [updates, questions]) = (Channel::duplex(), [seen.clone(), seen.clone()]);
+    tokio::spawn(server.serve(far));
+
+    let client = Client
+        .v1()
+        .on_receive_notification(
+            async move |notification: SessionNotification, _| {
+                updates.lock().unwrap().push(json!(notification.update));
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .on_receive_request(
+            async move |request: RequestPermissionRequest, responder, connection: ConnectionTo<Agent>| {
+                questions.lock().unwrap().push(json!(request));
+                let mut outcome = RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(request.options[0].option_id.clone()));
+                if request.tool_call.fields.title.unwrap().starts_with("runBash") {
+                    connection.send_notification(CancelNotification::new(request.session_id))?;
+                    outcome = RequestPermissionOutcome::Cancelled;
+                }
+                responder.respond(RequestPermissionResponse::new(outcome))
+            },
+            on_receive_request!(),
+        );
+    let driven = client.connect_with(near, async |connection: ConnectionTo<Agent>| {
+        let version = agent_client_protocol::schema::ProtocolVersion::V1;
+        assert!(connection.send_request(InitializeRequest::new(version)).block_task().await?.agent_capabilities.load_session);
+        let session = connection.send_request(NewSessionRequest::new(folder.path())).block_task().await?.session_id;
+        drive(Editor { connection, session, seen }).await;
+        Ok(())
+    });
+    driven.await.unwrap();
+}
+
+fn write(path: &str, content: &str) -> Said {
+    Said::call("writeFile", json!({"path": path, "content": content}))
+}
+
+fn passed() -> Said {
+    Said::call("reportVerdict", json!({"passed": true, "reason": "Fine."}))
+}
+
+#[tokio::test]
+async fn an_edit_is_asked_about_with_its_diff_and_is_there_after_loading() {
+    let folder = Folder::with(&[("a.txt", "one\n")]);
+    let edit = Said::call("editFile", json!({"path": "a.txt", "old_string": "one", "new_string": "two"}));
+    with_editor(&folder, vec![edit, Said::text("Changed."), passed()], async |editor| {
+        assert_eq!(editor.prompt("Change it").await, StopReason::EndTurn);
+        let diff = &editor.take("question")[0]["toolCall"]["content"][0];
+        assert_eq!((&diff["oldText"], &diff["newText"]), (&json!("one\n"), &json!("two\n")));
+        assert_eq!(editor.take("tool_call_update")[0]["status"], "completed");
+
+        editor.seen.lock().unwrap().clear();
+        let load = LoadSessionRequest::new(editor.session.clone(), folder.path());
+        editor.connection.send_request(load).block_task().await.unwrap();
+        assert_eq!(editor.take("user_message_chunk")[0]["content"]["text"], "Change it");
+        assert_eq!(editor.take("agent_message_chunk")[0]["content"]["text"], "Changed.");
+        assert_eq!(folder.read("a.txt").unwrap(), "two\n");
+        editor.prompt("/undo").await;
+        assert_eq!(folder.read("a.txt").unwrap(), "one\n");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_plan_is_confirmed_and_its_progress_shown() {
+    let folder = Folder::empty();
+    let plan = Said::call("submitPlan", json!({"steps": [{"id": "a", "title": "Write a"}]}));
+    with_editor(&folder, vec![plan, write("a", "x"), Said::text("Done."), passed()], async |editor| {
+        editor.connection.send_request(SetSessionModeRequest::new(editor.session.clone(), "plan")).block_task().await.unwrap();
+        editor.prompt("Do it").await;
+        let statuses: Vec<_> = editor.take("plan").iter().map(|plan| plan["entries"][0]["status"].clone()).collect();
+        assert_eq!(statuses, ["pending", "in_progress", "completed"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_cancelled_turn_runs_nothing_and_the_session_goes_on() {
+    let folder = Folder::empty();
+    with_editor(&folder, vec![Said::call("runBash", json!({"command": "touch ran"})), Said::text("Hello.")], async |editor| {
+        assert_eq!(editor.prompt("Run it").await, StopReason::Cancelled);
+        assert_eq!(editor.prompt("Hi").await, StopReason::EndTurn);
+        assert!(!folder.join("ran").exists());
+    })
+    .await;
+}

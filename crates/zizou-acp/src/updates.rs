@@ -1,0 +1,131 @@
+//! A session's events as the protocol's updates.
+
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema::{
+    ContentChunk, Diff, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate, ToolCall, ToolCallContent,
+    ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+};
+use zizou_agent::journal::{Change, FileChange};
+use zizou_agent::{Event, StepStatus};
+
+pub(crate) struct Translator {
+    folder: PathBuf,
+    /// The editor already shows the prompts that it has just sent.
+    shows_prompts: bool,
+    has_streamed: bool,
+    /// Each step's id and entry.
+    steps: Vec<(String, PlanEntry)>,
+}
+
+fn chunk(text: String) -> ContentChunk {
+    ContentChunk::new(text.into())
+}
+
+pub(crate) fn said(text: String) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(chunk(text))
+}
+
+impl Translator {
+    pub(crate) fn live(folder: PathBuf) -> Self {
+        Self { folder, shows_prompts: false, has_streamed: false, steps: Vec::new() }
+    }
+
+    pub(crate) fn replaying(folder: PathBuf) -> Self {
+        Self { shows_prompts: true, ..Self::live(folder) }
+    }
+
+    pub(crate) fn update(&mut self, event: Event) -> Option<SessionUpdate> {
+        let update_call = |id, fields| SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields));
+        Some(match event {
+            Event::Prompt { text, .. } if self.shows_prompts => SessionUpdate::UserMessageChunk(chunk(text)),
+            Event::Text { text, .. } => {
+                self.has_streamed = true;
+                said(text)
+            }
+            Event::Message { text, .. } => (!mem::take(&mut self.has_streamed) && !text.is_empty()).then(|| said(text))?,
+            Event::Reasoning { text, .. } | Event::Drafting { text, .. } => SessionUpdate::AgentThoughtChunk(chunk(text)),
+            Event::ToolStarted { id, name, subject, arguments, .. } => {
+                let location = arguments["path"].as_str().map(|path| ToolCallLocation::new(self.folder.join(path)));
+                let call = ToolCall::new(id, format!("{name} {subject}")).kind(kind(&name));
+                let call = call.status(ToolCallStatus::InProgress).locations(location.into_iter().collect());
+                SessionUpdate::ToolCall(call.raw_input(arguments))
+            }
+            Event::ToolProgress { id, lines, .. } => update_call(id, ToolCallUpdateFields::new().content(vec![verbatim(&lines)])),
+            Event::ToolFinished { id, ok, output, files, .. } => {
+                let content = [vec![verbatim(&output)], diffs(&files, &self.folder)].concat();
+                let status = if ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+                update_call(id, ToolCallUpdateFields::new().status(status).content(content))
+            }
+            Event::Planned { plan, .. } => {
+                self.steps.clear();
+                for step in plan.steps {
+                    let mut entry = PlanEntry::new(step.title, PlanEntryPriority::Medium, PlanEntryStatus::Pending);
+                    step.status.into_iter().for_each(|status| finish(&mut entry, status));
+                    self.steps.push((step.id, entry));
+                }
+                self.plan()
+            }
+            Event::StepStarted { id, .. } => self.change_step(&id, |entry| entry.status = PlanEntryStatus::InProgress)?,
+            Event::StepFinished { id, status, .. } => self.change_step(&id, |entry| finish(entry, status))?,
+            Event::Prompt { .. } | Event::Calling { .. } | Event::Usage { .. } => return None,
+            remark => said(format!("\n\n> {}\n\n", remark.to_string().replace('\n', "\n> "))),
+        })
+    }
+
+    fn change_step(&mut self, id: &str, change: impl FnOnce(&mut PlanEntry)) -> Option<SessionUpdate> {
+        change(self.steps.iter_mut().find(|(known, _)| known == id).map(|(_, entry)| entry)?);
+        Some(self.plan())
+    }
+
+    fn plan(&self) -> SessionUpdate {
+        SessionUpdate::Plan(Plan::new(self.steps.iter().map(|(_, entry)| entry.clone()).collect()))
+    }
+}
+
+/// The protocol has no status for a step that failed, so its title says so.
+fn finish(entry: &mut PlanEntry, status: StepStatus) {
+    if status == StepStatus::Done {
+        entry.status = PlanEntryStatus::Completed;
+    } else {
+        (entry.status, entry.content) = (PlanEntryStatus::Pending, format!("{} ({status})", entry.content));
+    }
+}
+
+fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "readFile" | "listDir" => ToolKind::Read,
+        "writeFile" | "editFile" => ToolKind::Edit,
+        "deleteFile" => ToolKind::Delete,
+        "glob" | "grep" => ToolKind::Search,
+        "runBash" | "job" => ToolKind::Execute,
+        _ => ToolKind::Other,
+    }
+}
+
+/// Editors read content as Markdown, so output goes in a fence that it cannot close.
+fn verbatim(text: &str) -> ToolCallContent {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end()).into()
+}
+
+/// Each hunk as its text before and after.
+pub(crate) fn diffs(files: &[FileChange], folder: &Path) -> Vec<ToolCallContent> {
+    let mut contents = Vec::new();
+    for file in files {
+        let Some(hunks) = file.diff.strip_prefix("@@") else {
+            contents.push(verbatim(&format!("{file} {}", file.diff)));
+            continue;
+        };
+        for hunk in hunks.split("\n@@") {
+            let side = |sign: char| -> String {
+                hunk.lines().skip(1).filter_map(|line| line.strip_prefix([sign, ' '])).map(|line| format!("{line}\n")).collect()
+            };
+            let before = (file.change != Change::Created).then(|| side('-'));
+            contents.push(Diff::new(folder.join(&file.path), side('+')).old_text(before).into());
+        }
+    }
+    contents
+}

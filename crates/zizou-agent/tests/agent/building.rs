@@ -1,0 +1,93 @@
+use zizou_agent::{Escalation, Route};
+
+use crate::*;
+
+#[tokio::test]
+async fn the_verifier_reads_the_real_diff_and_a_failure_is_repaired() {
+    let folder = Folder::empty();
+    let model = building([write("a.txt", "wrong\n"), done(), write("a.txt", "right\n"), done()])
+        .then(Stage::Verify, verdict(false, "It says wrong."))
+        .then(Stage::Verify, verdict(true, "Fine."));
+    let outcome = one_turn(unattended(&folder, &model), "Write it").await;
+    assert_eq!((outcome.status, folder.read("a.txt").unwrap().as_str()), (Status::Done, "right\n"));
+    assert!(requests(&model, Stage::Verify)[0].last().contains("+wrong"));
+    assert!(requests(&model, Stage::Build)[2].last().contains("It says wrong."));
+}
+
+#[tokio::test]
+async fn a_model_cannot_pass_what_code_failed() {
+    let folder = Folder::with(&[("a.json", "{}")]);
+    let break_it = Reply::call("editFile", json!({"path": "a.json", "old_string": "}", "new_string": ""}));
+    let model = building([break_it, done(), done()]).then(Stage::Verify, verdict(true, "Fine."));
+    let outcome = one_turn(unattended(&folder, &model), "Edit it").await;
+    assert_eq!((outcome.status, outcome.escalation), (Status::Failed, Some(Escalation::Verification)));
+    assert!(outcome.problem.unwrap().contains("no longer parses"));
+    assert!(requests(&model, Stage::Verify).is_empty());
+}
+
+#[tokio::test]
+async fn an_answer_is_not_verified_and_a_check_that_was_red_fails_nothing() {
+    let (folder, model) = (Folder::empty(), building([done(), write("a", "x"), done()]));
+    let mut session = unattended(&folder, &model).check("false").build().unwrap();
+    assert_eq!(turn(&mut session, "Hello").await.0.usage.calls, 1);
+    assert_eq!(turn(&mut session, "Write it").await.0.status, Status::Done);
+    assert!(requests(&model, Stage::Verify)[0].last().contains("As before this step"));
+}
+
+#[tokio::test]
+async fn a_check_that_the_step_broke_fails_it() {
+    let (folder, model) = (Folder::empty(), building([write("bad", "x"), done(), done()]));
+    let outcome = one_turn(unattended(&folder, &model).check("test ! -e bad"), "Write it").await;
+    assert!(outcome.problem.unwrap().contains("`test ! -e bad` fails"));
+}
+
+#[tokio::test]
+async fn bad_calls_are_explained_and_the_turn_goes_on() {
+    let calls = [Reply::call("teleport", json!({})), Reply::call("readFile", json!({})), run("exit 3"), run("exit 3")];
+    let (folder, model) = (Folder::empty(), building(calls.into_iter().chain([done()])));
+    assert_eq!(one_turn(unattended(&folder, &model), "Go").await.text, "Done.");
+    let told: Vec<_> = requests(&model, Stage::Build).iter().skip(1).map(SeenRequest::last).collect();
+    for (told, expected) in told.iter().zip(["teleport", "path", "exit code 3", "BLOCKED"]) {
+        assert!(told.contains(expected), "{told}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_written_as_text_runs_and_is_counted() {
+    let written = r#"<tool_call>{"name": "writeFile", "arguments": {"path": "a", "content": "x"}}</tool_call>"#;
+    let (folder, model) = (Folder::empty(), building([Reply::text(written), done()]));
+    let outcome = one_turn(unattended(&folder, &model), "Write it").await;
+    assert_eq!((outcome.fallbacks, outcome.files.len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_command_s_changes_are_reported_escalated_and_undone() {
+    let (folder, model) = (Folder::with(&[("old", "kept")]), building([run("rm old; touch a b c"), done()]));
+    let mut session = unattended(&folder, &model).build().unwrap();
+    let (outcome, _) = turn(&mut session, "Go").await;
+    assert_eq!((outcome.files.len(), outcome.escalation), (4, Some(Escalation::Files)));
+    session.revert(zizou_agent::journal::Direction::Undo, false).unwrap();
+    assert_eq!((folder.read("old"), folder.read("a")), (Some("kept".into()), None));
+}
+
+#[tokio::test]
+async fn auto_follows_its_router_and_builds_when_that_fails() {
+    let folder = Folder::empty();
+    let model = building([write("a", "x"), done(), done()]).then(Stage::Route, Reply::call("chooseRoute", json!({"route": "ask"})));
+    let mut session = unattended(&folder, &model).mode(Mode::Auto).build().unwrap();
+    assert_eq!(turn(&mut session, "What is this?").await.0.route, Route::Ask);
+    assert_eq!(folder.read("a"), None);
+    assert_eq!(turn(&mut session, "And now?").await.0.route, Route::Build);
+}
+
+#[tokio::test]
+async fn requests_only_grow_at_their_end_and_carry_steering() {
+    let (folder, model) = (Folder::with(&[("ZIZOU.md", "Use tabs.")]), building([run("ls"), done()]));
+    let mut session = unattended(&folder, &model).build().unwrap();
+    session.remote().steer("Also be brief.");
+    turn(&mut session, "Go").await;
+    let [first, second] = &requests(&model, Stage::Build)[..] else { panic!("two calls were scripted") };
+    assert!(first.system.contains("Use tabs.") && first.system == second.system);
+    assert!(second.messages.starts_with(&first.messages));
+    assert!(second.last().contains("Also be brief."));
+}

@@ -1,0 +1,90 @@
+use zizou_agent::Value;
+
+use crate::*;
+
+fn call(name: &str, arguments: Value) -> Reply {
+    Reply::text(json!({"name": name, "arguments": arguments}).to_string())
+}
+
+fn pick(path: &str) -> Reply {
+    call("writeFile", json!({"path": path}))
+}
+
+fn finish() -> Reply {
+    call("finish", json!({"summary": "Done."}))
+}
+
+fn small(replies: impl IntoIterator<Item = Reply>) -> ScriptedModel {
+    building(replies).with_info(|info| (info.tools, info.context) = (false, 8_192))
+}
+
+fn long_module() -> String {
+    (0..40).map(|n| format!("def step_{n}(x):\r\n    return x + {n}\r\n\r\n\r\n")).collect()
+}
+
+#[tokio::test]
+async fn one_function_of_a_long_file_is_shown_and_only_its_bytes_change() {
+    let folder = Folder::with(&[("steps.py", &long_module())]);
+    let model = small([pick("steps.py"), Reply::text("def step_7(x):\n     return x * 7\n\nprint(step_7(1))"), finish()]);
+    one_turn(unattended(&folder, &model), "step_7 should multiply").await;
+    assert_eq!(folder.read("steps.py").unwrap(), long_module().replace("x + 7\r", "x * 7\r"));
+    let requests = model.requests();
+    assert!(requests[0].schema.is_some() && requests[0].tools.is_empty());
+    assert!(requests[1].last().contains("step_7") && !requests[1].last().contains("step_8"));
+}
+
+#[tokio::test]
+async fn a_draft_that_does_not_parse_is_sampled_again_and_never_written() {
+    let folder = Folder::with(&[("a.json", "{\"n\": 1}\n")]);
+    let model = small([pick("a.json"), Reply::text("{\"n\": 2"), Reply::text("{\"n\": 2}"), finish()]);
+    let outcome = one_turn(unattended(&folder, &model), "Set n to 2 in a.json").await;
+    assert_eq!((outcome.tool_calls, folder.read("a.json").unwrap().as_str()), (1, "{\"n\": 2}\n"));
+}
+
+#[tokio::test]
+async fn a_rename_reaches_every_file_and_still_needs_permission() {
+    let files = [("a.py", "def old_name():\n    pass\n"), ("b.py", "from a import old_name\nold_name()\n")];
+    for is_allowed in [false, true] {
+        let (folder, model) = (Folder::with(&files), small([call("renameSymbol", json!({"old": "old_name", "new": "fresh"})), finish()]));
+        one_turn(unattended(&folder, &model).unattended(is_allowed), "Rename old_name to fresh").await;
+        for (path, text) in files {
+            assert_eq!(folder.read(path).unwrap(), text.replace("old_name", if is_allowed { "fresh" } else { "old_name" }));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_function_that_the_model_copied_is_imported_instead() {
+    let folder = Folder::with(&[("lib.js", "function a() {}\n\nmodule.exports = { a };\n"), ("main.js", "run();\n")]);
+    let model = small([
+        pick("lib.js"),
+        Reply::text("function twice(n) {\n  return 2 * n;\n}"),
+        pick("main.js"),
+        Reply::text("function twice(n) {\n  return n + n;\n}\n\nrun(twice(2));"),
+        finish(),
+    ]);
+    one_turn(unattended(&folder, &model), "Add twice(n) to lib.js and call it in main.js").await;
+    assert!(folder.read("lib.js").unwrap().ends_with("}\n\nmodule.exports = { a, twice };\n"));
+    assert_eq!(folder.read("main.js").unwrap(), "const { twice } = require(\"./lib.js\");\n\nrun(twice(2));\n");
+}
+
+#[tokio::test]
+async fn its_own_verdict_fails_a_step_only_where_code_has_doubts_too() {
+    for (written, expected) in [("n = 5", Status::Done), ("n = 4", Status::Failed)] {
+        let attempts = if expected == Status::Done { 1 } else { 2 };
+        let drafts = std::iter::repeat_n(Reply::text(written), attempts);
+        let replies = [pick("a.py")].into_iter().chain(drafts).chain([finish(), finish()]);
+        let refusal = || call("reportVerdict", json!({"passed": false, "reason": "No."}));
+        let model = small(replies).then(Stage::Verify, refusal()).then(Stage::Verify, refusal());
+        let folder = Folder::with(&[("a.py", "n = 1\n")]);
+        assert_eq!(one_turn(unattended(&folder, &model), "Set n to 5 in a.py").await.status, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_question_is_offered_no_way_to_write() {
+    let (folder, model) = (Folder::with(&[("a.py", "n = 1\n")]), small([finish()]));
+    one_turn(unattended(&folder, &model), "What is n in a.py?").await;
+    let request = &model.requests()[0];
+    assert!(!request.schema.as_ref().unwrap().to_string().contains("writeFile") && request.last().contains("n = 1"));
+}

@@ -1,0 +1,82 @@
+//! From a fresh clone to the chat.
+
+mod model;
+mod ollama;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use ollama::Ollama;
+
+use crate::cargo::build;
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Download without asking
+    #[arg(long)]
+    yes: bool,
+    /// Set up SmolLM2-1.7B, and not the stronger Qwen3 4B
+    #[arg(long)]
+    small: bool,
+    /// Passed to zizou
+    #[arg(last = true)]
+    arguments: Vec<OsString>,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<ExitCode> {
+    let program = build("zizou")?;
+    let mut zizou = Command::new(&program);
+    let _server = if has_model(&program)? { None } else { Some(go_local(flags, &mut zizou)?) };
+    let status = zizou.args(&flags.arguments).status()?;
+    Ok(ExitCode::from(status.code().unwrap_or(130) as u8))
+}
+
+/// Whether a key or a running server gives a model. A broken configuration is left for Zizou to explain.
+fn has_model(zizou: &Path) -> Result<bool> {
+    let listing = Command::new(zizou).args(["models", "--json"]).output()?;
+    Ok(!listing.status.success() || listing.stdout.trim_ascii() != b"[]")
+}
+
+fn go_local(flags: &Flags, zizou: &mut Command) -> Result<ollama::Server> {
+    let cache = cache_folder()?;
+    let (ollama, chosen) = (Ollama::locate(&cache)?, cache.join("model"));
+    let ready = fs::read_to_string(&chosen).ok().filter(|name| !flags.small || name == model::SMALL);
+    if ready.is_none() || !ollama.is_installed() {
+        println!("There is no API key and no running Ollama with a model. Into {}, this downloads:", cache.display());
+        if !ollama.is_installed() {
+            println!("  Ollama from conda-forge, about 50 MB");
+        }
+        println!("{}", model::description(flags.small));
+        ensure!(flags.yes || agrees()?, "nothing was downloaded; set a key such as ANTHROPIC_API_KEY, or run this again");
+    }
+    fs::create_dir_all(&cache)?;
+    let server = ollama.install()?.serve()?;
+    let name = match ready.filter(|name| server.has(name)) {
+        Some(name) => name,
+        None => model::install(&server, &cache, flags.small)?.to_owned(),
+    };
+    fs::write(chosen, &name)?;
+    zizou.env("OLLAMA_HOST", server.address());
+    if env::var_os("ZIZOU_MODEL").is_none() {
+        zizou.env("ZIZOU_MODEL", format!("ollama:{name}"));
+    }
+    Ok(server)
+}
+
+fn cache_folder() -> Result<PathBuf> {
+    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Ok(base.or_else(|| Some(env::home_dir()?.join(".cache"))).context("set HOME or XDG_CACHE_HOME")?.join("zizou"))
+}
+
+fn agrees() -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        bail!("there is no terminal to ask in; pass --yes to agree");
+    }
+    eprint!("Go ahead? [Y/n] ");
+    let answer = io::stdin().lines().next().transpose()?;
+    Ok(answer.is_some_and(|answer| ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+}

@@ -1,0 +1,64 @@
+//! Getting a local model.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use super::ollama::Server;
+use crate::cargo::succeed;
+
+const RECOMMENDED: &str = "qwen3:4b-instruct";
+pub(super) const SMALL: &str = "smollm2:1.7b";
+const SMALL_REPOSITORY: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+const SMALL_FILES: [&str; 6] = [
+    "config.json",
+    "generation_config.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+    "tokenizer.json",
+    "model.safetensors",
+];
+
+pub(super) fn description(small: bool) -> String {
+    let fallback = "SmolLM2-1.7B-Instruct from huggingface.co, 3.4 GB (1.8 GB once imported)";
+    match small {
+        true => format!("  {fallback}"),
+        false => format!("  {RECOMMENDED} from Ollama's library, 2.5 GB\n  or, if that cannot be reached, {fallback}"),
+    }
+}
+
+/// Returns the model's name.
+pub(super) fn install(server: &Server, cache: &Path, small: bool) -> Result<&'static str> {
+    if !small {
+        if succeed(server.client().args(["pull", RECOMMENDED])).is_ok() {
+            return Ok(RECOMMENDED);
+        }
+        println!("Ollama's library cannot be reached, so SmolLM2 is used.");
+    }
+    let folder = cache.join("smollm2");
+    fs::create_dir_all(&folder)?;
+    for file in SMALL_FILES {
+        download(file, &folder).context("the download broke off; run this again to resume it")?;
+    }
+    fs::write(folder.join("Modelfile"), include_str!("Modelfile"))?;
+    println!("Importing the model, which takes a minute or two.");
+    let import = succeed(server.client().args(["create", SMALL, "--quantize", "q8_0"]).current_dir(&folder));
+    import.with_context(|| format!("cannot import the model; free some disk, or delete {} to fetch it anew", folder.display()))?;
+    fs::remove_dir_all(folder)?;
+    Ok(SMALL)
+}
+
+fn download(file: &str, folder: &Path) -> Result<()> {
+    let (whole, partial) = (folder.join(file), folder.join(format!("{file}.part")));
+    if whole.exists() {
+        return Ok(());
+    }
+    println!("{file}");
+    let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
+    let mut curl = Command::new("curl");
+    curl.args(["--fail", "--location", "--progress-bar", "--retry", "3", "--continue-at", "-", "--output"]).arg(&partial);
+    succeed(curl.arg(format!("{hub}/{SMALL_REPOSITORY}/resolve/main/{file}")))?;
+    Ok(fs::rename(partial, whole)?)
+}
