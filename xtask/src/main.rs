@@ -43,7 +43,9 @@ fn main() -> Result<ExitCode> {
         Task::Ci => ci::run()?,
         Task::Tidy => tidy::run()?,
         Task::Live(flags) => live::run(&flags)?,
-        Task::Eval { arguments } => return Err(Command::new(cargo::build("zizou-eval")?).args(arguments).exec().into()),
+        Task::Eval { arguments } => {
+            return Err(Command::new(cargo::build("zizou-eval")?).args(arguments).exec().into());
+        }
         Task::Bench(flags) => bench::run(&flags)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -100,7 +100,8 @@ mod tests {
     #[test]
     fn an_edge_that_points_up_is_named() {
         let edge = |name, kind: Value| json!({"name": name, "path": "…", "kind": kind});
-        let edges = [edge("zizou-agent", Value::Null), edge("zizou-journal", Value::Null), edge("zizou-testkit", json!("dev"))];
+        let edges =
+            [edge("zizou-agent", Value::Null), edge("zizou-journal", Value::Null), edge("zizou-testkit", json!("dev"))];
         let problems = wrong_edges(&json!({"name": "zizou-tools", "dependencies": edges}));
         assert_eq!(problems, ["zizou-tools must not depend on zizou-agent"]);
     }

@@ -54,7 +54,8 @@ impl Conversation {
         editor.set_id(session.id());
 
         if resume.is_some() {
-            let saved = saved_sessions(&settings.state_folder, &folder).into_iter().find(|saved| saved.id == session.id());
+            let saved =
+                saved_sessions(&settings.state_folder, &folder).into_iter().find(|saved| saved.id == session.id());
             let past = saved.map(|saved| saved.transcript()).transpose().map_err(failure)?.unwrap_or_default();
             let mut translator = Translator::replaying(folder);
             past.into_iter().filter_map(|event| translator.update(event)).for_each(|update| editor.show(update));
@@ -91,7 +92,10 @@ impl Conversation {
     }
 
     /// A cancellation counts from this call, even if the future has not been polled yet.
-    pub(crate) fn prompt(self: Arc<Self>, blocks: &[ContentBlock]) -> impl Future<Output = Result<StopReason, Error>> + use<> {
+    pub(crate) fn prompt(
+        self: Arc<Self>,
+        blocks: &[ContentBlock],
+    ) -> impl Future<Output = Result<StopReason, Error>> + use<> {
         let (text, cancellations) = (prompt::text(blocks, self.editor.folder()), self.cancellations.subscribe());
         async move {
             let mut session = self.session.lock().await;

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest, SessionId,
     SessionNotification, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
-use agent_client_protocol::{Client, ConnectionTo, Error};
+use agent_client_protocol::{Client, Error};
 use zizou_agent::{Approval, Approver, Confirmation, Escalation, Permission, Plan, async_trait};
 
 use crate::updates::diffs;
@@ -58,7 +59,8 @@ impl Editor {
         let listed = options.iter().enumerate();
         let listed = listed.map(|(position, (_, name, kind))| PermissionOption::new(position.to_string(), name, *kind));
         let request = RequestPermissionRequest::new(self.id(), call, listed.collect());
-        let RequestPermissionOutcome::Selected(picked) = self.connection.send_request(request).block_task().await.ok()?.outcome
+        let RequestPermissionOutcome::Selected(picked) =
+            self.connection.send_request(request).block_task().await.ok()?.outcome
         else {
             return None;
         };
@@ -86,7 +88,8 @@ impl Approver for Editor {
     async fn approve(&self, permission: &Permission) -> Approval {
         let mut options = vec![(Approval::Once, "Allow once".to_owned(), PermissionOptionKind::AllowOnce)];
         let wider = (!permission.offer.wider.is_empty()).then_some((Approval::Wider, "for this session"));
-        let lasting = [Some((Approval::Target, "for this session")), wider, Some((Approval::Always, "in this project"))];
+        let lasting =
+            [Some((Approval::Target, "for this session")), wider, Some((Approval::Always, "in this project"))];
         for (approval, span) in lasting.into_iter().flatten() {
             let rules: Vec<_> = permission.rules(&approval).iter().map(ToString::to_string).collect();
             let name = format!("Allow {} {span}", rules.join(", "));
@@ -97,12 +100,17 @@ impl Approver for Editor {
         let mut content = diffs(permission.preview.as_slice(), &self.folder);
         content.extend(permission.offer.caution.map(Into::into));
         let title = format!("{} {}", permission.tool, permission.subject);
-        let call = ToolCallUpdate::new(permission.id.clone(), ToolCallUpdateFields::new().title(title).content(content));
+        let call =
+            ToolCallUpdate::new(permission.id.clone(), ToolCallUpdateFields::new().title(title).content(content));
         self.ask(call, options).await.unwrap_or(Approval::Refuse(None))
     }
 
     async fn confirm(&self, plan: &Plan) -> Confirmation {
-        if self.ask_yes_or_no("Run this plan?", plan.to_string()).await { Confirmation::Run } else { Confirmation::Decline }
+        if self.ask_yes_or_no("Run this plan?", plan.to_string()).await {
+            Confirmation::Run
+        } else {
+            Confirmation::Decline
+        }
     }
 
     async fn escalate(&self, reason: Escalation) -> bool {

@@ -10,7 +10,7 @@ use agent_client_protocol::v1::schema::{
     LoadSessionResponse, McpCapabilities, McpServer as EditorsServer, NewSessionRequest, NewSessionResponse,
     PromptCapabilities, PromptRequest, PromptResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
 };
-use agent_client_protocol::{Agent, ConnectTo, Error, Responder, on_receive_notification, on_receive_request};
+use agent_client_protocol::{Agent, ConnectTo, Error, on_receive_notification, on_receive_request};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use zizou_agent::Settings;
@@ -42,9 +42,12 @@ impl Server {
         Agent
             .v1()
             .name("zizou")
-            .on_receive_request(async |_: InitializeRequest, responder, _| responder.respond(greeting()), on_receive_request!())
             .on_receive_request(
-                async move |request: NewSessionRequest, responder: Responder<_>, connection: Connection| {
+                async |_: InitializeRequest, responder, _| responder.respond(greeting()),
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: NewSessionRequest, responder, connection: Connection| {
                     let (server, editor) = (Arc::clone(&for_new), connection.clone());
                     connection.spawn(async move {
                         let new = match server.open(editor, request.cwd, request.mcp_servers, None).await {
@@ -59,18 +62,20 @@ impl Server {
                 on_receive_request!(),
             )
             .on_receive_request(
-                async move |request: LoadSessionRequest, responder: Responder<_>, connection: Connection| {
+                async move |request: LoadSessionRequest, responder, connection: Connection| {
                     let (server, editor) = (Arc::clone(&for_load), connection.clone());
                     connection.spawn(async move {
-                        let opened = server.open(editor, request.cwd, request.mcp_servers, Some(request.session_id)).await;
+                        let opened =
+                            server.open(editor, request.cwd, request.mcp_servers, Some(request.session_id)).await;
                         opened.iter().for_each(|loaded| loaded.offer_commands());
-                        responder.respond_with_result(opened.map(|loaded| LoadSessionResponse::new().modes(loaded.modes())))
+                        responder
+                            .respond_with_result(opened.map(|loaded| LoadSessionResponse::new().modes(loaded.modes())))
                     })
                 },
                 on_receive_request!(),
             )
             .on_receive_request(
-                async move |request: PromptRequest, responder: Responder<_>, connection: Connection| {
+                async move |request: PromptRequest, responder, connection: Connection| {
                     let turn = for_prompt.find(&request.session_id).map(|found| found.prompt(&request.prompt));
                     connection.spawn(async move {
                         let stopped = async { turn?.await }.await;

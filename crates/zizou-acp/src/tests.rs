@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     CancelNotification, InitializeRequest, LoadSessionRequest, NewSessionRequest, PromptRequest,
-    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome, SessionId,
-    SessionNotification, SetSessionModeRequest, StopReason,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
+    SessionId, SessionNotification, SetSessionModeRequest, StopReason,
 };
-use agent_client_protocol::{Agent, Channel, Client, ConnectionTo, on_receive_notification, on_receive_request};
+use agent_client_protocol::{Agent, Channel, Client, on_receive_notification, on_receive_request};
 use serde_json::{Value, json};
 use zizou_agent::Settings;
 use zizou_testkit::{Folder, Format, Said, Server as Provider};
@@ -28,7 +29,11 @@ impl Editor {
     }
 
     fn take(&self, kind: &str) -> Vec<Value> {
-        self.seen.lock().unwrap().extract_if(.., |seen| seen["sessionUpdate"].as_str().unwrap_or("question") == kind).collect()
+        self.seen
+            .lock()
+            .unwrap()
+            .extract_if(.., |seen| seen["sessionUpdate"].as_str().unwrap_or("question") == kind)
+            .collect()
     }
 }
 
@@ -54,7 +59,9 @@ async fn with_editor(folder: &Folder, replies: Vec<Said>, drive: impl AsyncFnOnc
         .on_receive_request(
             async move |request: RequestPermissionRequest, responder, connection: ConnectionTo<Agent>| {
                 questions.lock().unwrap().push(json!(request));
-                let mut outcome = RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(request.options[0].option_id.clone()));
+                let mut outcome = RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                    request.options[0].option_id.clone(),
+                ));
                 if request.tool_call.fields.title.unwrap().starts_with("runBash") {
                     connection.send_notification(CancelNotification::new(request.session_id))?;
                     outcome = RequestPermissionOutcome::Cancelled;
@@ -65,7 +72,14 @@ async fn with_editor(folder: &Folder, replies: Vec<Said>, drive: impl AsyncFnOnc
         );
     let driven = client.connect_with(near, async |connection: ConnectionTo<Agent>| {
         let version = agent_client_protocol::schema::ProtocolVersion::V1;
-        assert!(connection.send_request(InitializeRequest::new(version)).block_task().await?.agent_capabilities.load_session);
+        assert!(
+            connection
+                .send_request(InitializeRequest::new(version))
+                .block_task()
+                .await?
+                .agent_capabilities
+                .load_session
+        );
         let session = connection.send_request(NewSessionRequest::new(folder.path())).block_task().await?.session_id;
         drive(Editor { connection, session, seen }).await;
         Ok(())
@@ -108,7 +122,12 @@ async fn a_plan_is_confirmed_and_its_progress_shown() {
     let folder = Folder::empty();
     let plan = Said::call("submitPlan", json!({"steps": [{"id": "a", "title": "Write a"}]}));
     with_editor(&folder, vec![plan, write("a", "x"), Said::text("Done."), passed()], async |editor| {
-        editor.connection.send_request(SetSessionModeRequest::new(editor.session.clone(), "plan")).block_task().await.unwrap();
+        editor
+            .connection
+            .send_request(SetSessionModeRequest::new(editor.session.clone(), "plan"))
+            .block_task()
+            .await
+            .unwrap();
         editor.prompt("Do it").await;
         let statuses: Vec<_> = editor.take("plan").iter().map(|plan| plan["entries"][0]["status"].clone()).collect();
         assert_eq!(statuses, ["pending", "in_progress", "completed"]);
@@ -119,10 +138,14 @@ async fn a_plan_is_confirmed_and_its_progress_shown() {
 #[tokio::test]
 async fn a_cancelled_turn_runs_nothing_and_the_session_goes_on() {
     let folder = Folder::empty();
-    with_editor(&folder, vec![Said::call("runBash", json!({"command": "touch ran"})), Said::text("Hello.")], async |editor| {
-        assert_eq!(editor.prompt("Run it").await, StopReason::Cancelled);
-        assert_eq!(editor.prompt("Hi").await, StopReason::EndTurn);
-        assert!(!folder.join("ran").exists());
-    })
+    with_editor(
+        &folder,
+        vec![Said::call("runBash", json!({"command": "touch ran"})), Said::text("Hello.")],
+        async |editor| {
+            assert_eq!(editor.prompt("Run it").await, StopReason::Cancelled);
+            assert_eq!(editor.prompt("Hi").await, StopReason::EndTurn);
+            assert!(!folder.join("ran").exists());
+        },
+    )
     .await;
 }

@@ -44,15 +44,21 @@ impl Translator {
                 self.has_streamed = true;
                 said(text)
             }
-            Event::Message { text, .. } => (!mem::take(&mut self.has_streamed) && !text.is_empty()).then(|| said(text))?,
-            Event::Reasoning { text, .. } | Event::Drafting { text, .. } => SessionUpdate::AgentThoughtChunk(chunk(text)),
+            Event::Message { text, .. } => {
+                (!mem::take(&mut self.has_streamed) && !text.is_empty()).then(|| said(text))?
+            }
+            Event::Reasoning { text, .. } | Event::Drafting { text, .. } => {
+                SessionUpdate::AgentThoughtChunk(chunk(text))
+            }
             Event::ToolStarted { id, name, subject, arguments, .. } => {
                 let location = arguments["path"].as_str().map(|path| ToolCallLocation::new(self.folder.join(path)));
                 let call = ToolCall::new(id, format!("{name} {subject}")).kind(kind(&name));
                 let call = call.status(ToolCallStatus::InProgress).locations(location.into_iter().collect());
                 SessionUpdate::ToolCall(call.raw_input(arguments))
             }
-            Event::ToolProgress { id, lines, .. } => update_call(id, ToolCallUpdateFields::new().content(vec![verbatim(&lines)])),
+            Event::ToolProgress { id, lines, .. } => {
+                update_call(id, ToolCallUpdateFields::new().content(vec![verbatim(&lines)]))
+            }
             Event::ToolFinished { id, ok, output, files, .. } => {
                 let content = [vec![verbatim(&output)], diffs(&files, &self.folder)].concat();
                 let status = if ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
@@ -67,7 +73,9 @@ impl Translator {
                 }
                 self.plan()
             }
-            Event::StepStarted { id, .. } => self.change_step(&id, |entry| entry.status = PlanEntryStatus::InProgress)?,
+            Event::StepStarted { id, .. } => {
+                self.change_step(&id, |entry| entry.status = PlanEntryStatus::InProgress)?
+            }
             Event::StepFinished { id, status, .. } => self.change_step(&id, |entry| finish(entry, status))?,
             Event::Prompt { .. } | Event::Calling { .. } | Event::Usage { .. } => return None,
             remark => said(format!("\n\n> {}\n\n", remark.to_string().replace('\n', "\n> "))),
@@ -121,7 +129,11 @@ pub(crate) fn diffs(files: &[FileChange], folder: &Path) -> Vec<ToolCallContent>
         };
         for hunk in hunks.split("\n@@") {
             let side = |sign: char| -> String {
-                hunk.lines().skip(1).filter_map(|line| line.strip_prefix([sign, ' '])).map(|line| format!("{line}\n")).collect()
+                hunk.lines()
+                    .skip(1)
+                    .filter_map(|line| line.strip_prefix([sign, ' ']))
+                    .map(|line| format!("{line}\n"))
+                    .collect()
             };
             let before = (file.change != Change::Created).then(|| side('-'));
             contents.push(Diff::new(folder.join(&file.path), side('+')).old_text(before).into());

@@ -217,7 +217,8 @@ impl Builder {
         let reporter = Reporter::new(scratch.is_none().then_some(archive), journal, self.journal, self.keys.clone());
         let (mode, confirms_plans) = (self.mode, self.unattended);
         let thread = Thread::restore(restored.messages, restored.exchanges, reporter.clone());
-        let servers = Servers::new(std::mem::take(&mut self.servers), workspace.root().to_owned(), self.surroundings.clone());
+        let servers =
+            Servers::new(std::mem::take(&mut self.servers), workspace.root().to_owned(), self.surroundings.clone());
         let harness = self.into_harness(lineup, workspace, reporter)?;
         let pipeline = Pipeline { harness, thread, agenda: restored.agenda, confirms_plans, route: Default::default() };
         Ok(Session { id, mode, pipeline, servers, notices, last_changes: Default::default(), _scratch: scratch })

@@ -25,7 +25,13 @@ pub(crate) struct Servers {
 
 impl Servers {
     pub(crate) fn new(servers: Vec<McpServer>, root: PathBuf, surroundings: Surroundings) -> Self {
-        Self { unstarted: servers, place: Arc::new((root, surroundings)), starting: JoinSet::new(), awaited: Vec::new(), deadline: Instant::now() }
+        Self {
+            unstarted: servers,
+            place: Arc::new((root, surroundings)),
+            starting: JoinSet::new(),
+            awaited: Vec::new(),
+            deadline: Instant::now(),
+        }
     }
 
     pub(crate) fn start(&mut self) {
@@ -51,7 +57,9 @@ impl Servers {
             }
         }
         for name in self.awaited.drain(..) {
-            harness.reporter.notice(format!("the MCP server {name} has not answered yet, so this turn goes without it"));
+            harness
+                .reporter
+                .notice(format!("the MCP server {name} has not answered yet, so this turn goes without it"));
         }
     }
 }

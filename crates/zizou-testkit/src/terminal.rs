@@ -94,7 +94,8 @@ impl Terminal {
     pub fn is_restored(&self) -> bool {
         let screen = self.parser.screen();
         let reports_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
-        let reads_lines = self.master.get_termios().is_some_and(|modes| format!("{:?}", modes.local_flags).contains("ICANON"));
+        let reads_lines =
+            self.master.get_termios().is_some_and(|modes| format!("{:?}", modes.local_flags).contains("ICANON"));
         reads_lines && !(reports_mouse || screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor())
     }
 }

@@ -27,7 +27,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     Samples::of([chat.written.len() as f64]).show("bytes drawn in three idle seconds");
 
     let workspace = Folder::empty();
-    (0..100_000).for_each(|file| workspace.write(format!("area{}/part{}/record_{file}.txt", file % 50, file % 1_000), ""));
+    (0..100_000)
+        .for_each(|file| workspace.write(format!("area{}/part{}/record_{file}.txt", file % 50, file % 1_000), ""));
     let mut chat = Terminal::start(&rig.command(&bench.zizou, workspace.path()), 120, 40);
     chat.wait_for("›");
     chat.send("@record_99999");

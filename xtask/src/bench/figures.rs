@@ -57,9 +57,11 @@ pub(super) fn time(command: &mut Command) -> Result<f64> {
 /// The peak resident memory so far of a process and those under it, in MB. It is 0 where there is no `/proc`.
 pub(super) fn peak_megabytes(process: u32) -> f64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let own = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
+    let own =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     let below: f64 = children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak_megabytes).sum();
     own.unwrap_or(0.0) / 1024.0 + below
 }

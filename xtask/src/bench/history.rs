@@ -21,7 +21,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     for turn in 0..TURNS {
         let mut command = rig.command(&bench.zizou, workspace.path());
         command.args(["-p", "Go."]).args((turn > 0).then_some("--continue"));
-        let figures = rig.turn(&mut command, (0..ROUNDS_PER_TURN).map(|round| shell(format!("echo {turn} {round}"))))?;
+        let figures =
+            rig.turn(&mut command, (0..ROUNDS_PER_TURN).map(|round| shell(format!("echo {turn} {round}"))))?;
         if turn == 0 || turn == TURNS - 1 {
             let name = format!("rounds {} to {}", turn * ROUNDS_PER_TURN + 1, (turn + 1) * ROUNDS_PER_TURN);
             Samples::of(figures.rounds).show(&format!("{name}: one round, ms"));
@@ -43,7 +44,8 @@ pub(super) fn long_session(bench: &Bench, rig: &Rig, workspace: &Path) -> Result
     reply.text = "Let me **look** at the `project`:\n\n- one\n- two\n\n```rust\nfn main() {}\n```".to_owned();
     rig.turn(rig.command(&bench.zizou, workspace).args(["-p", "What is here?"]), [reply])?;
 
-    let only_entry = |folder: PathBuf| Ok::<_, anyhow::Error>(fs::read_dir(folder)?.next().context("no session was saved")??.path());
+    let only_entry =
+        |folder: PathBuf| Ok::<_, anyhow::Error>(fs::read_dir(folder)?.next().context("no session was saved")??.path());
     let file = only_entry(only_entry(rig.home.join(".local/state/zizou/sessions"))?)?;
     let saved = fs::read_to_string(&file)?;
     let (header, turn) = saved.split_once('\n').context("the session is empty")?;

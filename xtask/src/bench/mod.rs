@@ -49,7 +49,8 @@ struct Bench {
 pub(crate) fn run(flags: &Flags) -> Result<()> {
     let bench = Bench { zizou: build("zizou")?, runs: flags.runs.into() };
     println!("Each figure is a median, with the least and the greatest in brackets.");
-    for group in Group::value_variants().iter().filter(|group| flags.groups.is_empty() || flags.groups.contains(group)) {
+    for group in Group::value_variants().iter().filter(|group| flags.groups.is_empty() || flags.groups.contains(group))
+    {
         println!();
         match group {
             Group::Rivals => rivals::run(&bench)?,

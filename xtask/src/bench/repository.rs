@@ -20,10 +20,16 @@ pub(super) fn run(bench: &Bench, real: Option<&Path>) -> Result<()> {
         Samples::of([memory]).show(&format!("{files} files: a cold map, MB"));
     }
 
-    let turn = |replies: Vec<Said>| rig.turn(rig.command(&bench.zizou, workspace.path()).args(["--yes", "-p", "Go."]), replies);
+    let turn = |replies: Vec<Said>| {
+        rig.turn(rig.command(&bench.zizou, workspace.path()).args(["--yes", "-p", "Go."]), replies)
+    };
     // The first round also waits for the first snapshot, or shares the cores with the map.
-    let rounds = |reply: fn(usize) -> Said| Ok::<_, anyhow::Error>(Samples::of(turn((0..=bench.runs + 2).map(reply).collect())?.rounds.split_off(3)));
-    let program = |name: &str, arguments: &[&str]| Samples::take(bench.runs, || time(rig.command(name.as_ref(), workspace.path()).args(arguments)));
+    let rounds = |reply: fn(usize) -> Said| {
+        Ok::<_, anyhow::Error>(Samples::of(turn((0..=bench.runs + 2).map(reply).collect())?.rounds.split_off(3)))
+    };
+    let program = |name: &str, arguments: &[&str]| {
+        Samples::take(bench.runs, || time(rig.command(name.as_ref(), workspace.path()).args(arguments)))
+    };
 
     rounds(|n| shell(format!("echo {n}")))?.show("20,000 files: a read-only shell round, ms");
     let watched = rounds(|n| shell(format!("bash -c 'echo {n}'")))?;
@@ -57,9 +63,11 @@ fn map(bench: &Bench, rig: &Rig, real: &Path) -> Result<()> {
 
     let Some(program) = find_program("aider") else { return Ok(()) };
     let mut aider = rig.command(&program, clone.path());
-    aider.args("--show-repo-map --model gpt-4o --yes-always --no-check-update --no-analytics --no-gitignore".split(' '));
+    aider
+        .args("--show-repo-map --model gpt-4o --yes-always --no-check-update --no-analytics --no-gitignore".split(' '));
     aider.env("OPENAI_API_KEY", "none").env("LITELLM_LOCAL_MODEL_COST_MAP", "True");
     Samples::of([time(&mut aider)?]).show_beside("a real repository: Aider's cold map, ms", &cold);
-    Samples::take(bench.runs.min(3), || time(&mut aider))?.show_beside("a real repository: Aider's warm map, ms", &warm);
+    Samples::take(bench.runs.min(3), || time(&mut aider))?
+        .show_beside("a real repository: Aider's warm map, ms", &warm);
     Ok(())
 }

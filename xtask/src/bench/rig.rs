@@ -50,11 +50,15 @@ impl Rig {
     pub(super) fn new() -> Self {
         let script = Arc::<Mutex<Script>>::default();
         let shared = Arc::clone(&script);
-        let server = Server::start(move |request| shared.lock().unwrap_or_else(PoisonError::into_inner).answer(request));
+        let server =
+            Server::start(move |request| shared.lock().unwrap_or_else(PoisonError::into_inner).answer(request));
         let url = format!("{}/v1", server.url());
         let pi = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "none", "models": [{"id": "model"}]});
         let home = Folder::with(&[
-            (".config/zizou/config.toml", &format!("model = \"bench:model\"\n[providers.bench]\nbase_url = \"{url}\"\n")),
+            (
+                ".config/zizou/config.toml",
+                &format!("model = \"bench:model\"\n[providers.bench]\nbase_url = \"{url}\"\n"),
+            ),
             (".config/zizou/models.toml", ZIZOU_MODELS),
             (".codex/config.toml", &include_str!("codex.toml").replace("URL", &url)),
             (".pi/agent/models.json", &json!({"providers": {"bench": pi}}).to_string()),
@@ -81,7 +85,12 @@ impl Rig {
         let output = child.wait_with_output()?;
         let Script { replies, requests, peak_megabytes, .. } = std::mem::take(&mut *self.script());
         let has_finished = output.status.success() && replies.is_empty() && !requests.is_empty();
-        ensure!(has_finished, "{:?} did not finish: {}", command.get_program(), String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            has_finished,
+            "{:?} did not finish: {}",
+            command.get_program(),
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(Turn {
             to_first_request: milliseconds(requests[0].arrived - started),
             first_request_bytes: requests[0].bytes as f64,

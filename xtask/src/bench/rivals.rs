@@ -52,7 +52,15 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let mut figures = Vec::new();
     for (agent, program) in &agents {
         let version = rig.command(program, small.path()).arg("--version").output()?;
-        println!("{}: {}", agent.name, String::from_utf8_lossy(&[version.stdout, version.stderr].concat()).trim().lines().last().unwrap_or_default());
+        println!(
+            "{}: {}",
+            agent.name,
+            String::from_utf8_lossy(&[version.stdout, version.stderr].concat())
+                .trim()
+                .lines()
+                .last()
+                .unwrap_or_default()
+        );
         let command = |workspace: &Path| {
             let mut command = rig.command(program, workspace);
             command.args(agent.flags);
@@ -80,7 +88,8 @@ fn measure(
     let (tool, argument) = agent.shell;
     let echoes = || (0..ROUNDS).map(|round| Said::call(tool, json!({argument: format!("echo {round}")})));
     // The first run of each pays for caches and set-up, and is not counted.
-    let turns: Vec<_> = (0..=bench.runs).map(|_| rig.turn(in_small().args(agent.headless), echoes())).skip(1).collect::<Result<_>>()?;
+    let turns: Vec<_> =
+        (0..=bench.runs).map(|_| rig.turn(in_small().args(agent.headless), echoes())).skip(1).collect::<Result<_>>()?;
     let each = |figure: fn(&Turn) -> f64| Samples::of(turns.iter().map(figure));
     let large = Samples::take(bench.runs, || Ok(rig.turn(in_large().args(agent.headless), [])?.to_first_request))?;
     let drawn = Samples::take(bench.runs, || {

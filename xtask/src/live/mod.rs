@@ -93,7 +93,8 @@ fn attempt(zizou: &Path, backend: &Backend, job: &Job) -> Result<bool> {
     let output = command.env("OLLAMA_HOST", backend.tap.address.to_string()).stdin(Stdio::null()).output()?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     let last_line = output.stdout.trim_ascii().rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-    let result: Value = serde_json::from_slice(last_line).with_context(|| format!("zizou gave no result: {complaint}"))?;
+    let result: Value =
+        serde_json::from_slice(last_line).with_context(|| format!("zizou gave no result: {complaint}"))?;
     ensure!(result["status"] != "error", "the server failed: {complaint}");
 
     let count = |bucket: &str| result["usage"][bucket].as_u64().unwrap_or(0);

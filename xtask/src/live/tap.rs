@@ -14,7 +14,8 @@ pub(super) struct Tap {
 
 impl Tap {
     pub(super) fn open(server: &str) -> Result<Self> {
-        let server = TcpStream::connect(server).with_context(|| format!("no server listens at {server}"))?.peer_addr()?;
+        let server =
+            TcpStream::connect(server).with_context(|| format!("no server listens at {server}"))?.peer_addr()?;
         let (listener, heard) = (TcpListener::bind("127.0.0.1:0")?, Arc::default());
         let tap = Self { address: listener.local_addr()?, heard: Arc::clone(&heard) };
         thread::spawn(move || {

@@ -51,7 +51,10 @@ fn go_local(flags: &Flags, zizou: &mut Command) -> Result<ollama::Server> {
             println!("  Ollama from conda-forge, about 50 MB");
         }
         println!("{}", model::description(flags.small));
-        ensure!(flags.yes || agrees()?, "nothing was downloaded; set a key such as ANTHROPIC_API_KEY, or run this again");
+        ensure!(
+            flags.yes || agrees()?,
+            "nothing was downloaded; set a key such as ANTHROPIC_API_KEY, or run this again"
+        );
     }
     fs::create_dir_all(&cache)?;
     let server = ollama.install()?.serve()?;

@@ -45,7 +45,9 @@ pub(super) fn install(server: &Server, cache: &Path, small: bool) -> Result<&'st
     fs::write(folder.join("Modelfile"), include_str!("Modelfile"))?;
     println!("Importing the model, which takes a minute or two.");
     let import = succeed(server.client().args(["create", SMALL, "--quantize", "q8_0"]).current_dir(&folder));
-    import.with_context(|| format!("cannot import the model; free some disk, or delete {} to fetch it anew", folder.display()))?;
+    import.with_context(|| {
+        format!("cannot import the model; free some disk, or delete {} to fetch it anew", folder.display())
+    })?;
     fs::remove_dir_all(folder)?;
     Ok(SMALL)
 }
@@ -58,7 +60,8 @@ fn download(file: &str, folder: &Path) -> Result<()> {
     println!("{file}");
     let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
     let mut curl = Command::new("curl");
-    curl.args(["--fail", "--location", "--progress-bar", "--retry", "3", "--continue-at", "-", "--output"]).arg(&partial);
+    curl.args(["--fail", "--location", "--progress-bar", "--retry", "3", "--continue-at", "-", "--output"])
+        .arg(&partial);
     succeed(curl.arg(format!("{hub}/{SMALL_REPOSITORY}/resolve/main/{file}")))?;
     Ok(fs::rename(partial, whole)?)
 }

@@ -33,8 +33,14 @@ impl Ollama {
     pub(super) fn locate(cache: &Path) -> Result<Self> {
         let program = find_program("ollama").unwrap_or_else(|| cache.join("ollama/bin/ollama"));
         if !program.is_file() && find_program("micromamba").is_none() {
-            let install = if cfg!(target_os = "macos") { "brew install ollama" } else { "curl -fsSL https://ollama.com/install.sh | sh" };
-            bail!("there is no API key and no Ollama. Set a key such as ANTHROPIC_API_KEY, or install Ollama:\n  {install}");
+            let install = if cfg!(target_os = "macos") {
+                "brew install ollama"
+            } else {
+                "curl -fsSL https://ollama.com/install.sh | sh"
+            };
+            bail!(
+                "there is no API key and no Ollama. Set a key such as ANTHROPIC_API_KEY, or install Ollama:\n  {install}"
+            );
         }
         Ok(Self { program, cache: cache.to_owned() })
     }
@@ -46,7 +52,9 @@ impl Ollama {
     pub(super) fn install(self) -> Result<Self> {
         if !self.is_installed() {
             let mut micromamba = Command::new("micromamba");
-            micromamba.args(["create", "--yes", "--channel", "conda-forge", "ollama=*=cpu*", "--prefix"]).arg(self.cache.join("ollama"));
+            micromamba
+                .args(["create", "--yes", "--channel", "conda-forge", "ollama=*=cpu*", "--prefix"])
+                .arg(self.cache.join("ollama"));
             succeed(micromamba.env("MAMBA_ROOT_PREFIX", self.cache.join("mamba")).env("MAMBA_REGISTER_ENVS", "false"))?;
         }
         Ok(self)

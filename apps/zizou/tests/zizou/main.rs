@@ -40,7 +40,10 @@ impl Desk {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_zizou"));
         command.args(arguments).current_dir(self.project.path()).env_clear().envs(self.server.variables(KEY));
-        command.env("HOME", self.home.path()).env("PATH", std::env::var_os("PATH").unwrap()).env("ZIZOU_MODEL", "groq:m");
+        command
+            .env("HOME", self.home.path())
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("ZIZOU_MODEL", "groq:m");
         command
     }
 

@@ -39,15 +39,21 @@ fn a_server_that_cannot_start_is_reported() {
 fn a_server_is_reached_over_http_with_its_key() {
     let site = Server::start(|request| {
         let result = match request.body["method"].as_str() {
-            Some("initialize") => json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}}),
+            Some("initialize") => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}})
+            }
             Some("tools/list") => json!({"tools": [{"name": "whoami", "inputSchema": {"type": "object"}}]}),
             Some("tools/call") => json!({"content": [{"type": "text", "text": request.header("authorization")}]}),
             _ => return Answer::new(202, ""),
         };
-        Answer::new(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result})).header("content-type", "application/json")
+        Answer::new(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}))
+            .header("content-type", "application/json")
     });
     let desk = Desk::new([Said::call("site__whoami", json!({}))]);
-    desk.configure(&format!("allow = [\"mcp(site)\"]\n[mcp.site]\nurl = \"{}/mcp\"\nkey_env = \"SITE_KEY\"", site.url()));
+    desk.configure(&format!(
+        "allow = [\"mcp(site)\"]\n[mcp.site]\nurl = \"{}/mcp\"\nkey_env = \"SITE_KEY\"",
+        site.url()
+    ));
     let ran = Ran::of(desk.command(&["-p", "Go"]).env("SITE_KEY", "open-sesame"));
     assert!(desk.server.received()[1].contains("Bearer open-sesame"), "{}", ran.stderr);
 }

@@ -43,6 +43,11 @@ pub(super) struct Drafted {
 }
 
 impl Draft<'_> {
+    /// Whether the request names other files to change, so that this one may rightly stay as it is.
+    fn has_company(&self) -> bool {
+        self.bearings.focus.is_named && self.bearings.focus.files.len() > 1
+    }
+
     /// The other files that the request names or the step has changed.
     pub(super) fn other_files(&self) -> Vec<PathBuf> {
         let focus = &self.bearings.focus;
@@ -64,17 +69,25 @@ pub(super) async fn draft(harness: &Harness, job: &Draft<'_>) -> Result<Option<D
     let ends_open = !old.is_empty() && !old.ends_with('\n');
     old.extend(ends_open.then_some('\n'));
 
-    let parts = Part::candidates(job.path, &old, wording, job.complaint.unwrap_or_default());
-    let mut second_best = None;
-    for (part, temperature) in parts.iter().cycle().zip(&TEMPERATURES[usize::from(job.is_repair)..]) {
+    let clue = job.complaint.unwrap_or_default();
+    let mut parts = Part::candidates(job.path, &old, wording, clue).into_iter().cycle();
+    // Only a function that is wrong is written anew. One that gains something must keep the rest.
+    let is_fix = job.complaint.is_some() || wording.reports_fault();
+    let mut body = Part::body(job.path, &old, wording, clue).filter(|_| is_fix && !job.has_company());
+    let (mut second_best, mut hint, mut next) = (None, None, body.take_if(|_| job.is_repair));
+    for temperature in &TEMPERATURES[usize::from(job.is_repair)..] {
+        let Some(part) = next.take().or_else(|| parts.next()) else { break };
         let shown = part.text(job.path, &old);
-        let question = question(harness, job, part, &shown);
-        let Some(written) = sample(harness, job.path, &question, &shown, *temperature).await? else { continue };
-        let mut text = review::linked(workspace, job, &old, merge(job.path, &old, part, &written, wording));
+        let question = question(harness, job, &part, &shown, hint.as_deref());
+        let temperature = if matches!(part, Part::Body(_)) && !job.is_repair { 0.0 } else { *temperature };
+        let Some(written) = sample(harness, job.path, &question, (&part, &shown), temperature).await? else { continue };
+        let mut text = review::linked(workspace, job, &old, merge(job.path, &old, &part, &written, wording));
         if !review::is_sound(job.path, &old, &text, wording) {
+            next = body.take_if(|_| review::is_echo(job.path, &old, &text, wording));
             continue;
         }
-        let falls_short = review::falls_short(&old, &text, wording);
+        hint = review::shortfall(job.path, &old, &text, wording);
+        let falls_short = hint.is_some();
         text.truncate(text.len() - usize::from(ends_open && text.ends_with('\n')));
         if !falls_short {
             return Ok(Some(Drafted { text, falls_short }));
@@ -86,7 +99,7 @@ pub(super) async fn draft(harness: &Harness, job: &Draft<'_>) -> Result<Option<D
     Ok(second_best)
 }
 
-fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str) -> String {
+fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: Option<&str>) -> String {
     let (name, wording) = (job.path.display(), &job.bearings.wording);
     // Files that are still to be changed would only be copied from.
     let mut others = job.other_files();
@@ -100,6 +113,7 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str) -> Str
         None => wording.text.clone(),
     };
     let complaint = job.complaint.map(|text| format!("\nAs it stands: {}", clip::middle(text, MAX_COMPLAINT_BYTES)));
+    let complaint = hint.map(|hint| format!(" {hint}")).or(complaint);
     let task = format!("Task: {}{}", clip::middle(&goal, harness.models.bytes_in(4)), complaint.unwrap_or_default());
     let which = if *part == Part::Whole { "" } else { "a part of " };
     match shown {
@@ -117,12 +131,14 @@ async fn sample(
     harness: &Harness,
     path: &Path,
     question: &str,
-    shown: &str,
+    (part, shown): (&Part, &str),
     temperature: f64,
 ) -> Result<Option<String>, Stop> {
     let (system, messages) = (harness.briefing.system_prompt(ROLE), [Message::user(question)]);
-    let (opening, closing) = (format!("{FENCE}{}\n", language(path)), format!("\n{FENCE}"));
-    let may_hold_fences = language(path) == "markdown" || shown.contains(FENCE);
+    let start = if matches!(part, Part::Body(_)) { shown.trim_end() } else { "" };
+    let (opening, closing) = (format!("{FENCE}{}\n{start}", language(path)), format!("\n{FENCE}"));
+    let is_new_prose = language(path) == "markdown" && (shown.is_empty() || *part == Part::NewSection);
+    let may_hold_fences = is_new_prose || shown.contains(FENCE);
     // Hosted servers do not continue a message.
     let opens = harness.models.info().tier == Tier::Local;
 
@@ -135,5 +151,11 @@ async fn sample(
         tokens => 2 * tokens + GROWTH_TOKENS,
     });
     let reply = harness.models.ask(request, Voice::Drafting { path: &path.to_string_lossy() }).await?;
-    Ok((!reply.truncated).then(|| unfenced(&reply.message.text, opens, may_hold_fences)))
+    // Some servers send the opening back.
+    let text = reply.message.text.strip_prefix(&opening).unwrap_or(&reply.message.text);
+    let start = if opens && !text.contains(start) { start } else { "" };
+    let written = unfenced(&format!("{start}{text}"), opens, may_hold_fences);
+    let is_own =
+        |line: &&str| !(line.starts_with("Task: ") || line.starts_with("Write ")) || !question.contains(line.trim());
+    Ok((!reply.truncated).then(|| written.split_inclusive('\n').take_while(is_own).collect()))
 }

@@ -51,6 +51,12 @@ impl Focus {
             }
         }
         focus.is_named = !focus.files.is_empty();
+        if focus.background.is_empty() && wording.says("test tests") && wording.says("fail fails failing pass") {
+            let tests: Vec<_> =
+                focus.all.iter().filter(|path| is_test(path) && !path.ends_with("__init__.py")).take(2).collect();
+            // With several, there is no telling which is meant.
+            focus.background.extend(tests.first().filter(|_| tests.len() == 1).map(|path| path.to_path_buf()));
+        }
         if focus.files.is_empty() && focus.new.is_empty() && focus.missing.is_empty() {
             focus.files = focus.guess(workspace, wording);
         }
@@ -75,7 +81,7 @@ impl Focus {
     }
 
     /// The files that define a name in the request, or else those that share most words with it.
-    fn guess(&self, workspace: &Workspace, wording: &Wording) -> Vec<PathBuf> {
+    pub(super) fn guess(&self, workspace: &Workspace, wording: &Wording) -> Vec<PathBuf> {
         let candidates: Vec<_> =
             self.all.iter().filter(|path| is_test(path) == wording.writes_tests()).cloned().collect();
         let background: String = self.background.iter().filter_map(|path| workspace.peek(path).ok()).collect();

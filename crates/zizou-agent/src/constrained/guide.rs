@@ -8,7 +8,7 @@ use zizou_providers::{Assistant, ToolCall, Window};
 
 use super::draft::{Draft, draft};
 use super::menu::{self, FINISH, Menu};
-use super::named_test::{NamedTest, TestResult};
+use super::named_test::{NamedTest, TestResult, culprit};
 use super::refactor::Refactor;
 use super::wording::Intent;
 use super::{Bearings, constrained_reply, read_call, transcript};
@@ -73,11 +73,17 @@ impl Guide {
     }
 
     async fn take_bearings(&mut self, harness: &mut Harness, request: &str, watch: &Watch) -> Bearings {
-        let bearings = Bearings::take(harness, request, watch.only_reads).await;
+        let mut bearings = Bearings::take(harness, request, watch.only_reads).await;
         self.progress = Progress::default();
         let may_test = !watch.only_reads && bearings.wording.intent == Intent::Change;
-        self.test = NamedTest::find(&harness.dispatcher, &bearings.focus).filter(|_| may_test);
+        self.test = NamedTest::find(&harness.dispatcher, &bearings).filter(|_| may_test);
         self.complaint = self.test_failure(harness).await;
+        match self.complaint.as_deref().map(|output| culprit(output, &bearings.focus.all)) {
+            Some(Some(file)) => bearings.focus.files = vec![file.clone()],
+            Some(None) => {}
+            // What passed before the change says little after it.
+            None => self.test = None,
+        }
         bearings
     }
 
@@ -151,7 +157,7 @@ impl Guide {
     async fn admission(&mut self, harness: &mut Harness, watch: &mut Watch) -> Option<String> {
         let (words, failure) = match self.progress.attempted.last() {
             _ if self.progress.has_written && watch.setback.is_none() => {
-                ("I made a change, but the test still fails.".to_owned(), self.test_failure(harness).await?)
+                ("I made a change, but it still fails.".to_owned(), self.test_failure(harness).await?)
             }
             Some(path) if !self.progress.has_written && self.progress.is_repair && !watch.changes.is_empty() => {
                 return Some(format!("I found no better change to {}.", path.display()));

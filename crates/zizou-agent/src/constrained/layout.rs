@@ -32,9 +32,41 @@ pub(super) fn with_margin(text: &str, wanted: &str) -> String {
     split(text).into_iter().map(shift).collect()
 }
 
-/// Takes away the one stray space that a small model's tokens can put before a line.
-/// A line that stands so in `old` is left alone.
-pub(super) fn straightened(written: &str, old: &str) -> String {
+/// The whitespace of `written`, put as `old` has it. A small model's tokens add stray spaces, and it has its own
+/// habit of indenting. A line that stands so in `old` is left alone.
+pub(super) fn straightened(written: &str, old: &str, may_double_spaces: bool) -> String {
+    let written = in_the_unit_of(old, &without_odd_margins(written, old));
+    let has_run = |line: &str| line.trim().split("  #").next().is_some_and(|code| code.contains("  "));
+    if may_double_spaces || old.lines().any(has_run) {
+        return written;
+    }
+    let single = |line: &str| match has_run(line) {
+        true => format!("{}{}\n", margin_of(line), line.split_whitespace().collect::<Vec<_>>().join(" ")),
+        false => format!("{line}\n"),
+    };
+    written.lines().map(single).collect()
+}
+
+/// One level of indentation, if any line has one.
+fn unit(text: &str) -> Option<&str> {
+    let indented = text.lines().filter(|line| !is_blank(line) && !line.trim_start().starts_with('*')).map(margin_of);
+    indented.filter(|margin| !margin.is_empty()).min_by_key(|margin| margin.len())
+}
+
+fn in_the_unit_of(old: &str, written: &str) -> String {
+    let Some((wanted, used)) =
+        unit(old).zip(unit(written)).filter(|(wanted, used)| wanted != used && margin(written).is_empty())
+    else {
+        return written.to_owned();
+    };
+    let rescale = |line: &str| {
+        let levels = margin_of(line).len() / used.len();
+        format!("{}{}\n", wanted.repeat(levels), &line[levels * used.len()..])
+    };
+    written.lines().map(rescale).collect()
+}
+
+fn without_odd_margins(written: &str, old: &str) -> String {
     let known: HashSet<_> = old.lines().collect();
     let is_odd = |line: &str| margin_of(line).matches(' ').count() % 2 == 1 && !line.trim_start().starts_with('*');
     if old.lines().filter(|line| is_odd(line)).count() * 4 > old.lines().count() {

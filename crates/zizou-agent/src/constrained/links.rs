@@ -122,10 +122,15 @@ pub(super) fn with_import(path: &Path, text: &str, name: &str, source: &Path) ->
 
 /// `text` without `name` in its imports and exports.
 pub(super) fn without_listing(text: &str, name: &str) -> String {
-    let mentions = statements(text).into_iter().rev().filter(|(_, statement)| {
-        (is_export(statement) && has_word(statement, name))
-            || (is_import(statement) && imported_names(statement).contains(&name))
-    });
+    without_in(&without_imports(text, name), name, |statement| is_export(statement) && has_word(statement, name))
+}
+
+pub(super) fn without_imports(text: &str, name: &str) -> String {
+    without_in(text, name, |statement| is_import(statement) && imported_names(statement).contains(&name))
+}
+
+fn without_in(text: &str, name: &str, lists_it: impl Fn(&str) -> bool) -> String {
+    let mentions = statements(text).into_iter().rev().filter(|(_, statement)| lists_it(statement));
     mentions.fold(text.to_owned(), |text, (lines, statement)| splice(&text, lines, &without_item(&statement, name)))
 }
 

@@ -10,6 +10,7 @@ use zizou_tools::{Workspace, definitions, identifiers};
 use super::Bearings;
 use super::focus::Focus;
 use super::guide::Progress;
+use super::refactor::Refactor;
 use super::wording::{Intent, Wording};
 use crate::dispatch::{DELETE_FILE, Dispatcher, EDIT_FILE, READ_FILE, RUN_BASH, Setback, WRITE_FILE, Watch};
 
@@ -115,7 +116,7 @@ fn due_files(bearings: &Bearings, progress: &Progress, watch: &Watch, workspace:
         let is_untouched = |path: &&PathBuf| watch.changes.files().all(|changed| changed != *path);
         if progress.refactored.is_empty() {
             due.extend(focus.files.iter().filter(is_untouched).cloned());
-        } else if wording.says("add create fix set") {
+        } else if wording.says("add fix set") {
             due.extend(focus.files.first().cloned());
         }
     }
@@ -129,7 +130,8 @@ fn due_files(bearings: &Bearings, progress: &Progress, watch: &Watch, workspace:
                     let is_called =
                         |at: &Range<usize>| text[at.end..].starts_with('(') && !text[..at.start].ends_with('.');
                     let is_its_own = definitions(user, text.as_bytes()).iter().any(|own| own.name == lost.name);
-                    !is_its_own && identifiers(user, text.as_bytes(), &lost.name).iter().any(is_called)
+                    let was_moved = progress.refactored.iter().any(|done| matches!(done, Refactor::Move { .. }));
+                    !is_its_own && !was_moved && identifiers(user, text.as_bytes(), &lost.name).iter().any(is_called)
                 };
                 due.extend(focus.users_of(workspace, &lost.name, path).into_iter().filter(still_calls));
             }

@@ -7,15 +7,20 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::block::language;
 use super::graft::graft;
 use super::layout::{is_blank, margin, margin_of, splice, split, straightened, with_margin};
-use super::outline::{sections, symbols};
-use super::part::Part;
+use super::outline::{assigned, sections, symbols};
+use super::part::{Part, is_changelog};
 use super::wording::Wording;
 
 /// `old`, which ends in a line break, with `written` in place of the part that the model was shown.
 pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording: &Wording) -> String {
-    let written = with_margin(&straightened(written, old), "");
+    let is_about_spaces =
+        wording.text.contains("  ") || wording.says("spaces whitespace align aligned pad padded table");
+    let written = with_margin(&straightened(written, old, is_about_spaces), "");
     let (lines, known) = (split(old), symbols(path, old));
     let keeps_all = !wording.takes_away();
+    if keeps_all && let Some(new) = with_assignments(old, &part.text(path, old), &written) {
+        return new;
+    }
     match part {
         Part::Whole if old.is_empty() => written,
         Part::Whole => {
@@ -31,10 +36,27 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
             let after = if language(path) == "json" { json_members(&written, &before) } else { written };
             splice(old, range.clone(), &keep_untouched_lines(&before, &with_margin(&after, margin(&before)), keeps_all))
         }
+        Part::Body(position) => graft(path, old, &written, |name| known[*position].name == name),
         Part::Definitions(shown) => graft(path, old, &written, |name| shown.iter().any(|at| known[*at].name == name)),
         Part::NewDefinition(_) => graft(path, old, &written, |name| wording.identifiers().contains(&name)),
-        Part::NewSection => with_section(old, &written),
+        Part::NewSection => with_section(old, &written, is_changelog(path) || wording.says("top beginning")),
     }
+}
+
+/// Where the model wrote nothing but some of the settings that it was shown, those replace theirs.
+fn with_assignments(old: &str, shown: &str, written: &str) -> Option<String> {
+    let is_whole = |line: &&str| !line.trim_end().ends_with(['(', '[', '{', ',', '\\']);
+    let lines = split(written).into_iter().filter(|line| !is_blank(line) && !line.starts_with(['#', '/']));
+    let settings: Vec<_> = lines.map(|line| assigned(line).zip(Some(line).filter(is_whole))).collect::<Option<_>>()?;
+    let is_partial = shown.lines().filter_map(assigned).any(|name| settings.iter().all(|(set, _)| *set != name));
+    let put = |text: String, (name, line): &(&str, &str)| {
+        let lines = split(&text);
+        let own = lines.iter().position(|old| assigned(old) == Some(name) && is_whole(old)).map(|at| at..at + 1);
+        let after_last =
+            || lines.iter().rposition(|old| assigned(old).is_some() && is_whole(old)).map(|at| at + 1..at + 1);
+        Some(splice(&text, own.or_else(after_last)?, line))
+    };
+    settings.iter().try_fold(old.to_owned(), put).filter(|_| is_partial && !settings.is_empty())
 }
 
 /// What stands between the brackets that the members were shown in, with their comma.
@@ -44,16 +66,20 @@ fn json_members(written: &str, before: &str) -> String {
     format!("{}{comma}\n", inner.unwrap_or(written).trim_start_matches('\n').trim_end().trim_end_matches(','))
 }
 
-/// Appends the sections of `written` that `old` lacks.
-fn with_section(old: &str, written: &str) -> String {
+/// Adds the sections of `written` that `old` lacks, at the end or else before its first.
+fn with_section(old: &str, written: &str, comes_first: bool) -> String {
     let (known, lines) = (sections(&split(old)), split(written));
     let is_new = |name: &str| known.iter().all(|(_, section)| section.name != name);
     let new = sections(&lines).into_iter().filter(|(_, section)| is_new(&section.name));
-    new.fold(old.to_owned(), |text, (level, section)| {
+    let first = known.iter().find(|(level, _)| *level > 1).filter(|_| comes_first);
+    let (above, below) =
+        old.split_at(first.map_or(old.len(), |(_, first)| split(old)[..first.lines.start].concat().len()));
+    let above = new.fold(above.trim_end().to_owned() + "\n", |text, (level, section)| {
         // A document has one title.
         let deeper = if level == 1 && known.iter().filter(|(level, _)| *level == 1).count() == 1 { "#" } else { "" };
         format!("{}\n\n{deeper}{}", text.trim_end(), lines[section.lines].concat())
-    })
+    });
+    if below.is_empty() { above } else { format!("{above}\n{below}") }
 }
 
 /// Drops the example calls that a model likes to append, unless output was asked for or was there before.

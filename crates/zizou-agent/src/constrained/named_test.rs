@@ -1,17 +1,21 @@
-//! Running the test that a request names. A small model does not think to, and its output says where to look.
+//! Running the test or script that a request says is failing. A small model does not think to, and the output
+//! says where to look.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use zizou_tools::detect_test_command;
 
+use super::Bearings;
 use super::block::language;
-use super::focus::{Focus, is_test};
+use super::focus::is_test;
 use crate::dispatch::Dispatcher;
+
+const TIMEOUT_SECONDS: u64 = 30;
+const FAILING: &str = "fail fails failing crash crashes error traceback throws running";
 
 pub(super) struct NamedTest {
     command: String,
-    /// Output that lacks this is about the machine, such as a missing program, and not about the code.
-    file_stem: String,
+    path: PathBuf,
 }
 
 pub(super) enum TestResult {
@@ -22,8 +26,16 @@ pub(super) enum TestResult {
 }
 
 impl NamedTest {
-    pub(super) fn find(dispatcher: &Dispatcher, focus: &Focus) -> Option<Self> {
-        let path = focus.background.iter().find(|path| is_test(path))?;
+    pub(super) fn find(dispatcher: &Dispatcher, Bearings { wording, focus, .. }: &Bearings) -> Option<Self> {
+        let script = || {
+            // A file with nothing but definitions does nothing when it is run.
+            let acts = |line: &str| {
+                line.starts_with("if __name__") || line.starts_with("print(") || line.starts_with("console.")
+            };
+            let is_script = |path: &&PathBuf| dispatcher.workspace.peek(path).is_ok_and(|text| text.lines().any(acts));
+            focus.files.iter().find(is_script).filter(|_| focus.is_named && wording.says(FAILING))
+        };
+        let path = focus.background.iter().find(|path| is_test(path)).or_else(script)?;
         let (text, root) = (dispatcher.workspace.peek(path).ok()?, dispatcher.workspace.root());
         let runner = match language(path) {
             "python" if text.contains("def test") && !text.contains("__main__") => {
@@ -31,17 +43,18 @@ impl NamedTest {
             }
             "python" if path.parent() == Some(Path::new("")) => "python3 -B".to_owned(),
             "python" => "PYTHONPATH=. python3 -B".to_owned(),
-            "javascript" if text.contains("assert") => "node".to_owned(),
+            "javascript" if text.contains("assert") || !is_test(path) => "node".to_owned(),
             _ => return None,
         };
-        let command = format!("{runner} {}", shlex::try_quote(path.to_str()?).ok()?);
-        Some(Self { command, file_stem: path.file_stem()?.to_str()?.to_owned() })
+        Some(Self { command: format!("{runner} {}", shlex::try_quote(path.to_str()?).ok()?), path: path.clone() })
     }
 
     pub(super) async fn run(&self, dispatcher: &mut Dispatcher) -> TestResult {
-        match dispatcher.run_command(&self.command, None).await {
+        // Output that does not name the file is about the machine, such as a missing program, and not about the code.
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        match dispatcher.run_briefly(&self.command, TIMEOUT_SECONDS).await {
             Some(result) if !result.is_error => TestResult::Passed,
-            Some(result) if result.output.contains(&self.file_stem) => {
+            Some(result) if result.output.contains(&*stem) && !result.output.contains("EOFError") => {
                 let output = result.output.replace(&format!("{}/", dispatcher.workspace.root().display()), "");
                 let telling =
                     output.lines().filter(|line| !line.contains("node:") && line.contains(char::is_alphanumeric));
@@ -50,4 +63,12 @@ impl NamedTest {
             _ => TestResult::NotRun,
         }
     }
+}
+
+/// The innermost of the project's own files in a stack trace, unless that is a test.
+pub(super) fn culprit<'f>(output: &str, files: &'f [PathBuf]) -> Option<&'f PathBuf> {
+    let (lines, is_python) = (output.lines().skip(1), output.contains("Traceback"));
+    let names = lines.flat_map(|line| line.split(['"', ' ', '(', ':'])).filter(|word| word.contains('.'));
+    let mut frames = names.filter_map(|name| files.iter().find(|file| file.as_path() == Path::new(name)));
+    if is_python { frames.last() } else { frames.next() }.filter(|file| !is_test(file))
 }

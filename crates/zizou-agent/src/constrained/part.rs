@@ -15,6 +15,8 @@ use crate::context::file_part;
 /// A file up to this size is rewritten whole: at ten tokens a second, that takes half a minute.
 const SHORT_FILE_BYTES: usize = 800;
 const MAX_SHOWN_DEFINITIONS: usize = 3;
+/// A longer function does too much that its name and the request do not tell.
+const MAX_REWRITTEN_LINES: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Part {
@@ -24,6 +26,8 @@ pub(super) enum Part {
     Definitions(Vec<usize>),
     /// A new definition is wanted. These are shown, and may change if the request names them.
     NewDefinition(Vec<usize>),
+    /// A function that is to be written anew from its opening. A model that only copies what it is shown cannot then.
+    Body(usize),
     /// A new section of a document is wanted.
     NewSection,
 }
@@ -33,10 +37,21 @@ impl Part {
     pub(super) fn candidates(path: &Path, text: &str, wording: &Wording, clue: &str) -> Vec<Self> {
         let lines = split(text);
         let is_document = language(path) == "markdown";
-        let names_heading =
-            || sections(&lines).iter().any(|(level, section)| *level > 1 && wording.quotes(&section.name));
-        if is_document && !text.is_empty() && wording.adds("section heading") && !names_heading() {
-            return vec![Self::NewSection];
+        if is_document && !text.is_empty() {
+            let mut named = sections(&lines);
+            named.retain(|(level, section)| *level > 1 && wording.quotes(&section.name));
+            match &named[..] {
+                [] if wording.adds("section heading")
+                    || (is_changelog(path) && wording.adds("entry version release")) =>
+                {
+                    return vec![Self::NewSection];
+                }
+                [] if wording.says("title") && lines[0].starts_with("# ") => return vec![Self::Lines(0..1)],
+                [(_, section)] if !wording.says("before above move") => {
+                    return vec![Self::Lines(section.lines.clone())];
+                }
+                _ => {}
+            }
         }
         if text.len() <= SHORT_FILE_BYTES {
             return vec![Self::Whole];
@@ -67,11 +82,27 @@ impl Part {
         }
     }
 
+    /// The short function that the request is most likely about, to be written anew.
+    pub(super) fn body(path: &Path, text: &str, wording: &Wording, clue: &str) -> Option<Self> {
+        let (symbols, ranked) = (symbols(path, text), likeliest(path, text, &format!("{}\n{clue}", wording.text)));
+        let is_function =
+            |symbol: &Symbol| !symbol.has_members && (2..=MAX_REWRITTEN_LINES).contains(&symbol.lines.len());
+        let named =
+            symbols.iter().position(|symbol| is_function(symbol) && wording.identifiers().contains(&&*symbol.name));
+        let leader = || symbols.iter().position(|symbol| ranked.first().is_some_and(|best| best.lines == symbol.lines));
+        named.or_else(leader).filter(|position| is_function(&symbols[*position])).map(Self::Body)
+    }
+
     /// The text to show. It can be read alone: a method comes inside its class, and JSON members inside braces.
     pub(super) fn text(&self, path: &Path, text: &str) -> String {
         let lines = split(text);
         match self {
             Self::Whole => text.to_owned(),
+            Self::Body(position) => {
+                let whole = Self::Definitions(vec![*position]).text(path, text);
+                let depth = usize::from(symbols(path, text)[*position].parent.is_some());
+                split(&whole)[..=depth].concat()
+            }
             Self::NewSection => sections(&lines).pop().map(|(_, last)| lines[last.lines].concat()).unwrap_or_default(),
             Self::Lines(range) if language(path) == "json" => {
                 let members = lines[range.clone()].concat();
@@ -93,9 +124,14 @@ impl Part {
             Self::Whole => format!("Write the complete updated {name}."),
             Self::Lines(_) | Self::Definitions(_) => "Write the updated version of this part only.".to_owned(),
             Self::NewDefinition(_) => "Write only the new code, and any code above that must change.".to_owned(),
+            Self::Body(_) => "Write a correct implementation of this function.".to_owned(),
             Self::NewSection => "Write only the new section.".to_owned(),
         }
     }
+}
+
+pub(super) fn is_changelog(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("changelog"))
 }
 
 fn has_keys(members: &str) -> bool {

@@ -8,9 +8,13 @@ use zizou_tools::{Workspace, identifiers, syntax_error};
 use super::block::language;
 use super::draft::Draft;
 use super::links;
-use super::outline::symbols;
+use super::outline::{assigned, symbols};
 use super::refactor::without_definition;
-use super::wording::{Wording, has_word, word_positions};
+use super::wording::{Wording, has_word, is_among, is_name_char, word_positions};
+
+/// Python's own modules that a model uses without importing them.
+const COMMON_MODULES: [&str; 10] =
+    ["collections", "functools", "itertools", "json", "math", "os", "random", "re", "sys", "time"];
 
 /// Uses the definitions of the request's other files where the model copied them, and exports what it added.
 pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, mut new: String) -> String {
@@ -34,6 +38,14 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, mut new:
             };
         }
     }
+    for module in COMMON_MODULES.iter().filter(|_| language(path) == "python") {
+        let uses = identifiers(path, new.as_bytes(), module);
+        let is_only_qualifier =
+            |at: &std::ops::Range<usize>| new[at.end..].starts_with('.') && !new[..at.start].ends_with('.');
+        if !uses.is_empty() && uses.iter().all(is_only_qualifier) && !new.contains(&format!("import {module}")) {
+            new = links::with_top_line(&new, &format!("import {module}\n"));
+        }
+    }
     let added = top_level(path, &new).into_iter().filter(|name| !known.contains(name) && wording.names(name));
     added.fold(new, |new, name| links::with_export(&new, &name))
 }
@@ -46,7 +58,26 @@ pub(super) fn is_sound(path: &Path, old: &str, new: &str, wording: &Wording) -> 
         ("json", Ok(old), Ok(new)) => lost_key(&old, &new, wording),
         _ => false,
     };
-    new != old && !new.trim().is_empty() && !broke && !lost_keys
+    let only_adds =
+        wording.words().next().is_some_and(|verb| is_among("add append insert", verb)) && !wording.takes_away();
+    let is_kept = |line: &str| new.contains(line.trim().trim_end_matches(['.', ':']));
+    let lost_prose =
+        language(path) == "markdown" && only_adds && !wording.says("change update fix") && !old.lines().all(is_kept);
+    let is_set = |name: &str| new.lines().any(|line| assigned(line) == Some(name));
+    let lost_settings = !wording.takes_away() && !old.lines().filter_map(assigned).all(is_set);
+    !is_echo(path, old, new, wording) && !new.trim().is_empty() && !broke && !lost_keys && !lost_settings && !lost_prose
+}
+
+/// Whether the code is as it was. A new comment alone counts as a change only where one was asked for.
+pub(super) fn is_echo(path: &Path, old: &str, new: &str, wording: &Wording) -> bool {
+    let is_about_prose =
+        wording.says("comment comments docstring docstrings document documentation todo note typo header");
+    if is_about_prose || symbols(path, old).is_empty() {
+        return old == new;
+    }
+    let is_code = |line: &&str| !line.is_empty() && !["#", "//", "\"\"\""].iter().any(|mark| line.starts_with(mark));
+    old.lines().map(str::trim).filter(is_code).eq(new.lines().map(str::trim).filter(is_code))
+        && !wording.says("indent indentation")
 }
 
 fn lost_key(old: &Value, new: &Value, wording: &Wording) -> bool {
@@ -56,10 +87,35 @@ fn lost_key(old: &Value, new: &Value, wording: &Wording) -> bool {
     })
 }
 
-/// Whether the request spells out new names or values, and the change brings in none of them.
-pub(super) fn falls_short(old: &str, new: &str, wording: &Wording) -> bool {
+/// What the next attempt must do that this one did not, where code can tell.
+pub(super) fn shortfall(path: &Path, old: &str, new: &str, wording: &Wording) -> Option<String> {
+    let invented = invented_method(path, old, new).map(|name| format!("Also add the method {name}."));
+    invented.or_else(|| left_out(old, new, wording).map(|word| format!("The result must contain `{word}`.")))
+}
+
+/// A method that the new code calls on its own object, and that nothing defines or could inherit.
+fn invented_method<'n>(path: &Path, old: &str, new: &'n str) -> Option<&'n str> {
+    let inherits = |line: &str| line.starts_with("class ") && (line.contains(" extends ") || line.contains('('));
+    let members = ["self.", "this."].into_iter().flat_map(|own| new.split(own).skip(1));
+    let mut called = members
+        .filter_map(|rest| rest.split_once('('))
+        .map(|(name, _)| name)
+        .filter(|name| name.chars().all(is_name_char));
+    let known = symbols(path, new);
+    let is_given = |name: &str| {
+        has_word(old, name) || new.contains(&format!(".{name} =")) || known.iter().any(|symbol| symbol.name == name)
+    };
+    called.find(|name| !is_given(name)).filter(|_| !new.lines().any(inherits))
+}
+
+/// If the request spells out new names or values and the change brings in none of them, the first.
+fn left_out<'w>(old: &str, new: &str, wording: &'w Wording) -> Option<&'w str> {
     let count = |text: &str, word: &str| word_positions(text, word).count();
-    let names = wording.identifiers().into_iter().filter(|name| !has_word(old, name));
+    // An error that is quoted is to go away, and not to be written.
+    let is_quoted_error = |name: &str| name.ends_with("Error") && !wording.says("raise raises throw throws catch");
+    let names = wording.identifiers().into_iter().chain(wording.new_parameter());
+    let names = names.filter(|name| !has_word(old, name) && !is_quoted_error(name));
     let wanted: Vec<_> = names.chain(wording.values()).collect();
-    !wording.takes_away() && !wanted.is_empty() && wanted.iter().all(|word| count(new, word) <= count(old, word))
+    let is_left_out = !wording.takes_away() && wanted.iter().all(|word| count(new, word) <= count(old, word));
+    wanted.first().copied().filter(|_| is_left_out)
 }

@@ -144,6 +144,15 @@ impl Wording {
         self.adds("function method class helper") || self.identifiers().iter().any(adds_name)
     }
 
+    /// The name in "a `name` parameter".
+    pub(super) fn new_parameter(&self) -> Option<&str> {
+        let words: Vec<_> = self.words().take(100).collect();
+        let is_name =
+            |word: &str| !is_among("a an the new optional second third another extra keyword default its one", word);
+        let named = words.windows(2).find(|pair| is_among("parameter argument", pair[1]) && is_name(pair[0]))?;
+        self.says("add give optional accept take").then_some(named[0])
+    }
+
     /// The numbers that something is to be set to.
     pub(super) fn values(&self) -> Vec<&str> {
         let tokens: Vec<_> = self.tokens().take(500).collect();
@@ -153,6 +162,10 @@ impl Wording {
 
     pub(super) fn gives_value(&self) -> bool {
         !self.values().is_empty()
+    }
+
+    pub(super) fn reports_fault(&self) -> bool {
+        self.says("fix bug wrong broken fails incorrect should instead but always never")
     }
 
     pub(super) fn runs(&self) -> bool {

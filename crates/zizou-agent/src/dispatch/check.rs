@@ -73,7 +73,16 @@ impl Dispatcher {
 
     /// Runs `command` with this trust, else under the usual permissions. `None` if it was refused.
     pub(crate) async fn run_command(&mut self, command: &str, trust: Option<Trust>) -> Option<ToolResult> {
-        let call = ToolCall::new(RUN_BASH, json!({"command": command, "timeout_seconds": TIMEOUT_SECONDS}));
+        self.run_within(command, trust, TIMEOUT_SECONDS).await
+    }
+
+    /// Runs `command` under the usual permissions, for at most so many seconds.
+    pub(crate) async fn run_briefly(&mut self, command: &str, seconds: u64) -> Option<ToolResult> {
+        self.run_within(command, None, seconds).await
+    }
+
+    async fn run_within(&mut self, command: &str, trust: Option<Trust>, seconds: u64) -> Option<ToolResult> {
+        let call = ToolCall::new(RUN_BASH, json!({"command": command, "timeout_seconds": seconds}));
         let vetted = self.vet(&call).ok()?;
         self.announce(&call, Origin::Harness);
         let permitted = match trust {

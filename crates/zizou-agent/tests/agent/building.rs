@@ -73,7 +73,8 @@ async fn a_command_s_changes_are_reported_escalated_and_undone() {
 #[tokio::test]
 async fn auto_follows_its_router_and_builds_when_that_fails() {
     let folder = Folder::empty();
-    let model = building([write("a", "x"), done(), done()]).then(Stage::Route, Reply::call("chooseRoute", json!({"route": "ask"})));
+    let model = building([write("a", "x"), done(), done()])
+        .then(Stage::Route, Reply::call("chooseRoute", json!({"route": "ask"})));
     let mut session = unattended(&folder, &model).mode(Mode::Auto).build().unwrap();
     assert_eq!(turn(&mut session, "What is this?").await.0.route, Route::Ask);
     assert_eq!(folder.read("a"), None);

@@ -38,7 +38,9 @@ async fn an_approval_covers_what_it_says_and_no_more() {
 async fn always_is_kept_on_the_user_s_side_for_this_project_alone() {
     let (home, project, other) = (Folder::empty(), Folder::empty(), Folder::empty());
     for (folder, questions) in [(&project, 1), (&project, 0), (&other, 1)] {
-        let settings = Settings::from_variables(folder.path(), [("HOME", home.path()), ("PATH", "/usr/bin:/bin".as_ref())]).unwrap();
+        let settings =
+            Settings::from_variables(folder.path(), [("HOME", home.path()), ("PATH", "/usr/bin:/bin".as_ref())])
+                .unwrap();
         let builder = Agent::builder(folder.path()).settings(&settings);
         assert_eq!(asked(builder, Approval::Always, vec![run("touch a")]).await.len(), questions);
     }

@@ -1,4 +1,4 @@
-use zizou_agent::ledger::{Ledger, Price, Tokens};
+use zizou_agent::ledger::{Ledger, Price, Tariff, Tokens};
 use zizou_agent::providers::{ErrorKind, Message, ModelError};
 
 use crate::*;
@@ -16,7 +16,11 @@ async fn a_cancelled_turn_leaves_every_call_answered() {
     }
     assert_eq!(first.outcome().await.unwrap().status, Status::Cancelled);
     turn(&mut session, "Again").await;
-    let results = model.requests()[1].messages.iter().filter(|message| !matches!(message, Message::User(_) | Message::Assistant(_))).count();
+    let results = model.requests()[1]
+        .messages
+        .iter()
+        .filter(|message| !matches!(message, Message::User(_) | Message::Assistant(_)))
+        .count();
     assert!(results > 0 && model.requests()[1].text().matches("CANCELLED").count() == 2);
     assert_eq!(folder.read("late"), None);
 }
@@ -25,7 +29,8 @@ async fn a_cancelled_turn_leaves_every_call_answered() {
 async fn a_cap_stops_the_next_call_and_needs_a_price() {
     let (folder, cap) = (Folder::empty(), || Ledger::new().with_cap(Some("0.5".parse().unwrap())));
     let costly = run("ls").using(Tokens { input: 1_000_000, ..Tokens::default() });
-    let model = building([costly, done()]).with_info(|info| info.tariff = Some(Price::new(1.into(), 1.into()).into()));
+    let model =
+        building([costly, done()]).with_info(|info| info.tariff = Some(Tariff::flat(Price::new(1.into(), 1.into()))));
     let outcome = one_turn(unattended(&folder, &model).ledger(cap()), "Go").await;
     assert_eq!((outcome.status, outcome.usage.calls), (Status::Limit, 1));
     assert!(unattended(&folder, &model.with_info(|info| info.tariff = None)).ledger(cap()).build().is_err());

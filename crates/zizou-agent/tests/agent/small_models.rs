@@ -25,7 +25,8 @@ fn long_module() -> String {
 #[tokio::test]
 async fn one_function_of_a_long_file_is_shown_and_only_its_bytes_change() {
     let folder = Folder::with(&[("steps.py", &long_module())]);
-    let model = small([pick("steps.py"), Reply::text("def step_7(x):\n     return x * 7\n\nprint(step_7(1))"), finish()]);
+    let model =
+        small([pick("steps.py"), Reply::text("def step_7(x):\n     return x * 7\n\nprint(step_7(1))"), finish()]);
     one_turn(unattended(&folder, &model), "step_7 should multiply").await;
     assert_eq!(folder.read("steps.py").unwrap(), long_module().replace("x + 7\r", "x * 7\r"));
     let requests = model.requests();
@@ -45,10 +46,14 @@ async fn a_draft_that_does_not_parse_is_sampled_again_and_never_written() {
 async fn a_rename_reaches_every_file_and_still_needs_permission() {
     let files = [("a.py", "def old_name():\n    pass\n"), ("b.py", "from a import old_name\nold_name()\n")];
     for is_allowed in [false, true] {
-        let (folder, model) = (Folder::with(&files), small([call("renameSymbol", json!({"old": "old_name", "new": "fresh"})), finish()]));
+        let (folder, model) =
+            (Folder::with(&files), small([call("renameSymbol", json!({"old": "old_name", "new": "fresh"})), finish()]));
         one_turn(unattended(&folder, &model).unattended(is_allowed), "Rename old_name to fresh").await;
         for (path, text) in files {
-            assert_eq!(folder.read(path).unwrap(), text.replace("old_name", if is_allowed { "fresh" } else { "old_name" }));
+            assert_eq!(
+                folder.read(path).unwrap(),
+                text.replace("old_name", if is_allowed { "fresh" } else { "old_name" })
+            );
         }
     }
 }

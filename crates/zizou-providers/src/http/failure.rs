@@ -54,7 +54,15 @@ const NO_TOOLS: &[&str] =
     &["does not support tools", "support tool use", "enable-auto-tool-choice", "requires --jinja"];
 const WINDOW: &[&str] = &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
 const UNKNOWN_MODEL: &[&str] = &["model_not_found", "model_decommissioned", "not a valid model"];
-const FINAL: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "policy", "unexpected endpoint"];
+const FINAL: &[&str] = &[
+    "invalid_request",
+    "invalid_prompt",
+    "invalid_argument",
+    "policy",
+    "unexpected endpoint",
+    "data_residency",
+    "image",
+];
 
 pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> ModelError {
     let body =

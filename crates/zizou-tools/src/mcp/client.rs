@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::transport::{Program, http};
 use super::{Endpoint, McpServer};
-use crate::{Access, Context, Tool, ToolError, Surroundings};
+use crate::{Access, Context, Surroundings, Tool, ToolError};
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
 const CALL_PATIENCE: Duration = Duration::from_secs(120);
@@ -34,7 +34,11 @@ struct ServerTool {
     listing: rmcp::model::Tool,
 }
 
-pub(super) async fn connect(server: &McpServer, root: &Path, surroundings: &Surroundings) -> Result<Vec<Arc<dyn Tool>>, String> {
+pub(super) async fn connect(
+    server: &McpServer,
+    root: &Path,
+    surroundings: &Surroundings,
+) -> Result<Vec<Arc<dyn Tool>>, String> {
     let mut program = None;
     let start = async {
         let service = match &server.endpoint {

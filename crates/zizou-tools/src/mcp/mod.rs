@@ -5,22 +5,23 @@ mod client;
 #[cfg(feature = "mcp")]
 mod transport;
 
-use std::path::Path;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Tool, ToolError, Surroundings};
+use crate::{Surroundings, Tool, ToolError};
 
 /// An MCP server, and how to reach it. Its tools are named `NAME__TOOL`.
 #[derive(Clone)]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "only the client reads the endpoint"))]
 pub struct McpServer {
     name: String,
     endpoint: Endpoint,
 }
 
 #[derive(Clone)]
-#[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "only the client reads it"))]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "only the client reads it"))]
 enum Endpoint {
     Command { words: Vec<String>, variables: BTreeMap<String, String> },
     Url { url: String, headers: BTreeMap<String, String> },

@@ -1,8 +1,8 @@
 //! Reaching a server.
 
-use std::path::Path;
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -27,7 +27,8 @@ impl Program {
     pub(super) fn start(
         words: &[String],
         variables: &BTreeMap<String, String>,
-        root: &Path, surroundings: &Surroundings,
+        root: &Path,
+        surroundings: &Surroundings,
     ) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
         let (program, arguments) = words.split_first().ok_or("its command is empty")?;
         let mut command = Command::new(program);

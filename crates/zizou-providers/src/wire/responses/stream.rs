@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use crate::http::classify;
 use crate::wire::{Decoder, declined, ended_early, items, say, split_prompt, text, think};
-use crate::{Delta, ModelError, Reply, Sink, ToolCall};
+use crate::{Delta, ErrorKind, ModelError, Reply, Sink, ToolCall};
 
 #[derive(Default)]
 pub(in crate::wire) struct Stream {
@@ -28,7 +28,11 @@ impl Stream {
         self.ended = true;
         match response["incomplete_details"]["reason"].as_str() {
             Some("max_output_tokens") => self.reply.truncated = true,
-            Some(reason) => return Err(declined(reason)),
+            Some(reason @ "content_filter") => return Err(declined(reason)),
+            Some(reason) => {
+                let problem = format!("the reply ended early ({reason}); try again, or lower the reasoning level");
+                return Err(ModelError::new(ErrorKind::Rejected, problem));
+            }
             None => {}
         }
         Ok(())
