@@ -29,7 +29,7 @@ fn a_turn_is_shown_undone_and_there_again_on_resuming() {
     let mut chat = open(&desk.command(&["--yes", "Write it"]));
     chat.wait_for("1 file +1 -0");
     chat.send("/undo\r");
-    chat.wait_for("Write it\"");
+    chat.wait_for("Undid: Write it");
     assert_eq!(desk.project.read("a.txt"), None);
     chat.send("/exit\r");
     chat.exit_code();
@@ -52,9 +52,9 @@ fn an_unmarked_paste_is_one_draft_and_the_editor_can_change_it() {
 #[test]
 fn with_no_provider_a_key_is_taken_checked_and_stored_for_the_owner_alone() {
     let (desk, mut command) = (Desk::new([]), Command::new(env!("CARGO_BIN_EXE_zizou")));
-    let no_ollama = Server::scripted([]);
-    command.current_dir(desk.project.path()).env("HOME", desk.home.path()).env("GROQ_BASE_URL", desk.server.url());
-    let mut chat = open(command.env("OLLAMA_HOST", format!("{}/absent", no_ollama.url())));
+    let lists_nothing = Server::start(|_| zizou_testkit::Answer::new(200, "{}"));
+    command.current_dir(desk.project.path()).env("HOME", desk.home.path()).env("GROQ_BASE_URL", lists_nothing.url());
+    let mut chat = open(command.env("OLLAMA_HOST", format!("{}/absent", lists_nothing.url())));
     chat.wait_for("Set up a model");
     chat.wait_until(|chat| !chat.screen().contains("Working"));
     chat.send("groq\r");

@@ -24,7 +24,7 @@ fn bad_set_up_exits_with_two_and_names_the_fix() {
     desk.configure("\u{feff}\r\nmodle = \"groq:m\"\r\n");
     let broken = desk.run(&["-p", "Hi"]);
     assert_eq!(broken.code, 2);
-    assert!(broken.stderr.contains("config.toml:2") && broken.stderr.contains("modle"), "{}", broken.stderr);
+    assert!(broken.stderr.contains("config.toml, line 2") && broken.stderr.contains("modle"), "{}", broken.stderr);
 }
 
 #[test]

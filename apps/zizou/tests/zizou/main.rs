@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job fails the test")]
 
 mod chat;
+mod formats;
 mod headless;
 mod mcp;
 

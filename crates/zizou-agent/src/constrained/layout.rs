@@ -48,7 +48,7 @@ pub(super) fn straightened(written: &str, old: &str, may_double_spaces: bool) ->
 }
 
 /// One level of indentation, if any line has one.
-fn unit(text: &str) -> Option<&str> {
+pub(super) fn unit(text: &str) -> Option<&str> {
     let indented = text.lines().filter(|line| !is_blank(line) && !line.trim_start().starts_with('*')).map(margin_of);
     indented.filter(|margin| !margin.is_empty()).min_by_key(|margin| margin.len())
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use zizou_tools::{Workspace, relevant_passages};
 
 use super::block::language;
-use super::layout::{margin_of, split, with_margin};
+use super::layout::{margin_of, split, unit, with_margin};
 use super::outline::{Passage, Symbol, passages, sections, symbols};
 use super::wording::Wording;
 use crate::clip;
@@ -108,7 +108,7 @@ impl Part {
                 let members = lines[range.clone()].concat();
                 let members = members.trim_end().trim_end_matches(',');
                 let (open, close) = if has_keys(members) { ('{', '}') } else { ('[', ']') };
-                format!("{open}\n{}\n{close}\n", with_margin(members, "  "))
+                format!("{open}\n{}\n{close}\n", with_margin(members, unit(text).unwrap_or("  ")))
             }
             Self::Lines(range) => with_margin(&lines[range.clone()].concat(), ""),
             Self::Definitions(positions) | Self::NewDefinition(positions) => {

@@ -60,6 +60,6 @@ fn a_cloned_project_cannot_grant_itself_anything() {
     for line in ["allow = [\"run(rm)\"]", "model = \"groq:x\"", "[mcp.x]\ncommand = [\"x\"]"] {
         let folder = Folder::with(&[("zizou.toml", line)]);
         let problem = Settings::from_variables(folder.path(), [("HOME", folder.path())]).unwrap_err().to_string();
-        assert!(problem.contains("zizou.toml:1"), "{problem}");
+        assert!(problem.contains("zizou.toml, line 1"), "{problem}");
     }
 }
