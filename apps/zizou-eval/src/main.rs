@@ -31,7 +31,7 @@ async fn main() -> ExitCode {
     let flags = Flags::parse();
     let exit = run(&flags).await.unwrap_or_else(|error| {
         complain(format_args!("zizou-eval: {error}"));
-        let is_invalid_task = matches!(error.downcast_ref(), Some(EvalError::Task(_)));
+        let is_invalid_task = matches!(error.downcast_ref(), Some(EvalError::Task(_) | EvalError::InvalidTask(_)));
         if is_invalid_task && matches!(flags.command, Some(Command::Validate)) { Exit::Failed } else { Exit::BadSetup }
     });
     ExitCode::from(exit as u8)
@@ -60,19 +60,19 @@ async fn run(flags: &Flags) -> Result<Exit> {
             return until_interrupted(mine(miner.timeout(*timeout).folder(out.clone()))).await;
         }
         Some(Command::List) => list(&suite()?)?,
-        Some(Command::Report) => report(flags, &project)?,
+        Some(Command::Report) => return report(flags, &project),
         Some(Command::Import(Import::Polyglot { checkout, out })) => {
-            for (language, count) in zizou_evals::import_polyglot(checkout, out)? {
+            for (language, count) in zizou_evals::import_polyglot(checkout, out)?.by_language {
                 say(format_args!("{count:>4} {language}"));
             }
         }
         Some(Command::Export(Export::Harbor { out })) => {
-            let suite = suite()?;
-            let left_out = zizou_evals::export_harbor(&project, &suite, out)?;
-            left_out
+            let exported = zizou_evals::export_harbor(&project, &suite()?, out)?;
+            exported
+                .left_out
                 .iter()
                 .for_each(|id| complain(format_args!("{id} is left out: it grades a route, a plan or an answer")));
-            say(format_args!("exported {} to {}", suite.tasks().len() - left_out.len(), out.display()));
+            say(format_args!("exported {} to {}", exported.written.len(), out.display()));
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
@@ -101,14 +101,14 @@ fn list(suite: &Suite) -> Result<()> {
     Ok(())
 }
 
-fn report(flags: &Flags, project: &Project) -> Result<()> {
+fn report(flags: &Flags, project: &Project) -> Result<Exit> {
     let skip = |error| complain(format_args!("skipped: {error}"));
     let Some((path, report)) = project.reports().find_map(|report| report.map_err(skip).ok()) else {
         bail!("this project has no report yet; run zizou-eval to make one");
     };
     measure::show(flags, &report);
     measure::point_to(project, &path);
-    Ok(())
+    Ok(if flags.min_pass.is_some() { measure::judge(flags, &report) } else { Exit::Ran })
 }
 
 async fn validate(project: &Project, suite: &Suite) -> Result<Exit> {

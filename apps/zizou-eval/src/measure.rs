@@ -59,7 +59,12 @@ async fn contestants(flags: &RunFlags, mut settings: Settings) -> Result<Vec<Con
         settings.model = name;
         contestants.push(Contestant::model(settings.lineup().await?));
     }
-    contestants.extend(flags.agent.iter().map(|command| Contestant::command(command)));
+    for (command, number) in flags.agent.iter().zip(1..) {
+        let agent = Contestant::command(command);
+        let is_taken = contestants.iter().any(|other| other.name() == agent.name());
+        let name = if is_taken { format!("{}-{number}", agent.name()) } else { agent.name().to_owned() };
+        contestants.push(agent.named(name));
+    }
     Ok(contestants)
 }
 
@@ -79,11 +84,12 @@ pub(crate) fn point_to(project: &Project, report: &Path) {
     complain(format_args!("report: {}.{{html,md,json}}", stem.display()));
 }
 
-fn judge(flags: &Flags, report: &Report) -> Exit {
+pub(crate) fn judge(flags: &Flags, report: &Report) -> Exit {
     let falls_short = |least: f64| report.models.iter().any(|row| row.pass_rate.unwrap_or(0.0) * 100.0 + 1e-9 < least);
+    let lacks_tasks = report.shard.is_none() && report.models.iter().any(|row| row.tasks < report.tasks.len());
     if !report.project_changes.is_empty() {
         complain(format_args!(
-            "zizou-eval: the project changed while the suite ran: {}",
+            "zizou-eval: the project changed while the suite ran: {}. If that was you or a log, keep it out of the project",
             report.project_changes.join(", ")
         ));
         Exit::Failed
@@ -94,6 +100,9 @@ fn judge(flags: &Flags, report: &Report) -> Exit {
         Exit::Provider
     } else if let Some(least) = flags.min_pass.filter(|least| falls_short(*least)) {
         complain(format_args!("zizou-eval: a model passed less than {least}%"));
+        Exit::Failed
+    } else if flags.min_pass.is_some() && (report.partial || lacks_tasks) {
+        complain("zizou-eval: --min-pass needs every task graded; --resume does the rest");
         Exit::Failed
     } else {
         Exit::Ran

@@ -143,7 +143,7 @@ impl Flags {
         let ModeFlags { build, plan, auto, ask } = self.mode;
         let modes = [(build, Mode::Build), (plan, Mode::Plan), (auto, Mode::Auto), (ask, Mode::Ask)];
         settings.mode = modes.into_iter().find_map(|(is_set, mode)| is_set.then_some(mode)).unwrap_or(settings.mode);
-        settings.model = self.model.clone().or(settings.model);
+        settings.model = self.model.clone().or_else(|| self.model_of_session(&settings, workspace)).or(settings.model);
         settings.reasoning = self.reasoning.or(settings.reasoning);
         settings.budget = self.context.unwrap_or(settings.budget);
         settings.max_cost = self.max_cost;
@@ -153,6 +153,12 @@ impl Flags {
             settings.choose(self.provider.as_deref(), self.effort).await?;
         }
         Ok(settings)
+    }
+
+    /// A conversation with a local model must not move to a hosted one unasked.
+    fn model_of_session(&self, settings: &Settings, workspace: &Path) -> Option<ModelName> {
+        let id = self.session(settings, workspace).ok()??;
+        saved_sessions(&settings.state_folder, workspace).into_iter().find(|saved| saved.id == id)?.model()
     }
 
     /// The id of the session to go on with.

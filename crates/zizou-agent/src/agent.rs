@@ -36,14 +36,31 @@ impl Agent {
     /// Starts on a session in the folder `workspace`. Nothing is read from the environment or from a
     /// configuration file unless [`Builder::settings`] brings it.
     pub fn builder(workspace: impl Into<PathBuf>) -> Builder {
-        let mut surroundings = Surroundings::default();
-        surroundings.variables.insert("PATH".into(), SYSTEM_PATH.into());
-        Builder { workspace: workspace.into(), surroundings, tools: built_in_tools(), ..Builder::default() }
+        Builder {
+            workspace: workspace.into(),
+            lineup: None,
+            tools: built_in_tools(),
+            servers: Vec::new(),
+            approver: None,
+            mode: None,
+            budget: None,
+            rules: Vec::new(),
+            unattended: false,
+            check: None,
+            window: None,
+            ledger: None,
+            surroundings: None,
+            config: None,
+            state: None,
+            resume: None,
+            journal: None,
+            journal_folder: None,
+            keys: Vec::new(),
+        }
     }
 }
 
 /// The choices for a [`Session`]. Only the model is required.
-#[derive(Default)]
 #[must_use]
 pub struct Builder {
     workspace: PathBuf,
@@ -51,18 +68,18 @@ pub struct Builder {
     tools: Vec<Arc<dyn Tool>>,
     servers: Vec<zizou_tools::McpServer>,
     approver: Option<Arc<dyn Approver>>,
-    mode: Mode,
-    budget: Budget,
+    mode: Option<Mode>,
+    budget: Option<Budget>,
     rules: Vec<Rule>,
     unattended: bool,
     check: Option<String>,
     window: Option<u64>,
-    ledger: Ledger,
-    surroundings: Surroundings,
+    ledger: Option<Ledger>,
+    surroundings: Option<Surroundings>,
     config: Option<PathBuf>,
     state: Option<PathBuf>,
     resume: Option<String>,
-    journal: JournalLevel,
+    journal: Option<JournalLevel>,
     journal_folder: Option<PathBuf>,
     keys: Vec<Key>,
 }
@@ -114,12 +131,12 @@ impl Builder {
 
     /// Sets how prompts are handled.
     pub fn mode(self, mode: Mode) -> Self {
-        Self { mode, ..self }
+        Self { mode: Some(mode), ..self }
     }
 
     /// Sets how much of the project the builder is shown.
     pub fn budget(self, budget: Budget) -> Self {
-        Self { budget, ..self }
+        Self { budget: Some(budget), ..self }
     }
 
     /// Allows what these rules cover, without asking.
@@ -140,12 +157,17 @@ impl Builder {
 
     /// Records every model call in this ledger, and honours its cap. Sessions may share one.
     pub fn ledger(self, ledger: Ledger) -> Self {
-        Self { ledger, ..self }
+        Self { ledger: Some(ledger), ..self }
+    }
+
+    /// Starts with an output window of this many tokens, in place of the reasoning level's.
+    pub fn window(self, tokens: u64) -> Self {
+        Self { window: Some(tokens), ..self }
     }
 
     /// Sets the environment of commands, and the folders around the workspace that they may use.
     pub fn surroundings(self, surroundings: Surroundings) -> Self {
-        Self { surroundings, ..self }
+        Self { surroundings: Some(surroundings), ..self }
     }
 
     /// Saves the session and its undo contents under this folder. Without one, neither outlives it.
@@ -160,7 +182,7 @@ impl Builder {
 
     /// Keeps a journal in `folder`, or else in `.zizou/journal`.
     pub fn journal(self, level: JournalLevel, folder: Option<PathBuf>) -> Self {
-        Self { journal: level, journal_folder: folder, ..self }
+        Self { journal: Some(level), journal_folder: folder, ..self }
     }
 
     /// Keeps these keys out of events, the session file and the journal.
@@ -170,17 +192,18 @@ impl Builder {
     }
 
     /// Applies all of the user's settings but the models, which [`Settings::lineup`] gives.
+    /// What another method sets wins, whichever is called first.
     pub fn settings(self, settings: &Settings) -> Self {
         let builder = Self {
-            mode: settings.mode,
-            budget: settings.budget,
-            check: settings.check.clone(),
-            window: settings.window,
-            ledger: settings.ledger(&self.workspace),
-            surroundings: settings.surroundings.clone(),
+            mode: self.mode.or(Some(settings.mode)),
+            budget: self.budget.or(Some(settings.budget)),
+            check: self.check.or_else(|| settings.check.clone()),
+            window: self.window.or(settings.window),
+            ledger: self.ledger.or_else(|| Some(settings.ledger(&self.workspace))),
+            surroundings: self.surroundings.or_else(|| Some(settings.surroundings.clone())),
             config: Some(settings.config_folder.clone()),
-            state: Some(settings.state_folder.clone()),
-            journal: settings.journal,
+            state: self.state.or_else(|| Some(settings.state_folder.clone())),
+            journal: self.journal.or(Some(settings.journal)),
             ..self
         };
         let builder = settings.mcp.iter().cloned().fold(builder, Self::mcp);
@@ -198,7 +221,8 @@ impl Builder {
             }
         };
         let id = self.resume.clone().unwrap_or_else(archive::fresh_id);
-        let workspace = Workspace::open(&self.workspace, &state, &id, self.surroundings.clone());
+        let surroundings = self.surroundings.take().unwrap_or_else(bare_surroundings);
+        let workspace = Workspace::open(&self.workspace, &state, &id, surroundings.clone());
         let workspace = Arc::new(workspace.map_err(unusable(&self.workspace))?);
         let (archive, restored) = match &self.resume {
             Some(id) => Archive::open(&state, workspace.root(), id)?,
@@ -214,18 +238,22 @@ impl Builder {
             notices.push(format!("{} damaged lines of the saved session were skipped", restored.damaged_lines));
         }
         let journal = self.open_journal(workspace.root(), &id)?;
-        let reporter = Reporter::new(scratch.is_none().then_some(archive), journal, self.journal, self.keys.clone());
-        let (mode, confirms_plans) = (self.mode, self.unattended);
+        let reporter = Reporter::new(
+            scratch.is_none().then_some(archive),
+            journal,
+            self.journal.unwrap_or_default(),
+            self.keys.clone(),
+        );
+        let (mode, confirms_plans) = (self.mode.unwrap_or_default(), self.unattended);
         let thread = Thread::restore(restored.messages, restored.exchanges, reporter.clone());
-        let servers =
-            Servers::new(std::mem::take(&mut self.servers), workspace.root().to_owned(), self.surroundings.clone());
+        let servers = Servers::new(std::mem::take(&mut self.servers), workspace.root().to_owned(), surroundings);
         let harness = self.into_harness(lineup, workspace, reporter)?;
         let pipeline = Pipeline { harness, thread, agenda: restored.agenda, confirms_plans, route: Default::default() };
         Ok(Session { id, mode, pipeline, servers, notices, last_changes: Default::default(), _scratch: scratch })
     }
 
     fn open_journal(&self, root: &Path, id: &str) -> Result<Option<Log>, BuildError> {
-        if self.journal == JournalLevel::Off {
+        if self.journal.unwrap_or_default() == JournalLevel::Off {
             return Ok(None);
         }
         let folder = self.journal_folder.clone().map_or_else(|| project_folder(root, "journal"), Ok);
@@ -240,7 +268,7 @@ impl Builder {
         workspace: Arc<Workspace>,
         reporter: Reporter,
     ) -> Result<Harness, BuildError> {
-        let models = Models::new(lineup, self.ledger, self.window, reporter.clone());
+        let models = Models::new(lineup, self.ledger.unwrap_or_default(), self.window, reporter.clone());
         models.check_priced(&models.lineup)?;
         let approver = self.approver.unwrap_or_else(|| Arc::new(Nobody));
         let grants = self.config.as_ref().map(|config| Grants::new(config, workspace.root()));
@@ -252,9 +280,15 @@ impl Builder {
         self.rules.into_iter().chain(saved_rules).for_each(|rule| dispatcher.policy.grant(rule));
         dispatcher.grants = grants;
         dispatcher.check = self.check.filter(|command| !command.trim().is_empty()).map(Check::new);
-        let briefing = Briefing::new(workspace, self.config, self.budget, reporter.clone());
+        let briefing = Briefing::new(workspace, self.config, self.budget.unwrap_or_default(), reporter.clone());
         Ok(Harness { models, dispatcher, briefing, approver, reporter, remote: Default::default() })
     }
+}
+
+fn bare_surroundings() -> Surroundings {
+    let mut surroundings = Surroundings::default();
+    surroundings.variables.insert("PATH".into(), SYSTEM_PATH.into());
+    surroundings
 }
 
 fn unusable(path: &Path) -> impl FnOnce(io::Error) -> BuildError + '_ {

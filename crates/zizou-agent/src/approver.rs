@@ -49,6 +49,11 @@ pub struct Permission {
 }
 
 impl Permission {
+    /// A permission with no preview and no offer, for testing an [`Approver`].
+    pub fn new(tool: &str, subject: &str, access: Access) -> Self {
+        let (id, preview, offer) = Default::default();
+        Self { id, tool: tool.to_owned(), subject: subject.to_owned(), access, preview, offer }
+    }
     /// The rules that `approval` would add.
     pub fn rules(&self, approval: &Approval) -> &[Rule] {
         match approval {

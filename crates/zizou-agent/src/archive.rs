@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use zizou_journal::{private_folder, project_key};
-use zizou_providers::{Key, Message};
+use zizou_providers::{Key, Message, ModelName};
 
 use crate::stages::Agenda;
 use crate::thread::Exchange;
 use crate::{Event, clip};
 
 const FORMAT: u32 = 1;
+const MODEL_PREFIX: &[u8] = br#"{"model":"#;
 const EVENT_PREFIX: &[u8] = br#"{"event":"#;
 
 /// The first line of a file.
@@ -38,6 +39,8 @@ pub(crate) enum Entry<'a> {
     Messages(Cow<'a, [Message]>),
     Exchange(Cow<'a, Exchange>),
     Agenda(Cow<'a, Option<Agenda>>),
+    /// What a prompt was sent to.
+    Model(Cow<'a, ModelName>),
 }
 
 /// What a session needs to go on.
@@ -79,6 +82,13 @@ pub struct SavedSession {
 }
 
 impl SavedSession {
+    /// The model that it last used, if that came from [`Settings`](crate::Settings).
+    pub fn model(&self) -> Option<ModelName> {
+        let bytes = fs::read(&self.path).ok()?;
+        let line = bytes.rsplit(|byte| *byte == b'\n').find(|line| line.starts_with(MODEL_PREFIX))?;
+        let Entry::Model(name) = serde_json::from_slice(line).ok()? else { return None };
+        Some(name.into_owned())
+    }
     /// Its events, without the transient ones.
     pub fn transcript(&self) -> io::Result<Vec<Event>> {
         let bytes = fs::read(&self.path)?;
@@ -179,7 +189,7 @@ fn restore<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Restored {
             Ok(Entry::Messages(messages)) => restored.messages = messages.into_owned(),
             Ok(Entry::Exchange(exchange)) => restored.exchanges.push(exchange.into_owned()),
             Ok(Entry::Agenda(agenda)) => restored.agenda = agenda.into_owned(),
-            Ok(Entry::Event(_)) => {}
+            Ok(Entry::Event(_) | Entry::Model(_)) => {}
             Err(_) => restored.damaged_lines += 1,
         }
     }

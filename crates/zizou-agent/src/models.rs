@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use zizou_ledger::{Ledger, Stage};
 use zizou_providers::{
-    CallError, Client, Delta, ErrorKind, Message, Model, ModelInfo, Progress, Reasoning, Reply, Request, ToolCall,
-    ToolSpec, Window, rescue_calls,
+    CallError, Client, Delta, ErrorKind, Message, Model, ModelInfo, ModelName, Progress, Reasoning, Reply, Request,
+    ToolCall, ToolSpec, Window, rescue_calls,
 };
 
 use crate::Event;
@@ -17,6 +17,10 @@ use crate::reporter::Reporter;
 
 /// Room for a route or a verdict, with its reason.
 const SHORT_ANSWER: Window = Window::Fixed(300);
+
+/// The failures after which the fast model is not tried again.
+const LASTING: [ErrorKind; 5] =
+    [ErrorKind::UnknownModel, ErrorKind::BadKey, ErrorKind::NoCredit, ErrorKind::NoTools, ErrorKind::Rejected];
 
 /// The models that a session uses.
 #[derive(Clone)]
@@ -28,12 +32,14 @@ pub struct Lineup {
     pub fast: Option<Arc<dyn Model>>,
     /// The level that the main model works at.
     pub reasoning: Reasoning,
+    /// What the settings called it, so that a resumed session can stay with it.
+    pub(crate) name: Option<ModelName>,
 }
 
 impl Lineup {
     /// One model for every stage, at the default level.
     pub fn new(model: impl Model + 'static) -> Self {
-        Self { main: Arc::new(model), fast: None, reasoning: Reasoning::default() }
+        Self { main: Arc::new(model), fast: None, reasoning: Reasoning::default(), name: None }
     }
 }
 
@@ -115,8 +121,11 @@ impl Models {
         if let Some(fast) = self.lineup.fast.clone() {
             match self.fill_in(&*fast, request, tool).await {
                 Ok(arguments) => return Ok(arguments),
-                Err(CallError::Model(error)) if error.kind.is_transient() => {}
-                Err(_) => self.lineup.fast = None,
+                Err(CallError::Model(error)) if LASTING.contains(&error.kind) => {
+                    self.reporter.notice(format!("the main model routes and verifies from here on: {error}"));
+                    self.lineup.fast = None;
+                }
+                Err(_) => {}
             }
         }
         let main = self.lineup.main.clone();

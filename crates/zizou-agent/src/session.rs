@@ -1,5 +1,6 @@
 //! A conversation with the agent in one workspace.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io;
 use std::mem;
@@ -12,6 +13,7 @@ use zizou_ledger::Usage;
 use zizou_providers::{CallError, Reasoning};
 use zizou_tools::{Rule, Trust};
 
+use crate::archive::Entry;
 use crate::context::{Pressure, compact};
 use crate::dispatch::Check;
 use crate::outcome::Stop;
@@ -135,7 +137,9 @@ impl Session {
 
     /// Undoes or redoes one step. Without `force`, a file that has changed since stops it.
     pub fn revert(&mut self, direction: Direction, force: bool) -> Result<Reverted, RevertError> {
-        self.pipeline.harness.dispatcher.workspace.tracker().revert(direction, force)
+        let dispatcher = &mut self.pipeline.harness.dispatcher;
+        dispatcher.check.iter_mut().for_each(Check::forget_baseline);
+        dispatcher.workspace.tracker().revert(direction, force)
     }
 
     /// The net effect of the steps that have not been undone.
@@ -146,6 +150,7 @@ impl Session {
     }
 
     /// Each file that the latest prompt changed, with what it held before, if it existed.
+    #[doc(hidden)]
     pub fn files_before_last_turn(&self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
         let (tracker, changes) = (self.pipeline.harness.dispatcher.workspace.tracker(), &self.last_changes);
         changes.files().map(|path| (path.to_owned(), tracker.contents_before(changes, path))).collect()
@@ -185,6 +190,9 @@ impl Session {
             Job::Prompt(text) if text.trim().is_empty() => Ok(Ending::failed("the prompt is empty".to_owned())),
             Job::Prompt(text) => {
                 harness.reporter.emit(Event::Prompt { text: text.clone() });
+                if let Some(name) = &harness.models.lineup.name {
+                    harness.reporter.save(&Entry::Model(Cow::Borrowed(name)));
+                }
                 self.notices.drain(..).for_each(|notice| harness.reporter.notice(notice));
                 harness.dispatcher.check.iter_mut().for_each(Check::begin_turn);
                 harness.briefing.begin_turn(&harness.models);

@@ -13,6 +13,7 @@ use crate::reporter::Reporter;
 const INTERRUPTED: &str = "CANCELLED: the turn was interrupted. This call may have run in part, or not at all.";
 const RECAP_EXCHANGES: usize = 3;
 const RECAP_BYTES_EACH: usize = 400;
+const MAX_ANSWER_BYTES: usize = 12_000;
 
 /// A finished turn, in brief.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +32,8 @@ pub(crate) struct Thread {
     anchor: usize,
     /// The current request, as it must survive compaction.
     request: String,
+    /// Where in it the user's later words begin.
+    amendments_from: usize,
     /// Tokens that the provider counted beyond the estimate.
     pub(crate) uncounted_tokens: u64,
     /// Where the messages are saved, if they are.
@@ -67,12 +70,23 @@ impl Thread {
         self.push(Message::User(parts));
         self.anchor = self.messages.len() - 1;
         request.clone_into(&mut self.request);
+        self.amendments_from = request.len();
     }
 
     /// Adds the user's words to the current request.
     pub(crate) fn amend(&mut self, text: &str, parts: Vec<Part>) {
         self.push(Message::User(parts));
+        self.extend_request(text);
+    }
+
+    /// The same, for words that the conversation already holds.
+    pub(crate) fn extend_request(&mut self, text: &str) {
         self.request = format!("{}\n\n{text}", self.request);
+    }
+
+    /// What the user has added to the current request.
+    pub(crate) fn amendments(&self) -> &str {
+        &self.request[self.amendments_from..]
     }
 
     pub(crate) fn push(&mut self, message: Message) {
@@ -119,8 +133,8 @@ impl Thread {
     }
 
     pub(crate) fn close_exchange(&mut self, prompt: &str, answer: &str) {
-        let brief = |text| clip::middle(text, RECAP_BYTES_EACH).into_owned();
-        let exchange = Exchange { prompt: brief(prompt), answer: brief(answer) };
+        let (prompt, answer) = (clip::middle(prompt, RECAP_BYTES_EACH), clip::middle(answer, MAX_ANSWER_BYTES));
+        let exchange = Exchange { prompt: prompt.into_owned(), answer: answer.into_owned() };
         self.save(&Entry::Exchange(Cow::Borrowed(&exchange)));
         self.exchanges.push(exchange);
     }
@@ -128,9 +142,16 @@ impl Thread {
     /// The last few turns, for a stage that does not see the conversation.
     pub(crate) fn recap(&self) -> Option<String> {
         let recent = &self.exchanges[self.exchanges.len().saturating_sub(RECAP_EXCHANGES)..];
-        let lines: String =
-            recent.iter().map(|past| format!("User: {}\nYou: {}\n", past.prompt, past.answer)).collect();
+        let line =
+            |past: &Exchange| format!("User: {}\nYou: {}\n", past.prompt, clip::middle(&past.answer, RECAP_BYTES_EACH));
+        let lines: String = recent.iter().map(line).collect();
         (!lines.is_empty()).then(|| format!("<earlier-turns>\n{lines}</earlier-turns>"))
+    }
+
+    /// The latest answer, if the recap has only a part of it. "Do that" may refer to all of it.
+    pub(crate) fn long_answer(&self, room: usize) -> Option<String> {
+        let latest = self.exchanges.last().filter(|past| past.answer.len() > RECAP_BYTES_EACH)?;
+        Some(format!("<your-last-answer>\n{}\n</your-last-answer>", clip::middle(&latest.answer, room)))
     }
 
     fn append(&mut self, message: Message) {

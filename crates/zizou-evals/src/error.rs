@@ -20,6 +20,9 @@ pub enum EvalError {
     DamagedReport { path: PathBuf, problem: String },
     #[error("there is no {kind} `{given}`; choose from {}", .known.join(", "))]
     Unknown { kind: &'static str, given: String, known: Vec<String> },
+    /// A task file parses, but cannot be a task.
+    #[error("{0}")]
+    InvalidTask(String),
     #[error("git: {0}")]
     Git(String),
     /// What was asked for cannot be done. The message has the fix.

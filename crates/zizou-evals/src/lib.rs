@@ -19,13 +19,14 @@ mod validate;
 
 pub use crash::keep_backtraces;
 pub use error::EvalError;
-pub use harbor::export_harbor;
+pub use harbor::{Exported, export_harbor};
 pub use mining::{Dropped, Mined, Miner};
-pub use polyglot::import_polyglot;
+pub use polyglot::{Imported, import_polyglot};
 pub use project::{Project, Standing};
 pub use report::{Category, Comparison, Report, Row, Run, Shard};
 pub use run::Contestant;
 pub use runner::{Progress, Runner};
+#[doc(hidden)]
 pub use saved_turn::save_turn;
 pub use suite::Suite;
 pub use task::Task;

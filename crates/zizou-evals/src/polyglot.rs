@@ -60,8 +60,16 @@ struct Files {
     example: Vec<InsidePath>,
 }
 
-/// Writes a task into `folder` for each exercise in `checkout`. Returns how many there are by language.
-pub fn import_polyglot(checkout: &Path, folder: &Path) -> Result<BTreeMap<&'static str, usize>, EvalError> {
+/// What an import came to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Imported {
+    /// How many tasks were written for each language.
+    pub by_language: BTreeMap<&'static str, usize>,
+}
+
+/// Writes a task into `folder` for each exercise in `checkout`.
+pub fn import_polyglot(checkout: &Path, folder: &Path) -> Result<Imported, EvalError> {
     let mut counts = BTreeMap::new();
     for track in TRACKS {
         let exercises =
@@ -79,7 +87,7 @@ pub fn import_polyglot(checkout: &Path, folder: &Path) -> Result<BTreeMap<&'stat
             checkout.display()
         )));
     }
-    Ok(counts)
+    Ok(Imported { by_language: counts })
 }
 
 fn task_of(track: &Track, exercise: &Path) -> Result<Task, EvalError> {

@@ -28,7 +28,7 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
     task.intent = "Saved from a session. Edit the assertions to say what must be true.".to_owned();
     task.mode = if session.mode() == Mode::Ask { Mode::Build } else { session.mode() };
     task.tags = vec!["saved".to_owned()];
-    let context = whole_project(root).unwrap_or_else(|| read.to_vec());
+    let context = whole_project(root).unwrap_or_else(|| read.iter().cloned().chain(named_files(prompt)).collect());
     task.fixture = context
         .iter()
         .filter_map(|path| shareable(path))
@@ -37,8 +37,13 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
 
     for (path, before) in session.files_before_last_turn() {
         let Some(path) = shareable(&path) else { continue };
-        let (before, after) = (before.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()), text_of(&path));
         task.fixture.remove(&path);
+        // A task file holds only text.
+        let Ok(before) = before.map(String::from_utf8).transpose() else { continue };
+        let after = text_of(&path);
+        if after.is_none() && root.join(path.as_path()).exists() {
+            continue;
+        }
         if before != after {
             task.assertions.extend(assertion_for(&path, before.as_deref(), after.as_deref()));
             task.solution.insert(path.clone(), after.map_or(Solved::Deleted(false), Solved::Text));
@@ -61,6 +66,12 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
         task.id = Task::named(&format!("{name:.50} {number}")).id;
     }
     task.write(&folder)
+}
+
+/// Any word of the prompt may be a file that the model was shown.
+fn named_files(prompt: &str) -> impl Iterator<Item = PathBuf> {
+    let words = prompt.split(|c: char| c.is_whitespace() || "@`'\"(),:;!?".contains(c));
+    words.map(|word| word.trim_end_matches('.').into())
 }
 
 fn whole_project(root: &Path) -> Option<Vec<PathBuf>> {

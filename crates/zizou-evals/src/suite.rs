@@ -88,7 +88,7 @@ fn read_folder(folder: &Path) -> Result<BTreeMap<String, Task>, EvalError> {
         let task = Task::read(&path)?;
         if let Some(first) = homes.insert(task.id().to_lowercase(), path.clone()) {
             let (first, second, id) = (first.display(), path.display(), task.id());
-            return Err(EvalError::Unfit(format!("{first} and {second} both have the id `{id}`; rename one")));
+            return Err(EvalError::InvalidTask(format!("{first} and {second} both have the id `{id}`; rename one")));
         }
         tasks.insert(task.id().to_owned(), task);
     }

@@ -42,7 +42,7 @@ pub struct Reverted {
     pub title: String,
     /// What it changed on disk.
     pub files: Vec<FileChange>,
-    /// Files that it left, because their contents were too large or too old to be kept.
+    /// Files that it left: too large or too old to be kept, or moved in from a place that is not watched.
     pub not_kept: Vec<String>,
 }
 
@@ -51,7 +51,9 @@ impl fmt::Display for Reverted {
         let verb = if self.direction == Direction::Undo { "Undid" } else { "Redid" };
         write!(f, "{verb}: {}", self.title)?;
         self.files.iter().try_for_each(|file| write!(f, "\n  {file}"))?;
-        self.not_kept.iter().try_for_each(|path| write!(f, "\n  left {path}: it was too large or too old to be kept"))
+        self.not_kept
+            .iter()
+            .try_for_each(|path| write!(f, "\n  left {path}: too large, too old, or moved from an ignored place"))
     }
 }
 
@@ -62,7 +64,7 @@ pub enum RevertError {
     /// There is no step to move over.
     #[error("there is nothing to {0}")]
     Nothing(Direction),
-    /// These files have changed since the step. Nothing was touched.
+    /// These files have changed since the step, or are too large to get back. Nothing was touched.
     #[error("nothing was changed, because of later changes to {}; add --force to overwrite them", .0.join(", "))]
     Conflict(Vec<String>),
     /// The stack names a path that the session cannot have changed. Nothing was touched.
@@ -96,23 +98,26 @@ impl Moves {
             let link = root.join(path).ancestors().skip(1).filter(|up| up.is_symlink()).last().map(Path::to_owned);
             let link_goes = |link: &PathBuf| {
                 let change = wanted.0.get(link.strip_prefix(root).unwrap_or(link));
-                root.starts_with(link) || change.is_some_and(|change| !matches!(change.after, State::Link { .. }))
+                change.is_some_and(|change| !matches!(change.after, State::Link { .. }))
             };
             let now = match link {
                 _ if !is_in_bounds(path, store) => return Err(RevertError::OutOfBounds(name)),
-                Some(link) if root.starts_with(&link) => State::capture(&root.join(path), store)?,
+
                 Some(link) if target == State::Absent || link_goes(&link) => State::Absent,
                 Some(_) => return Err(RevertError::OutOfBounds(name)),
                 None => State::capture(&root.join(path), store)?,
             };
             // A file that is already there is no conflict, so that a broken-off undo can be finished.
-            if now == target {
+            if now == target || (now, target) == (State::Absent, State::Elsewhere) {
                 continue;
             }
-            let is_lost = target.blob().is_some_and(|id| store.get(id).is_none());
-            if is_lost || [now, target].iter().any(|state| matches!(state, State::NotKept { .. })) {
+            let is_lost = matches!(target, State::NotKept { .. } | State::Elsewhere)
+                || target.blob().is_some_and(|id| store.get(id).is_none());
+            let is_only_copy = matches!(now, State::NotKept { .. });
+            let is_folders_alone = ![now, expected, target].into_iter().any(State::is_file);
+            if is_lost || (is_only_copy && !target.is_file()) {
                 moves.not_kept.push(name);
-            } else if now == expected || force || !(now.is_file() || expected.is_file()) {
+            } else if force || is_folders_alone || (now == expected && !is_only_copy) {
                 moves.changes.add(path.clone(), now, target);
             } else {
                 conflicts.push(name);
@@ -168,7 +173,7 @@ fn restore(path: &Path, state: State, store: &Store) -> io::Result<()> {
         fs::create_dir_all(folder)?;
     }
     match state {
-        State::Absent | State::NotKept { .. } => Ok(()),
+        State::Absent | State::Elsewhere | State::NotKept { .. } => Ok(()),
         State::Folder { .. } => fs::create_dir_all(path),
         State::Link { target } => symlink(OsString::from_vec(contents(target)?), path),
         State::File { contents: id, mode } => {

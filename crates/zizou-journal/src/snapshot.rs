@@ -7,14 +7,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use crate::state::State;
+use crate::state::{State, is_absence};
 use crate::store::{BlobId, Store};
 use crate::{ChangeSet, MAX_KEPT_BYTES, private_folder, save_atomically, walker};
 
@@ -31,6 +33,8 @@ pub(crate) struct Snapshot {
     folders: BTreeMap<OsString, Listing>,
     #[serde(skip)]
     uncached: usize,
+    #[serde(skip)]
+    refreshed: Duration,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -39,10 +43,13 @@ struct Listing {
     entries: BTreeMap<OsString, Entry>,
     /// Names that were there but ignored. If the rules later uncover one, it is not a new file.
     ignored: HashSet<OsString>,
+    /// It could not be read, so nothing that turns up in it is known to be new.
+    is_closed: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Entry {
+    inode: Option<u64>,
     stamp: Option<Stamp>,
     state: State,
 }
@@ -59,16 +66,23 @@ impl Stamp {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
     fn settled(stat: &Stat, now: Duration) -> Option<Self> {
         let changed = Duration::new(stat.st_ctime as u64, stat.st_ctime_nsec as u32);
-        let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2_000 } else { 20 });
         let stamp = Self { inode: stat.st_ino as u64, size: stat.st_size as u64, changed };
-        (changed.saturating_add(tick) < now).then_some(stamp)
+        is_surely_before(changed, now).then_some(stamp)
     }
+}
+
+/// Allows for the tick of the file system's clock.
+fn is_surely_before(timestamp: Duration, moment: Duration) -> bool {
+    let tick = Duration::from_millis(if timestamp.subsec_nanos() == 0 { 2_000 } else { 20 });
+    timestamp.saturating_add(tick) < moment
 }
 
 /// What a look at one folder's known entries found.
 #[derive(Default)]
 struct Looked {
     changes: Vec<(PathBuf, State, State)>,
+    /// The inodes of the entries that changed, which may turn up under other names.
+    vacated: Vec<u64>,
     needs_listing: bool,
 }
 
@@ -76,6 +90,8 @@ struct Scan<'a> {
     root: &'a Path,
     store: &'a Store,
     now: Duration,
+    last_time: Duration,
+    vacated: HashSet<u64>,
 }
 
 impl Snapshot {
@@ -98,20 +114,21 @@ impl Snapshot {
         entries.filter_map(|entry| entry.state.blob()).collect()
     }
 
-    /// Catches up with the disk, and returns what changed since the last refresh.
-    pub(crate) fn refresh(&mut self, root: &Path, store: &Store) -> io::Result<ChangeSet> {
+    /// Catches up with the disk, adding to `changes` as it goes, so that a failure keeps what was found.
+    pub(crate) fn refresh(&mut self, root: &Path, store: &Store, changes: &mut ChangeSet) -> io::Result<()> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let scan = Scan { root, store, now };
+        let last_time = std::mem::replace(&mut self.refreshed, now);
+        let mut scan = Scan { root, store, now, last_time, vacated: HashSet::new() };
         self.folders.entry(OsString::new()).or_default();
         let folders = self.folders.par_iter_mut();
         let looked = folders.map(|(folder, listing)| Ok((folder.clone(), scan.look(Path::new(folder), listing)?)));
 
-        let mut changes = ChangeSet::default();
         let mut stale = HashSet::new();
         for (folder, looked) in looked.collect::<io::Result<Vec<_>>>()? {
             if looked.needs_listing {
                 stale.extend(Path::new(&folder).ancestors().map(Path::to_owned));
             }
+            scan.vacated.extend(looked.vacated);
             for (path, before, after) in looked.changes {
                 changes.add(path, before, after);
             }
@@ -120,10 +137,10 @@ impl Snapshot {
             stale.extend(self.folders.keys().map(PathBuf::from));
         }
         if !stale.is_empty() {
-            self.list_again(&scan, &stale, &mut changes)?;
+            self.list_again(&scan, &stale, changes)?;
         }
         self.uncached += changes.0.len();
-        Ok(changes)
+        Ok(())
     }
 
     fn list_again(&mut self, scan: &Scan<'_>, stale: &HashSet<PathBuf>, changes: &mut ChangeSet) -> io::Result<()> {
@@ -140,7 +157,8 @@ impl Snapshot {
         let captured = scan.capture_all(&new)?;
         for (path, entry) in new.into_iter().zip(captured) {
             if !self.was_ignored(&path) {
-                changes.add(path.clone(), State::Absent, entry.state);
+                let before = if scan.was_moved_in(&path) { State::Elsewhere } else { State::Absent };
+                changes.add(path.clone(), before, entry.state);
             }
             if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
                 self.folders.entry(folder.into()).or_default().entries.insert(name.to_owned(), entry);
@@ -150,7 +168,9 @@ impl Snapshot {
         for (folder, names) in &visible {
             let listing = self.folders.entry(folder.into()).or_default();
             listing.entries.retain(|name, _| names.contains(name));
-            let all = fs::read_dir(scan.root.join(folder)).into_iter().flatten().flatten();
+            let all = fs::read_dir(scan.root.join(folder));
+            listing.is_closed = all.is_err();
+            let all = all.into_iter().flatten().flatten();
             listing.ignored = all.map(|entry| entry.file_name()).filter(|name| !names.contains(name)).collect();
         }
         self.drop_orphans();
@@ -158,7 +178,8 @@ impl Snapshot {
     }
 
     fn was_ignored(&self, path: &Path) -> bool {
-        path.ancestors().any(|path| self.parent_of(path).is_some_and(|(listing, name)| listing.ignored.contains(name)))
+        let mut above = path.ancestors().filter_map(|path| self.parent_of(path));
+        above.any(|(listing, name)| listing.is_closed || listing.ignored.contains(name))
     }
 
     fn parent_of<'p>(&self, path: &'p Path) -> Option<(&Listing, &'p OsStr)> {
@@ -181,7 +202,11 @@ impl Scan<'_> {
     fn look(&self, folder: &Path, listing: &mut Listing) -> io::Result<Looked> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let path = self.root.join(folder);
-        let handle = rustix::fs::open(&path, flags, Mode::empty()).ok();
+        let handle = match rustix::fs::open(&path, flags, Mode::empty()) {
+            // What cannot be seen has not been deleted.
+            Err(Errno::ACCESS) => return Ok(Looked { needs_listing: true, ..Looked::default() }),
+            opened => opened.ok(),
+        };
         let stamp = handle.as_ref().and_then(|handle| Stamp::settled(&rustix::fs::fstat(handle).ok()?, self.now));
         let mut looked = Looked { needs_listing: stamp.is_none() || stamp != listing.stamp, ..Looked::default() };
         listing.stamp = stamp;
@@ -190,7 +215,10 @@ impl Scan<'_> {
         let handle = handle.filter(|_| !looked.needs_listing || is_real());
 
         for (name, entry) in &mut listing.entries {
-            let stat = handle.as_ref().and_then(|at| rustix::fs::statat(at, name, AtFlags::SYMLINK_NOFOLLOW).ok());
+            let stat = match handle.as_ref().map(|at| rustix::fs::statat(at, name, AtFlags::SYMLINK_NOFOLLOW)) {
+                Some(Err(error)) if !is_absence(&error.into()) => continue,
+                found => found.and_then(Result::ok),
+            };
             let stamp = stat.as_ref().and_then(|stat| Stamp::settled(stat, self.now));
             if stamp.is_some() && stamp == entry.stamp {
                 continue;
@@ -199,9 +227,21 @@ impl Scan<'_> {
             if state != entry.state {
                 looked.changes.push((folder.join(name), entry.state, state));
             }
-            *entry = Entry { stamp, state };
+            looked.vacated.extend(entry.inode);
+            *entry = Entry { inode: stat.map(|stat| stat.st_ino), stamp, state };
         }
         Ok(looked)
+    }
+
+    /// Whether a file that is new here is the only copy of one that was somewhere unwatched.
+    fn was_moved_in(&self, path: &Path) -> bool {
+        if self.last_time.is_zero() {
+            return false;
+        }
+        let Ok(found) = fs::symlink_metadata(self.root.join(path)) else { return false };
+        let born = found.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let is_old = born.is_some_and(|born| !born.is_zero() && is_surely_before(born, self.last_time));
+        is_old && found.is_file() && found.nlink() == 1 && !self.vacated.contains(&found.ino())
     }
 
     fn capture_all(&self, paths: &[PathBuf]) -> io::Result<Vec<Entry>> {
@@ -211,9 +251,9 @@ impl Scan<'_> {
             return Err(too_large(format!("{} GB of files", MAX_NEW_BYTES >> 30)));
         }
         let entries = paths.par_iter().zip(stats).map(|(path, stat)| {
-            let Some(stat) = stat else { return Ok(Entry { stamp: None, state: State::Absent }) };
+            let Some(stat) = stat else { return Ok(Entry { inode: None, stamp: None, state: State::Elsewhere }) };
             let state = State::capture(&self.root.join(path), self.store)?;
-            Ok(Entry { stamp: Stamp::settled(&stat, self.now), state })
+            Ok(Entry { inode: Some(stat.st_ino), stamp: Stamp::settled(&stat, self.now), state })
         });
         entries.collect()
     }
@@ -243,6 +283,10 @@ fn visible_names(root: &Path, unchanged: HashSet<PathBuf>) -> io::Result<BTreeMa
         }
     }
     Ok(visible)
+}
+
+pub(crate) fn is_too_large(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::QuotaExceeded && error.raw_os_error().is_none()
 }
 
 fn too_large(limit: String) -> io::Error {

@@ -31,6 +31,8 @@ pub(crate) enum State {
         size: u64,
         modified: (i64, i64),
     },
+    /// Nothing was here, and what came was moved in from a place that is not watched.
+    Elsewhere,
 }
 
 impl State {
@@ -70,10 +72,10 @@ impl State {
 
     /// Whether people would call it a file.
     pub(crate) fn is_file(self) -> bool {
-        !matches!(self, Self::Absent | Self::Folder { .. })
+        !matches!(self, Self::Absent | Self::Elsewhere | Self::Folder { .. })
     }
 }
 
-fn is_absence(error: &io::Error) -> bool {
+pub(crate) fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

@@ -79,6 +79,11 @@ impl Store {
         (BlobId::of(&bytes) == id).then_some(bytes)
     }
 
+    /// Makes sure that the contents would outlive a power cut.
+    pub(crate) fn sync(&self, id: BlobId) -> io::Result<()> {
+        File::open(self.blob_path(id))?.sync_all()
+    }
+
     /// Moves contents to the back of the queue for trimming.
     pub(crate) fn touch(&self, id: BlobId) {
         // At worst they are trimmed early, and undo then names the file.

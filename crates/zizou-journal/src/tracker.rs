@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::change_set::Transition;
 use crate::revert::Moves;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, is_too_large};
 use crate::stack::{Stack, Step};
 use crate::state::State;
 use crate::store::Store;
@@ -25,6 +25,8 @@ pub struct Tracker {
     store: Store,
     stack: Stack,
     snapshot: Option<Snapshot>,
+    /// The limit that the workspace is past. Finding that out is slow, so it is not tried again.
+    too_large: Option<String>,
     title: String,
     /// Whether the newest step on the stack is the current one.
     step_is_open: bool,
@@ -41,6 +43,7 @@ impl Tracker {
             store: Store::new(state, workspace),
             stack: Stack::default(),
             snapshot: None,
+            too_large: None,
             title: String::new(),
             step_is_open: false,
             untaken: ChangeSet::default(),
@@ -56,6 +59,16 @@ impl Tracker {
     pub fn begin_step(&mut self, title: &str) {
         title.clone_into(&mut self.title);
         self.step_is_open = false;
+    }
+
+    /// Goes on with the newest step if it has this title, and returns what it has changed. Otherwise starts one.
+    pub fn resume_step(&mut self, title: &str) -> ChangeSet {
+        self.begin_step(title);
+        // A stack that cannot be read is reported by the first change.
+        let _ = self.reload();
+        let begun = self.stack.done.last().filter(|step| step.title == title);
+        self.step_is_open = begun.is_some();
+        begun.map(|step| step.changes.clone()).unwrap_or_default()
     }
 
     /// Writes a file and the folders above it. `path` is absolute and holds no links.
@@ -77,8 +90,13 @@ impl Tracker {
     ///
     /// A workspace that is too large fails with [`io::ErrorKind::QuotaExceeded`].
     pub fn snapshot(&mut self) -> io::Result<()> {
+        if let Some(limit) = &self.too_large {
+            return Err(io::Error::new(io::ErrorKind::QuotaExceeded, limit.clone()));
+        }
         let mut snapshot = self.snapshot.take().unwrap_or_else(|| Snapshot::load(&self.store));
-        snapshot.refresh(&self.workspace, &self.store)?;
+        let refreshed = snapshot.refresh(&self.workspace, &self.store, &mut ChangeSet::default());
+        self.too_large = refreshed.as_ref().err().filter(|error| is_too_large(error)).map(io::Error::to_string);
+        refreshed?;
         snapshot.save_if_worthwhile(&self.store)?;
         self.snapshot = Some(snapshot);
         Ok(())
@@ -87,9 +105,10 @@ impl Tracker {
     /// Adds whatever changed since the last [`snapshot`](Self::snapshot) to the current step.
     pub fn compare(&mut self) -> io::Result<()> {
         let Some(mut snapshot) = self.snapshot.take() else { return Ok(()) };
-        let changes = snapshot.refresh(&self.workspace, &self.store)?;
-        self.snapshot = Some(snapshot);
-        self.record(&changes)
+        let mut changes = ChangeSet::default();
+        let refreshed = snapshot.refresh(&self.workspace, &self.store, &mut changes);
+        self.snapshot = refreshed.is_ok().then_some(snapshot);
+        self.record(&changes).and(refreshed)
     }
 
     /// The changes recorded since this was last called.

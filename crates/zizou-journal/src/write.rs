@@ -68,6 +68,9 @@ fn write_in_place(path: &Path, bytes: &[u8], store: &Store) -> io::Result<()> {
     let mut note = NamedTempFile::new_in(store.path(INTENTS))?;
     note.as_file().lock()?;
     note.write_all(&serde_json::to_vec(&intent)?)?;
+    store.sync(intent.old)?;
+    store.sync(intent.new)?;
+    note.as_file().sync_all()?;
 
     overwrite(&file, bytes).inspect_err(|_| {
         // The old contents' blocks are still the file's, so this works on a full disk.

@@ -149,6 +149,45 @@ fn a_file_too_large_to_keep_is_named() {
 }
 
 #[test]
+fn a_file_that_a_huge_one_replaced_comes_back_by_force_alone() {
+    let mut project = Project::with(&[("small", "x")]);
+    fs::File::create(project.files.join("big")).unwrap().set_len(MAX_KEPT_BYTES + 1).unwrap();
+    project.shell("mv big small");
+    assert!(matches!(project.tracker.revert(Undo, false), Err(RevertError::Conflict(_))));
+    project.tracker.revert(Undo, true).unwrap();
+    assert_eq!(project.files.read("small").unwrap(), "x");
+}
+
+#[test]
+fn the_only_copy_of_an_ignored_file_is_not_deleted() {
+    let mut project = Project::with(&[(".gitignore", ".env\n"), (".env", "KEY"), ("a", "a")]);
+    // Past the tick of the file system's clock.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    project.shell("mv .env env.old; mv a b; echo more >> b");
+    assert_eq!(project.tracker.revert(Undo, false).unwrap().not_kept, ["env.old"]);
+    assert_eq!(project.files.read("env.old").unwrap(), "KEY");
+    assert_eq!((project.files.read("a").unwrap().as_str(), project.files.read("b")), ("a", None));
+}
+
+#[test]
+fn closing_or_opening_a_folder_neither_deletes_nor_creates() {
+    let mut project = Project::with(&[("d/a", "a")]);
+    assert_eq!(project.shell("chmod 000 d"), [""; 0]);
+    assert_eq!(project.shell("chmod 700 d"), [""; 0]);
+    project.tracker.revert(Undo, false).unwrap();
+    project.tracker.revert(Undo, false).unwrap();
+    assert_eq!(project.files.read("d/a").unwrap(), "a");
+}
+
+#[test]
+fn a_folder_where_a_deleted_file_was_is_a_conflict() {
+    let mut project = Project::with(&[("a", "a")]);
+    project.shell("rm a");
+    project.files.write("a/mine", "mine");
+    assert!(matches!(project.tracker.revert(Undo, false), Err(RevertError::Conflict(_))));
+}
+
+#[test]
 fn a_stack_belongs_to_its_session_and_outlives_git_clean() {
     let mut project = Project::with(&[("a", "a")]);
     project.shell("echo b > b");

@@ -32,6 +32,8 @@ struct Learned {
     needed: u64,
     /// The provider allows no more than this.
     allowed: Option<u64>,
+    /// Its server answered without saying what that used.
+    is_unmetered: bool,
 }
 
 /// What happens during a call.
@@ -63,6 +65,9 @@ pub enum CallError {
     /// There is a cap, and the model's spend could never trip it.
     #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
     Unpriced(String),
+    /// There is a cap, and the model's server reports no usage.
+    #[error("{0} reports no usage, so a spend cap could never trip; drop --max-cost, or use another model")]
+    Unmetered(String),
     /// The model failed, after any retries.
     #[error(transparent)]
     Model(#[from] ModelError),
@@ -80,6 +85,7 @@ impl Client {
     pub fn check_priced(&self, info: &ModelInfo) -> Result<(), CallError> {
         match (self.ledger.cap(), &info.tariff) {
             (Some(_), None) => Err(CallError::Unpriced(info.id.clone())),
+            (Some(_), _) if self.learn(info, |_| {}).is_unmetered => Err(CallError::Unmetered(info.id.clone())),
             _ => Ok(()),
         }
     }
@@ -94,6 +100,7 @@ impl Client {
         let info = model.info();
         self.check_priced(info)?;
         let ceiling = ceiling(info, &request);
+        let allowed_before = self.learn(info, |_| {}).allowed;
         let mut retries = 0;
         loop {
             self.ledger.check_cap()?;
@@ -104,7 +111,7 @@ impl Client {
                     self.learn(info, |learned| learned.needed = window.saturating_mul(WIDENING));
                     let wider = self.window(info, &request).min(ceiling);
                     if wider <= window {
-                        return Err(too_long(info, window).into());
+                        return Err(too_long(info, &request, window).into());
                     }
                     (format!("the reply was cut off at {window} tokens; asking again with {wider}"), Duration::ZERO)
                 }
@@ -112,6 +119,11 @@ impl Client {
                 Err(error) if error.kind == ErrorKind::WindowRefused && window / 2 >= SMALLEST_WINDOW * 2 => {
                     self.learn(info, |learned| learned.allowed = Some(window / 2));
                     (format!("an output window of {window} tokens was refused; halving it"), Duration::ZERO)
+                }
+                // Even a small window is refused, so it is the prompt that is too large.
+                Err(error) if error.kind == ErrorKind::WindowRefused => {
+                    self.learn(info, |learned| learned.allowed = allowed_before);
+                    return Err(ModelError { kind: ErrorKind::ContextOverflow, ..error }.into());
                 }
                 Err(error) => {
                     let Some(wait) = wait_before_retry(&error, retries) else { return Err(error.into()) };
@@ -135,6 +147,8 @@ impl Client {
             Meter { ledger: &self.ledger, info: model.info(), stage: request.stage, observe, bill: Bill::Nothing };
         let reply = model.respond(request, &mut |delta| meter.see(delta)).await?;
         meter.bill = Bill::Whole(reply.tokens, reply.reported_cost);
+        let is_unmetered = meter.cost() == Cost::Unknown;
+        self.learn(model.info(), |learned| learned.is_unmetered = is_unmetered);
         Ok(reply)
     }
 
@@ -162,7 +176,12 @@ fn ceiling(info: &ModelInfo, request: &Request<'_>) -> u64 {
     info.max_output.min(free.max(SMALLEST_WINDOW))
 }
 
-fn too_long(info: &ModelInfo, window: u64) -> ModelError {
+fn too_long(info: &ModelInfo, request: &Request<'_>, window: u64) -> ModelError {
+    let prompt = request.estimated_tokens();
+    if prompt > info.context / 2 && info.context.saturating_sub(prompt) < info.max_output {
+        let message = format!("the conversation leaves {} only {window} tokens to reply in; start a new one", info.id);
+        return ModelError::new(ErrorKind::ContextOverflow, message);
+    }
     let message =
         format!("the reply of {} did not fit its largest window of {window} tokens; ask for a smaller change", info.id);
     ModelError::new(ErrorKind::Truncated, message)

@@ -28,4 +28,6 @@ pub use provider::{Key, Provider};
 pub use registry::Providers;
 pub use scripted::{ScriptedModel, SeenRequest};
 pub use text_calls::{Rescued, rescue_calls};
-pub use toml_file::{TomlError, parse_toml};
+pub use toml_file::TomlError;
+#[doc(hidden)]
+pub use toml_file::parse_toml;

@@ -107,6 +107,7 @@ named!(Tier { Local => "local", Hosted => "hosted" });
 
 /// How capable a model to pick from a provider.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Effort {
     /// The quickest and cheapest.
     Fast,
@@ -131,6 +132,7 @@ impl Effort {
 
 /// How hard a model works on each reply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Reasoning {
     /// Short replies, little thought.
     Low,
@@ -227,6 +229,7 @@ impl fmt::Display for ModelName {
 /// How many tokens a reply may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Window {
     /// This many at first. A reply that is cut off is asked for again with far more.
     Growing(u64),

@@ -36,6 +36,7 @@ pub(crate) struct Installed {
     pub(crate) name: String,
     size: u64,
     tools: bool,
+    is_in_the_cloud: bool,
 }
 
 impl Ollama {
@@ -84,7 +85,8 @@ impl Ollama {
             let shown = self.show(name).await.ok()?;
             let chats = shown["capabilities"].is_null() || can(&shown, "completion");
             let size = tag["size"].as_u64().unwrap_or(0);
-            chats.then(|| Installed { name: name.to_owned(), size, tools: can(&shown, "tools") })
+            let (tools, is_in_the_cloud) = (can(&shown, "tools"), is_in_the_cloud(name, &shown));
+            chats.then(|| Installed { name: name.to_owned(), size, tools, is_in_the_cloud })
         };
         let mut lookups = Vec::new();
         for tag in tags["models"].as_array().into_iter().flatten() {
@@ -104,10 +106,7 @@ impl Ollama {
         let facts = &shown["model_info"];
         let architecture = facts["general.architecture"].as_str().unwrap_or_default();
         let trained = facts[format!("{architecture}.context_length")].as_u64().unwrap_or(DEFAULT_CONTEXT);
-        let in_the_cloud = self.connection.base().host_str() == Some("ollama.com")
-            || shown["remote_host"].is_string()
-            || model.ends_with("-cloud")
-            || model.ends_with(":cloud");
+        let in_the_cloud = self.connection.base().host_str() == Some("ollama.com") || is_in_the_cloud(model, &shown);
         (info.tier, info.context) =
             if in_the_cloud { (Tier::Hosted, trained) } else { (Tier::Local, trained.min(DEFAULT_CONTEXT)) };
         info.temperature = true;
@@ -127,8 +126,15 @@ fn can(shown: &Value, capability: &str) -> bool {
     shown["capabilities"].as_array().is_some_and(|all| all.iter().any(|one| one == capability))
 }
 
-/// The smallest, middle or largest model, among those with native tools if there are any.
+fn is_in_the_cloud(model: &str, shown: &Value) -> bool {
+    shown["remote_host"].is_string() || model.ends_with("-cloud") || model.ends_with(":cloud")
+}
+
+/// The smallest, middle or largest model, among the local ones with native tools if there are any.
 fn pick(mut by_size: Vec<Installed>, effort: Effort) -> Option<String> {
+    if by_size.iter().any(|model| !model.is_in_the_cloud) {
+        by_size.retain(|model| !model.is_in_the_cloud);
+    }
     if by_size.iter().any(|model| model.tools) {
         by_size.retain(|model| model.tools);
     }
@@ -147,8 +153,14 @@ mod tests {
     #[test]
     fn picks_go_by_size_among_models_with_tools() {
         let installed = || {
-            let models = [("plain", false), ("small", true), ("middle", true), ("large", true)];
-            models.map(|(name, tools)| Installed { name: name.to_owned(), size: 0, tools }).into()
+            let models = [("cloud", true), ("plain", false), ("small", true), ("middle", true), ("large", true)];
+            let install = |(name, tools): (&str, bool)| Installed {
+                name: name.to_owned(),
+                size: 0,
+                tools,
+                is_in_the_cloud: name == "cloud",
+            };
+            models.map(install).into()
         };
         let picks: Vec<_> = Effort::ALL.iter().map(|effort| pick(installed(), *effort).unwrap()).collect();
         assert_eq!(picks, ["small", "middle", "large"]);

@@ -130,7 +130,7 @@ fn nearest(name: &str) -> &'static str {
 }
 
 fn evals(arguments: &str) -> Result<EvalJob, String> {
-    let (mut names, mut models, mut repeat) = (Vec::new(), Vec::new(), 1);
+    let (mut names, mut models, mut repeat, mut resume) = (Vec::new(), Vec::new(), 1, false);
     let arguments = arguments.replace(", ", ",").replace("--repeat=", "--repeat ");
     let mut words = arguments.split_whitespace();
     while let Some(word) = words.next() {
@@ -143,6 +143,7 @@ fn evals(arguments: &str) -> Result<EvalJob, String> {
                     models.extend(argument(Some(name.to_owned()))?);
                 }
             }
+            "--resume" => resume = true,
             "--repeat" => {
                 let count = words.next().and_then(|count| count.parse().ok());
                 repeat = count.filter(|count| *count > 0).ok_or("--repeat takes a number, such as 3")?;
@@ -151,7 +152,7 @@ fn evals(arguments: &str) -> Result<EvalJob, String> {
             name => names.push(name.to_owned()),
         }
     }
-    Ok(EvalJob::Run { names, models, repeat })
+    Ok(EvalJob::Run { names, models, repeat, resume })
 }
 
 #[cfg(test)]
@@ -177,7 +178,7 @@ mod tests {
     #[test]
     fn evals_take_names_models_and_repeats_in_any_order() {
         let models = vec!["groq:a".parse().unwrap(), "ollama:b:1".parse().unwrap()];
-        let expected = EvalJob::Run { names: vec!["smoke".to_owned()], models, repeat: 3 };
+        let expected = EvalJob::Run { names: vec!["smoke".to_owned()], models, repeat: 3, resume: false };
         assert_eq!(evals("--repeat 3 matrix groq:a, ollama:b:1 smoke").unwrap(), expected);
         assert!(evals("--repeat 0").unwrap_err().contains("takes a number"));
     }

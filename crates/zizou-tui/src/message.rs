@@ -43,6 +43,7 @@ pub(crate) enum EvalJob {
         names: Vec<String>,
         models: Vec<ModelName>,
         repeat: u32,
+        resume: bool,
     },
     Report,
     Save,
@@ -66,8 +67,7 @@ pub(crate) enum Update {
     Model(ModelFacts),
     Standing(Option<Box<Standing>>),
     Note(Tone, String),
-    /// Text whose columns must stay aligned.
-    Listing(String),
+    Markdown(String),
     Diff(Vec<FileChange>),
     Progress {
         label: String,
@@ -105,7 +105,7 @@ pub(crate) struct ModelFacts {
 #[derive(Debug)]
 pub(crate) enum Question {
     Approve(Box<Permission>, oneshot::Sender<Approval>),
-    Clarify(Vec<String>, oneshot::Sender<Option<String>>),
+    Clarify(oneshot::Sender<Option<String>>),
     Confirm(oneshot::Sender<Confirmation>),
     Escalate(Escalation, oneshot::Sender<bool>),
 }

@@ -90,7 +90,7 @@ fn drop_output(thread: &mut Thread, spared: usize) -> bool {
 async fn summarise(harness: &mut Harness, thread: &mut Thread, tail_tokens: u64, is_idle: bool) -> Result<(), Stop> {
     let cut =
         if is_idle { thread.messages().len() } else { cut_point(thread.messages(), thread.anchor(), tail_tokens) };
-    let keeps_request = is_idle || cut <= thread.anchor();
+    let keeps_request = is_idle || holds(&thread.messages()[cut..], thread.request());
     let request = (!keeps_request).then(|| format!("The current request, word for word:\n\n{}", thread.request()));
     let conventions = Some(harness.briefing.conventions.nested()).filter(|text| !text.is_empty());
     let verbatim: Vec<_> = conventions.into_iter().chain(request).map(Part::Text).collect();
@@ -122,6 +122,13 @@ async fn summarise(harness: &mut Harness, thread: &mut Thread, tail_tokens: u64,
         });
     }
     Ok(())
+}
+
+/// A later step of a plan opens with its own instruction alone, so its request may lie further back.
+fn holds(messages: &[Message], request: &str) -> bool {
+    let said: String =
+        messages.iter().filter(|message| matches!(message, Message::User(_))).map(Message::text).collect();
+    request.split("\n\n").all(|paragraph| said.contains(paragraph))
 }
 
 /// Where the part that stays begins: at the current request if that fits, else at a later reply.

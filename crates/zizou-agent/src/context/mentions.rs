@@ -15,6 +15,7 @@ use crate::reporter::Reporter;
 
 /// In base64, this is the 5 MB that the strictest provider takes.
 const MAX_IMAGE_BYTES: u64 = 3_750_000;
+const IMAGE_EXTENSIONS: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
 const MAX_MENTIONS: usize = 200;
 const MAX_LISTED: usize = 200;
 
@@ -75,8 +76,8 @@ fn load(
             clip::head(&names.collect::<String>(), room)
         )));
     }
-    if let Some(media_type) = image_type(path) {
-        return image(&real, media_type, model);
+    if path.extension().is_some_and(|given| IMAGE_EXTENSIONS.iter().any(|known| given.eq_ignore_ascii_case(known))) {
+        return image(&real, model);
     }
     let text = workspace.peek(path).map_err(|error| error.to_string())?;
     let kept = clip::head(&text, room);
@@ -89,17 +90,7 @@ fn load(
     Ok(Part::Text(file_part(path, &format!("{kept}\n[cut after line {lines}; readFile has the rest]"))))
 }
 
-fn image_type(path: &Path) -> Option<&'static str> {
-    match path.extension()?.to_str()?.to_lowercase().as_str() {
-        "png" => Some("image/png"),
-        "jpg" | "jpeg" => Some("image/jpeg"),
-        "gif" => Some("image/gif"),
-        "webp" => Some("image/webp"),
-        _ => None,
-    }
-}
-
-fn image(real: &Path, media_type: &str, model: &ModelInfo) -> Result<Part, String> {
+fn image(real: &Path, model: &ModelInfo) -> Result<Part, String> {
     if !model.images {
         return Err(format!("{} takes no images", model.id));
     }
@@ -107,7 +98,10 @@ fn image(real: &Path, media_type: &str, model: &ModelInfo) -> Result<Part, Strin
         return Err(format!("an image must be a file of at most {MAX_IMAGE_BYTES} bytes"));
     }
     let bytes = fs::read(real).map_err(|error| error.to_string())?;
-    Ok(Part::Image { media_type: media_type.to_owned(), data: BASE64_STANDARD.encode(bytes) })
+    // A provider that refuses the image would refuse the whole conversation from then on.
+    let kind = infer::get(&bytes).filter(|kind| IMAGE_EXTENSIONS.contains(&kind.extension()));
+    let media_type = kind.ok_or("its contents are not a PNG, JPEG, GIF or WebP image")?.mime_type().to_owned();
+    Ok(Part::Image { media_type, data: BASE64_STANDARD.encode(bytes) })
 }
 
 #[cfg(test)]

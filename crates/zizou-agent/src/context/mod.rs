@@ -18,7 +18,9 @@ use crate::reporter::Reporter;
 use crate::thread::Thread;
 
 const MAP_OPENING: &str = "<repo-map>";
-const FILE_OPENING: &str = "<file ";
+const LARGE_MAP_OPENING: &str = "<repo-map large>";
+/// A later prompt brings the whole one, once that is ready.
+const PARTIAL_MAP_OPENING: &str = "<repo-map partial>";
 
 /// Each kind of context takes at most one part in so many of the window, and at most so many bytes.
 const MAP: (u64, usize) = (40, 8_000);
@@ -28,7 +30,15 @@ const CONVENTIONS: (u64, usize) = (8, 32_000);
 /// Past this many files in a row that do not fit, the budget is taken to be full.
 const MAX_MISFITS: usize = 50;
 
+/// Whose conversation is under way. Each plan has a new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reader {
+    Builder,
+    Planner,
+}
+
 pub(crate) struct Briefing {
+    reader: Reader,
     pub(crate) budget: Budget,
     workspace: Arc<Workspace>,
     map: Arc<RepoMap>,
@@ -51,7 +61,7 @@ impl Briefing {
     ) -> Self {
         let map = Arc::new(RepoMap::new(workspace.root()));
         let conventions = Conventions::new(Arc::clone(&workspace), user_folder, reporter.clone());
-        Self { budget, workspace, map, conventions, standing: String::new(), reporter }
+        Self { reader: Reader::Builder, budget, workspace, map, conventions, standing: String::new(), reporter }
     }
 
     /// Starts on the map, so that it is ready by the time it is wanted.
@@ -72,10 +82,12 @@ impl Briefing {
         self.conventions.newly_near(path)
     }
 
-    /// Forgets what the model was shown, when another conversation takes over.
-    pub(crate) fn forget(&mut self) {
-        self.conventions.forget_nested();
-        self.workspace.forget_shown();
+    /// Forgets what was shown, unless the builder's conversation simply goes on.
+    pub(crate) fn turn_to(&mut self, reader: Reader) {
+        if std::mem::replace(&mut self.reader, reader) == Reader::Planner || reader == Reader::Planner {
+            self.conventions.forget_nested();
+            self.workspace.forget_shown();
+        }
     }
 
     pub(crate) fn attachments(&self, prompt: &str, models: &Models) -> Vec<Part> {
@@ -84,15 +96,18 @@ impl Briefing {
 
     /// The map and files that `budget` gives, unless the thread has them.
     pub(crate) async fn overview(&self, budget: Budget, prompt: &str, thread: &Thread, models: &Models) -> Vec<Part> {
-        let wants_map = budget != Budget::Light && !thread.has_part(MAP_OPENING);
-        let wants_files = budget == Budget::Max && (wants_map || !thread.has_part(FILE_OPENING));
-        let mut parts = Vec::new();
-        if wants_map {
-            let (room, prompt) = (room(models, if budget == Budget::Max { LARGE_MAP } else { MAP }), prompt.to_owned());
-            let map = self.with_map(move |map| map.render(&prompt, room)).await;
-            parts.extend((!map.is_empty()).then(|| Part::Text(format!("{MAP_OPENING}\n{map}</repo-map>"))));
+        let (opening, size) = if budget == Budget::Max { (LARGE_MAP_OPENING, LARGE_MAP) } else { (MAP_OPENING, MAP) };
+        if budget == Budget::Light || thread.has_part(opening) || thread.has_part(LARGE_MAP_OPENING) {
+            return Vec::new();
         }
-        if wants_files {
+        let (map_room, words) = (room(models, size), prompt.to_owned());
+        let (is_whole, map) = self.with_map(move |map| (map.is_whole(), map.render(&words, map_room))).await;
+        if map.is_empty() || (!is_whole && thread.has_part(PARTIAL_MAP_OPENING)) {
+            return Vec::new();
+        }
+        let opening = if is_whole { opening } else { PARTIAL_MAP_OPENING };
+        let mut parts = vec![Part::Text(format!("{opening}\n{map}</repo-map>"))];
+        if budget == Budget::Max {
             parts.extend(self.files(&self.ranked_files(prompt).await, room(models, FILES)));
         }
         parts
@@ -137,5 +152,5 @@ impl Briefing {
 
 pub(crate) fn file_part(path: &Path, text: &str) -> String {
     let newline = if text.ends_with('\n') { "" } else { "\n" };
-    format!("{FILE_OPENING}path={path:?}>\n{text}{newline}</file>")
+    format!("<file path={path:?}>\n{text}{newline}</file>")
 }

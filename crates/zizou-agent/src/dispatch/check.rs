@@ -40,6 +40,11 @@ impl Check {
         Self { command, baseline: Baseline::Untaken, latest: Baseline::Untaken }
     }
 
+    /// After an undo or a redo, nothing is known of how it would end.
+    pub(crate) fn forget_baseline(&mut self) {
+        (self.baseline, self.latest) = (Baseline::Untaken, Baseline::Untaken);
+    }
+
     pub(crate) fn begin_turn(&mut self) {
         self.baseline = self.latest;
     }
@@ -49,7 +54,9 @@ impl Dispatcher {
     pub(super) async fn take_baseline(&mut self) {
         if self.check.as_ref().is_some_and(|check| check.baseline == Baseline::Untaken) {
             self.run_check().await;
-            self.check.iter_mut().for_each(Check::begin_turn);
+            if let Some(check) = &mut self.check {
+                check.baseline = check.latest;
+            }
         }
     }
 

@@ -39,6 +39,10 @@ pub(crate) struct Dispatcher {
     /// What the turn has changed so far.
     pub(crate) changes: ChangeSet,
     tools: Vec<Arc<dyn Tool>>,
+    /// The names of the tools that an embedder's own have taken the place of.
+    replaced: Vec<String>,
+    /// Whether the tracker is held by a snapshot, which a cancellation does not wait for.
+    is_snapshotting: bool,
     specs: Arc<[ToolSpec]>,
     visited: Vec<PathBuf>,
     warned_of: observe::Warnings,
@@ -51,6 +55,16 @@ struct Vetted {
     call: ToolCall,
     tool: Arc<dyn Tool>,
     access: Access,
+    /// The file that it reads or writes, by one name however the model spelled it.
+    file: Option<PathBuf>,
+}
+
+impl Vetted {
+    /// Whether the call lets time pass, after which the same question may have another answer.
+    fn waits(&self) -> bool {
+        let Access::Command(line) = &self.access else { return false };
+        line.split([';', '&', '|', '\n']).any(|command| command.split_whitespace().next() == Some("sleep"))
+    }
 }
 
 /// What a call came to.
@@ -73,6 +87,8 @@ impl Dispatcher {
             max_output: Context::MAX_OUTPUT,
             changes: ChangeSet::default(),
             tools: Vec::new(),
+            replaced: Vec::new(),
+            is_snapshotting: false,
             specs: Arc::default(),
             visited: Vec::new(),
             warned_of: observe::Warnings::default(),
@@ -84,7 +100,8 @@ impl Dispatcher {
     /// Adds tools. One with the name of an earlier one replaces it.
     pub(crate) fn add_tools(&mut self, tools: impl IntoIterator<Item = Arc<dyn Tool>>) {
         for tool in tools {
-            self.tools.retain(|known| known.name() != tool.name());
+            let earlier = self.tools.extract_if(.., |known| known.name() == tool.name());
+            self.replaced.extend(earlier.map(|earlier| earlier.name().to_owned()));
             self.tools.push(tool);
         }
         let spec = |tool: &Arc<dyn Tool>| ToolSpec::new(tool.name(), tool.description(), tool.parameters());
@@ -109,9 +126,11 @@ impl Dispatcher {
         thread: &mut Thread,
     ) {
         let mut readers = Vec::new();
+        watch.has_fresh_setback = false;
         for call in calls {
             let vetted = self.vet(call);
-            if !vetted.as_ref().is_ok_and(|vetted| self.only_reads(vetted) && watch.objection(vetted).is_none()) {
+            let can_share = |vetted| self.only_reads(vetted) && !vetted.waits() && watch.objection(vetted).is_none();
+            if !vetted.as_ref().is_ok_and(can_share) {
                 self.run_readers(mem::take(&mut readers), watch, thread).await;
                 self.handle_alone(call, vetted, origin, watch, thread).await;
             } else if let Ok(vetted) = vetted {
@@ -186,7 +205,12 @@ impl Dispatcher {
         let mut call = call.clone();
         call.name.clone_from(&spec.name);
         call.arguments = spec.normalise(call.arguments).map_err(|problem| format!("BAD_ARGUMENTS: {problem}"))?;
-        Ok(Vetted { access: tool.access(&call.arguments), call, tool })
+        let access = tool.access(&call.arguments);
+        let real = match &access {
+            Access::Read(path) | Access::Write(path) => self.workspace.resolve(path).ok(),
+            _ => None,
+        };
+        Ok(Vetted { call, tool, access, file: real.map(|real| self.workspace.name(&real).to_owned()) })
     }
 
     fn only_reads(&self, vetted: &Vetted) -> bool {

@@ -34,9 +34,13 @@ impl Dispatcher {
         if is_unconfined && !sandbox_is_available() && !mem::replace(&mut self.warned_of.no_sandbox, true) {
             self.reporter.notice("this system has no sandbox, so commands run with all of your rights");
         }
-        let tracks_itself = [WRITE_FILE, EDIT_FILE, DELETE_FILE].contains(&vetted.call.name.as_str());
+        let name = &vetted.call.name;
+        let tracks_itself =
+            [WRITE_FILE, EDIT_FILE, DELETE_FILE].contains(&name.as_str()) && !self.replaced.contains(name);
         let only_reads = trust == Trust::ReadOnly || matches!(vetted.access, Access::Read(_));
-        let has_snapshot = !tracks_itself && !only_reads && self.track(Tracker::snapshot).await;
+        self.is_snapshotting = !tracks_itself && !only_reads;
+        let has_snapshot = self.is_snapshotting && self.track(Tracker::snapshot).await;
+        self.is_snapshotting = false;
 
         let mut pending = CompareOnCancel(has_snapshot.then(|| Arc::clone(&self.workspace)));
         let (ending, took) = self.run(vetted, trust).await;
@@ -48,7 +52,7 @@ impl Dispatcher {
 
     /// Closes the calls that a cancellation cut short, with what they had changed by then.
     pub(crate) fn abandon_calls(&mut self) {
-        let changes = self.collect_changes();
+        let changes = if mem::take(&mut self.is_snapshotting) { ChangeSet::default() } else { self.collect_changes() };
         let mut files = self.describe(&changes);
         for (id, name) in self.reporter.unfinished_calls() {
             let (output, files) = ("CANCELLED".to_owned(), mem::take(&mut files));

@@ -19,7 +19,7 @@ impl Dispatcher {
         }
     }
 
-    async fn ask(&mut self, Vetted { call, tool, access }: &Vetted, offer: Offer) -> Result<Trust, Ending> {
+    async fn ask(&mut self, Vetted { call, tool, access, .. }: &Vetted, offer: Offer) -> Result<Trust, Ending> {
         let preview = match tool.preview(&call.arguments, &self.context(call, Trust::ReadOnly)) {
             Ok(preview) => preview,
             // The error may quote the file, which the model is not yet allowed to see.
@@ -28,6 +28,7 @@ impl Dispatcher {
         };
         let subject = match access {
             Access::Server(_) | Access::Tool(_) => call.arguments.to_string(),
+            Access::Read(path) => path.display().to_string(),
             _ => subject(&call.arguments),
         };
         let (id, tool, access) = (call.id.clone(), call.name.clone(), access.clone());

@@ -1,8 +1,8 @@
 //! What one step has tried, so that it cannot go round in circles.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use zizou_journal::ChangeSet;
 use zizou_providers::{ToolCall, ToolSpec};
@@ -18,11 +18,18 @@ const MAX_BLOCKS: u32 = 8;
 const EDIT_FAILURES_BEFORE_REWRITE: u32 = 2;
 const MAX_REWRITE_BYTES: usize = 16_000;
 const MAX_SETBACK_BYTES: usize = 1_500;
+/// All that a search prints when nothing matches.
+const FOUND_NOTHING: &str = "[exit code 1]";
 
 /// The trouble that a step is in, until something works.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Setback {
     Failure(String),
+    /// A command failed that the step may not be to blame for, or may be right to leave failing.
+    FailedCommand {
+        report: String,
+        failed_before: bool,
+    },
     RefusedWrite(String),
     RefusedCommand(String),
 }
@@ -36,6 +43,12 @@ pub(crate) struct Watch {
     /// Whether the text that was last drafted lacks what the request spells out.
     pub(crate) fell_short: bool,
     pub(crate) setback: Option<Setback>,
+    /// The writes that were refused or failed, and have not been made since.
+    pub(crate) unmade: BTreeMap<PathBuf, String>,
+    /// Whether a write of the current reply is among them, which the model has had no chance to make up for.
+    pub(super) has_fresh_setback: bool,
+    /// The commands that failed before the step had changed anything.
+    failed_from_the_start: HashSet<u64>,
     /// The calls that have failed since something last worked, and the file of each `writeFile`.
     failed: HashMap<u64, Option<PathBuf>>,
     /// For each call that worked, its last output and how often it gave that.
@@ -83,9 +96,8 @@ impl Watch {
     pub(super) fn note_reading(&mut self, vetted: &Vetted, ending: &Ending) {
         self.note(vetted, ending);
         // A write that was turned down for want of a read is right to come again.
-        if let (Access::Read(path), Ending::Worked(_)) = (&vetted.access, ending) {
-            let path = tidy(path);
-            self.failed.retain(|_, written| written.as_ref() != Some(&path));
+        if let (Some(path), Ending::Worked(_)) = (&vetted.file, ending) {
+            self.failed.retain(|_, written| written.as_ref() != Some(path));
         }
     }
 
@@ -99,15 +111,33 @@ impl Watch {
         self.note(vetted, ending);
 
         let call = format!("{} {}", vetted.call.name, clip::title(&subject(&vetted.call.arguments)));
+        let was_unmade = vetted.file.as_ref().and_then(|path| self.unmade.remove(path)).is_some();
+        if let Some(path) = vetted.file.clone().filter(|_| !matches!(ending, Ending::Worked(_))) {
+            self.unmade.insert(path, call.clone());
+            self.has_fresh_setback = true;
+        }
         self.setback = match ending {
+            Ending::Worked(_) if self.has_fresh_setback && !was_unmade => self.setback.take(),
             Ending::Worked(_) => None,
-            Ending::Failed(output) => {
-                Some(Setback::Failure(format!("{call} failed: {}", clip::middle(output, MAX_SETBACK_BYTES))))
-            }
+            Ending::Failed(output) => self.failure(vetted, &call, output),
             Ending::Refused(_) if writes => Some(Setback::RefusedWrite(call)),
             Ending::Refused(_) => self.setback.take().or(Some(Setback::RefusedCommand(call))),
             Ending::Blocked(_) => self.setback.take(),
         };
+    }
+
+    fn failure(&mut self, vetted: &Vetted, call: &str, output: &str) -> Option<Setback> {
+        let report = format!("{call} failed: {}", clip::middle(output, MAX_SETBACK_BYTES));
+        let Access::Command(line) = &vetted.access else { return Some(Setback::Failure(report)) };
+        let identity = self.hasher.hash_one(line);
+        if self.changes.is_empty() {
+            self.failed_from_the_start.insert(identity);
+        }
+        let is_search = line.split_whitespace().any(|word| ["grep", "rg"].contains(&word));
+        if is_search && output == FOUND_NOTHING {
+            return self.setback.take();
+        }
+        Some(Setback::FailedCommand { report, failed_before: self.failed_from_the_start.contains(&identity) })
     }
 
     /// After two failed edits of a file in a row, hands over its text and closes `editFile` for it.
@@ -118,8 +148,7 @@ impl Watch {
         workspace: &Workspace,
         room: usize,
     ) {
-        let Access::Write(path) = &vetted.access else { return };
-        let path = tidy(path);
+        let Some(path) = vetted.file.clone() else { return };
         let output = match ending {
             Ending::Worked(_) => {
                 self.edit_failures.remove(&path);
@@ -153,6 +182,9 @@ impl Watch {
                 if !matches!(vetted.access, Access::Read(_) | Access::Free) {
                     self.failed.clear();
                 }
+                if vetted.waits() {
+                    self.repeats.clear();
+                }
                 let output = self.hasher.hash_one(output);
                 let (last, count) = self.repeats.entry(identity).or_default();
                 *count = if *last == output { *count + 1 } else { 1 };
@@ -172,12 +204,5 @@ impl Watch {
 
 /// The file that the call writes, if it is a call to `tool`.
 fn file_of(vetted: &Vetted, tool: &str) -> Option<PathBuf> {
-    match &vetted.access {
-        Access::Write(path) if vetted.call.name == tool => Some(tidy(path)),
-        _ => None,
-    }
-}
-
-fn tidy(path: &Path) -> PathBuf {
-    path.components().filter(|part| *part != Component::CurDir).collect()
+    vetted.file.clone().filter(|_| vetted.call.name == tool)
 }

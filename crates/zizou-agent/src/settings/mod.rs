@@ -183,7 +183,7 @@ impl Settings {
             _ => None,
         };
         let reasoning = self.reasoning.unwrap_or_else(|| name.effort().unwrap_or_default().reasoning());
-        Ok(Lineup { main, fast, reasoning })
+        Ok(Lineup { main, fast, reasoning, name: Some(name) })
     }
 
     /// Has the provider check `key`, then stores it where only the user can read it, and uses it.

@@ -26,12 +26,23 @@ pub(crate) struct Task {
     total: usize,
     /// Whether no other step follows.
     pub(super) is_last: bool,
+    /// Whether an earlier turn may have done some of it.
+    pub(super) is_resumed: bool,
 }
 
 impl Task {
     pub(super) fn whole(request: &str) -> Self {
         let (title, id) = (clip::title(request), "1".to_owned());
-        Self { request: request.to_owned(), step: None, title, id, number: 1, total: 1, is_last: true }
+        Self {
+            request: request.to_owned(),
+            step: None,
+            title,
+            id,
+            number: 1,
+            total: 1,
+            is_last: true,
+            is_resumed: false,
+        }
     }
 
     pub(super) fn step(request: &str, plan: &Plan, position: usize) -> Self {
@@ -44,6 +55,7 @@ impl Task {
             number: position + 1,
             total: plan.steps.len(),
             is_last: plan.steps[position + 1..].iter().all(|later| later.status.is_some()),
+            is_resumed: false,
         }
     }
 }
@@ -84,9 +96,11 @@ pub(super) async fn build_step(
         total: *total,
         tier,
     });
-    harness.dispatcher.workspace.tracker().begin_step(title);
-
     let mut watch = Watch::default();
+    match task.is_resumed {
+        true => watch.changes = harness.dispatcher.workspace.tracker().resume_step(title),
+        false => harness.dispatcher.workspace.tracker().begin_step(title),
+    }
     let finish = build_and_repair(harness, thread, task, &mut watch).await?;
     harness.reporter.emit(Event::StepFinished { id: id.clone(), status: finish.status() });
     Ok((finish, watch.changes.files().count()))
@@ -111,7 +125,7 @@ async fn build_and_repair(
             _ if task.step.is_none() && !watch.tried_to_write && watch.changes.is_empty() => return Ok(Finish::Done),
             _ => {}
         }
-        let Verdict::Failed(reason) = verify(harness, task, thread.request(), watch, &answer).await? else {
+        let Verdict::Failed(reason) = verify(harness, task, thread, watch, &answer).await? else {
             return Ok(Finish::Done);
         };
         let is_repeat = failures.contains(&reason) || (!failures.is_empty() && watch.changes == changes_before);
@@ -145,6 +159,7 @@ async fn guided_rounds(
     guide: &mut Guide,
 ) -> Result<String, Stop> {
     let tools = harness.dispatcher.specs();
+    let mut was_silent = false;
     for _ in 0..MAX_ROUNDS {
         let said = match harness.native_reply(thread, Stage::Build, include_str!("build.md"), &tools).await? {
             Some(said) => said,
@@ -152,7 +167,15 @@ async fn guided_rounds(
         };
         harness.record(thread, &said.message);
         if said.message.calls.is_empty() {
-            return Ok(said.message.text);
+            // Some models have nothing to add to a change. With no change, silence is no answer.
+            if !said.message.text.trim().is_empty() || watch.tried_to_write || !watch.changes.is_empty() {
+                return Ok(said.message.text);
+            }
+            if std::mem::replace(&mut was_silent, true) {
+                return Err(Stop::Limit("the model gave an empty reply twice; try again, or use another".to_owned()));
+            }
+            thread.push(Message::user("Your reply was empty. Go on with the work, or give your answer."));
+            continue;
         }
         harness.dispatcher.dispatch(&said.message.calls, said.origin, watch, thread).await;
         harness.end_round(thread);

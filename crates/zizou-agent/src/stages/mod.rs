@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use zizou_providers::Part;
 
 use crate::archive::Entry;
+use crate::context::Reader;
 use crate::dispatch::Watch;
 use crate::harness::Harness;
 use crate::outcome::Stop;
@@ -21,6 +22,8 @@ use build::{Finish, build_step, converse};
 use planner::Planner;
 
 const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and change nothing.</mode>";
+/// The planner is given at most one part in so many of the window of the last answer.
+const LAST_ANSWER_SHARE: u64 = 16;
 const WAYS_TO_SAY_CONTINUE: &[&str] = &["continue", "resume", "go on", "carry on", "keep going", "proceed", "go ahead"];
 
 /// A plan with steps still to run.
@@ -29,6 +32,9 @@ pub(crate) struct Agenda {
     request: String,
     pub(crate) plan: Plan,
     is_confirmed: bool,
+    /// Other work has come since, so a plain "go on" is about that.
+    #[serde(default)]
+    is_set_aside: bool,
 }
 
 /// How a turn ended, if nothing stopped it.
@@ -56,7 +62,8 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub(crate) async fn run(&mut self, mode: Mode, prompt: &str) -> Result<Ending, Stop> {
-        if mode != Mode::Ask && self.agenda.is_some() && asks_to_continue(prompt) {
+        let is_meant = |agenda: &Agenda| !agenda.is_set_aside || prompt.to_lowercase().contains("plan");
+        if mode != Mode::Ask && self.agenda.as_ref().is_some_and(is_meant) && asks_to_continue(prompt) {
             self.route = Route::Plan;
             return self.resume().await;
         }
@@ -80,7 +87,8 @@ impl Pipeline {
     }
 
     async fn build(&mut self, prompt: &str) -> Result<Ending, Stop> {
-        self.open(prompt, prompt, vec![prompt.to_owned()]).await;
+        let texts = self.set_plan_aside().into_iter().chain([prompt.to_owned()]).collect();
+        self.open(prompt, prompt, texts).await;
         let (finish, files_touched) = build_step(&mut self.harness, &mut self.thread, &Task::whole(prompt)).await?;
         let escalation = Escalation::decide(files_touched, matches!(finish, Finish::Unverified(_)));
         let ending = finish.problem().map(Ending::failed).unwrap_or_default();
@@ -91,28 +99,49 @@ impl Pipeline {
         if !self.harness.approver.escalate(reason).await {
             return Ok(ending);
         }
-        let changed: Vec<_> = self.harness.dispatcher.changes.files().map(|path| path.to_string_lossy()).collect();
-        let so_far = format!(
-            "<work-so-far>One step has already been spent on this, and is kept. It changed: {}. {}\n\
-             Plan only what is left.</work-so-far>",
-            changed.join(", "),
-            ending.problem.unwrap_or_default()
-        );
         self.route = Route::Plan;
-        self.plan(prompt, Some(so_far)).await
+        self.plan(prompt, Some(ending)).await
     }
 
-    async fn plan(&mut self, prompt: &str, so_far: Option<String>) -> Result<Ending, Stop> {
+    /// Returns the plan as a note for the builder, since the prompt may refer to it.
+    fn set_plan_aside(&mut self) -> Option<String> {
+        let agenda = self.agenda.clone().filter(|agenda| !agenda.is_set_aside)?;
+        let note = format!("<plan-set-aside>\n{}</plan-set-aside>", agenda.plan);
+        self.set_agenda(Some(Agenda { is_set_aside: true, ..agenda }));
+        self.harness.reporter.notice("the plan is set aside; say `continue the plan` to take it up");
+        Some(note)
+    }
+
+    fn work_so_far(&self, ending: &Ending) -> String {
+        let changed: Vec<_> = self.harness.dispatcher.changes.files().map(|path| path.to_string_lossy()).collect();
+        format!(
+            "<work-so-far>One step has already been spent on this, and is kept. It changed: {}. {}\n\
+             Plan only what is left, which may be no steps at all.</work-so-far>",
+            changed.join(", "),
+            ending.problem.as_deref().unwrap_or_default()
+        )
+    }
+
+    /// `built` is how the Build step ended, if this follows one.
+    async fn plan(&mut self, prompt: &str, built: Option<Ending>) -> Result<Ending, Stop> {
         let unfinished =
             self.agenda.as_ref().map(|agenda| format!("<unfinished-plan>\n{}</unfinished-plan>", agenda.plan));
-        let notes = [self.thread.recap(), unfinished, so_far].into_iter().flatten().collect();
+        let so_far = built.as_ref().map(|ending| self.work_so_far(ending));
+        let last_answer = self.thread.long_answer(self.harness.models.bytes_in(LAST_ANSWER_SHARE));
+        let notes = [self.thread.recap(), last_answer, unfinished, so_far].into_iter().flatten().collect();
         let mut planner = Planner::new(&mut self.harness, prompt, notes).await;
+        planner.may_be_empty = built.is_some();
         loop {
             let plan = match planner.propose(&mut self.harness).await? {
+                Ok(plan) if plan.steps.is_empty() => {
+                    self.harness.reporter.notice("the planner found nothing left to do");
+                    return Ok(built.unwrap_or_default());
+                }
                 Ok(plan) => plan,
                 Err(problem) => return Ok(Ending::failed(problem)),
             };
-            self.set_agenda(Some(Agenda { request: prompt.to_owned(), plan: plan.clone(), is_confirmed: false }));
+            let request = planner.request().to_owned();
+            self.set_agenda(Some(Agenda { request, plan: plan.clone(), is_confirmed: false, is_set_aside: false }));
             match self.confirm(&plan).await {
                 Confirmation::Run => return self.work_through().await,
                 Confirmation::Decline => return Ok(Ending { status: Status::Planned, problem: None }),
@@ -146,13 +175,14 @@ impl Pipeline {
     /// Runs the steps that are left, saving the agenda after each.
     async fn work_through(&mut self) -> Result<Ending, Stop> {
         let Some(agenda) = self.agenda.clone() else { return Ok(Ending::default()) };
-        let mut agenda = Agenda { is_confirmed: true, ..agenda };
+        let was_begun = agenda.is_confirmed;
+        let mut agenda = Agenda { is_confirmed: true, is_set_aside: false, ..agenda };
         self.set_agenda(Some(agenda.clone()));
-        self.harness.briefing.forget();
         let whole = format!("{}\n\n<plan>\n{}</plan>", agenda.request, agenda.plan);
         let (mut is_first, mut problem) = (true, None);
         while let Some(position) = agenda.plan.next_step() {
-            let task = Task::step(&agenda.request, &agenda.plan, position);
+            let mut task = Task::step(&agenda.request, &agenda.plan, position);
+            task.is_resumed = was_begun && is_first;
             let instruction = format!("Now do step {} alone: {}", position + 1, agenda.plan.steps[position]);
             let request = format!("{whole}\n\n{instruction}");
             if std::mem::take(&mut is_first) {
@@ -175,6 +205,7 @@ impl Pipeline {
 
     /// Opens the builder's request: what it is shown for `prompt`, any undos, and then `texts`.
     async fn open(&mut self, prompt: &str, request: &str, texts: Vec<String>) {
+        self.harness.briefing.turn_to(Reader::Builder);
         let Harness { briefing, models, dispatcher, .. } = &self.harness;
         let mut parts = briefing.overview(briefing.budget, prompt, &self.thread, models).await;
         for attachment in briefing.attachments(prompt, models) {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use zizou_ledger::Stage;
 use zizou_providers::{Message, Part, ToolCall, ToolResult, ToolSpec};
 
+use crate::context::Reader;
 use crate::dispatch::{DELETE_FILE, EDIT_FILE, WRITE_FILE, Watch};
 use crate::harness::Harness;
 use crate::outcome::Stop;
@@ -22,11 +23,13 @@ pub(super) struct Planner {
     ask_questions: ToolSpec,
     submit_plan: ToolSpec,
     questionings: usize,
+    /// Whether the work may be done already, so that a plan with no steps is right.
+    pub(super) may_be_empty: bool,
 }
 
 impl Planner {
     pub(super) async fn new(harness: &mut Harness, prompt: &str, notes: Vec<String>) -> Self {
-        harness.briefing.forget();
+        harness.briefing.turn_to(Reader::Planner);
         let (briefing, mut thread) = (&harness.briefing, Thread::default());
         let budget = if briefing.budget == Budget::Light { Budget::Default } else { briefing.budget };
         let mut parts = briefing.overview(budget, prompt, &thread, &harness.models).await;
@@ -39,7 +42,13 @@ impl Planner {
             ask_questions: ask_questions(),
             submit_plan: submit_plan(),
             questionings: 0,
+            may_be_empty: false,
         }
+    }
+
+    /// The prompt, with the user's answers and corrections.
+    pub(super) fn request(&self) -> &str {
+        self.thread.request()
     }
 
     /// A sound plan in running order, or why there is none.
@@ -101,6 +110,9 @@ impl Planner {
     fn read_plan(&self, arguments: Value) -> Result<Plan, String> {
         let arguments = self.submit_plan.normalise(arguments)?;
         let plan: Plan = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+        if self.may_be_empty && plan.steps.is_empty() {
+            return Ok(plan);
+        }
         plan.ordered().map_err(|flaw| flaw.to_string())
     }
 
@@ -113,12 +125,12 @@ impl Planner {
         if questions.is_empty() || self.questionings > MAX_QUESTIONINGS {
             return ToolResult::ok(call, NO_ANSWER);
         }
-        harness
-            .reporter
-            .emit(Event::Message { text: questions.iter().map(|question| format!("- {question}\n")).collect() });
+        let list = questions.iter().zip(1..).map(|(question, number)| format!("{number}. {question}\n"));
+        harness.reporter.emit(Event::Message { text: list.collect() });
         tokio::task::yield_now().await;
         let Some(answer) = harness.approver.clarify(&questions).await else { return ToolResult::ok(call, NO_ANSWER) };
         harness.reporter.emit(Event::Prompt { text: answer.clone() });
+        self.thread.extend_request(&format!("Asked: {}\nThe user answered: {answer}", questions.join(" ")));
         ToolResult::ok(call, answer)
     }
 }

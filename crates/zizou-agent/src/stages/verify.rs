@@ -14,6 +14,7 @@ use super::Task;
 use crate::dispatch::{CheckResult, Setback, Watch};
 use crate::harness::Harness;
 use crate::outcome::Stop;
+use crate::thread::Thread;
 use crate::{Event, Judge, clip};
 
 const MAX_DIFF_BYTES: usize = 40_000;
@@ -35,16 +36,22 @@ struct Report {
 pub(super) async fn verify(
     harness: &mut Harness,
     task: &Task,
-    request: &str,
+    thread: &Thread,
     watch: &Watch,
     answer: &str,
 ) -> Result<Verdict, Stop> {
     let (judge, Report { passed, reason }) = match judge_by_code(harness, task, watch).await {
         Err(reason) => (Judge::Code, Report { passed: false, reason }),
         Ok(findings) => {
-            let report = judge_by_model(harness, &evidence(harness, task, request, watch, answer, &findings)).await?;
-            match report.filter(|report| report.passed || may_fail_alone(harness) || gives_doubt(watch)) {
-                Some(report) => (Judge::Model, report),
+            let report = judge_by_model(harness, &evidence(harness, task, thread, watch, answer, &findings)).await?;
+            match report {
+                Some(report) if report.passed || may_fail_alone(harness) || gives_doubt(watch) => {
+                    (Judge::Model, report)
+                }
+                Some(Report { reason, .. }) => {
+                    let reason = format!("checked by code only; the model had a doubt: {}", clip::title(&reason));
+                    (Judge::Code, Report { passed: true, reason })
+                }
                 None => (Judge::Code, Report { passed: true, reason: "checked by code only".to_owned() }),
             }
         }
@@ -69,12 +76,20 @@ async fn judge_by_code(harness: &mut Harness, task: &Task, watch: &Watch) -> Res
         return Err(broken);
     }
     let mut findings = match &watch.setback {
-        Some(Setback::Failure(failure)) => return Err(format!("the step ended on a failure: {failure}")),
+        Some(Setback::FailedCommand { report, failed_before })
+            if (*failed_before || !task.is_last) && !watch.changes.is_empty() =>
+        {
+            format!("{report}\n(It failed before this step's changes too, or later steps may put it right.)\n")
+        }
+        Some(Setback::Failure(report) | Setback::FailedCommand { report, .. }) => {
+            return Err(format!("the step ended on a failure: {report}"));
+        }
         Some(Setback::RefusedCommand(call) | Setback::RefusedWrite(call)) => format!("`{call}` was not allowed.\n"),
         None => String::new(),
     };
+    findings.extend(watch.unmade.values().map(|call| format!("`{call}` was tried and never done.\n")));
     // Halfway through a plan the check is often red, and rightly so.
-    if task.is_last && !harness.dispatcher.changes.is_empty() {
+    if task.is_last && !(harness.dispatcher.changes.is_empty() && watch.changes.is_empty()) {
         let quote = |report: &str| clip::middle(report, MAX_QUOTED_BYTES).into_owned();
         match harness.dispatcher.run_check().await {
             Some(CheckResult::Broke(report)) => return Err(quote(&report)),
@@ -97,7 +112,7 @@ fn newly_broken(workspace: &Workspace, changes: &ChangeSet) -> Option<String> {
     })
 }
 
-fn evidence(harness: &Harness, task: &Task, request: &str, watch: &Watch, answer: &str, findings: &str) -> String {
+fn evidence(harness: &Harness, task: &Task, thread: &Thread, watch: &Watch, answer: &str, findings: &str) -> String {
     let files = harness.dispatcher.describe(&watch.changes);
     let room = harness.models.bytes_in(3).min(MAX_DIFF_BYTES);
     let diffs = files.iter().map(|file| match is_secret(Path::new(&file.path)) {
@@ -106,8 +121,8 @@ fn evidence(harness: &Harness, task: &Task, request: &str, watch: &Watch, answer
     });
     let diff = if files.is_empty() { "No file changed.\n".to_owned() } else { diffs.collect() };
     let step = match &task.step {
-        Some(step) => format!("{step}\n(This is one step of a plan for: {})", task.request),
-        None => request.to_owned(),
+        Some(step) => format!("{step}\n(This is one step of a plan for: {}){}", task.request, thread.amendments()),
+        None => thread.request().to_owned(),
     };
     format!(
         "<step>\n{}\n</step>\n<diff>\n{}</diff>\n<agent-says>\n{}\n</agent-says>\n{findings}",

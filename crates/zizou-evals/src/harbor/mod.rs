@@ -23,19 +23,30 @@ const IMAGES: &[(&str, &str, &str)] = &[
 const PYTHON: (&str, &str) =
     ("python:3.12", "python3 -m venv .venv && .venv/bin/pip install pytest && (.venv/bin/pip install -e . || true)");
 
-/// Writes a folder in `folder` for each task that can be graded from the disk alone. Returns the ids of the others.
-pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<Vec<String>, EvalError> {
+/// What an export came to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The ids of the tasks that were written.
+    pub written: Vec<String>,
+    /// The ids of those that grade a route, a plan or an answer.
+    pub left_out: Vec<String>,
+}
+
+/// Writes a folder in `folder` for each task that can be graded from the disk alone.
+pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<Exported, EvalError> {
     let grounds = Grounds::new(project, &[])?;
     let (fit, unfit): (Vec<_>, Vec<_>) =
         suite.tasks().iter().partition(|task| task.assertions.iter().all(Assertion::needs_only_the_disk));
-    for task in fit {
+    for task in &fit {
         let home = folder.join(task.id());
         if home.exists() {
             return Err(EvalError::Unfit(format!("{} exists already; export into an empty folder", home.display())));
         }
         export(task, &grounds, &home)?;
     }
-    Ok(unfit.iter().map(|task| task.id().to_owned()).collect())
+    let ids = |tasks: Vec<&Task>| tasks.iter().map(|task| task.id().to_owned()).collect();
+    Ok(Exported { written: ids(fit), left_out: ids(unfit) })
 }
 
 fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use zizou_agent::journal::walker;
 
 use crate::Task;
+use crate::mining::{RUNNER_FOLDERS, TEST_SETTINGS};
 use crate::task::{Assertion, InsidePath};
 
 const OPENING: &str = "#!/bin/bash\nhere=$(cd \"$(dirname \"$0\")\" && pwd)\n";
@@ -50,7 +51,21 @@ pub(super) fn test(task: &Task) -> String {
     let (commands, files): (Vec<_>, Vec<_>) =
         task.assertions.iter().partition(|assertion| assertion.command().is_some());
     let checks = |assertions: Vec<&Assertion>| assertions.into_iter().map(check).collect::<String>();
-    [OPENING, HELPERS, &checks(files), RESTORE, &checks(commands), CLOSING].concat()
+    let clearing = task.source.as_ref().map(|_| clear_test_settings()).unwrap_or_default();
+    [OPENING, HELPERS, &checks(files), &clearing, RESTORE, &checks(commands), CLOSING].concat()
+}
+
+/// Removes the files that steer the test runner, so that only the commit's own come back.
+fn clear_test_settings() -> String {
+    let mut words = vec!["find".to_owned(), ".".to_owned()];
+    for folder in [".git", ".venv", "node_modules", "target"] {
+        words.extend(["-name", folder, "-prune", "-o"].map(str::to_owned));
+    }
+    words.extend(["-type", "f", "!", "-name", "Cargo.lock", "(", "-false"].map(str::to_owned));
+    words.extend(TEST_SETTINGS.iter().flat_map(|start| ["-o".to_owned(), "-name".to_owned(), format!("{start}*")]));
+    words.extend(RUNNER_FOLDERS.iter().flat_map(|name| ["-o".to_owned(), "-path".to_owned(), format!("./{name}/*")]));
+    words.extend([")", "-exec", "rm", "-f", "{}", "+"].map(str::to_owned));
+    line(&words.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 fn check(assertion: &Assertion) -> String {

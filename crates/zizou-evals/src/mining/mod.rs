@@ -13,7 +13,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use history::{Candidate, Commit};
-pub(crate) use roles::{Role, inline_tests, restore_tests};
+pub(crate) use roles::{RUNNER_FOLDERS, Role, TEST_SETTINGS, inline_tests, restore_tests};
 use serde::{Deserialize, Serialize};
 use zizou_agent::journal::project_folder;
 use zizou_agent::providers::named;
@@ -107,6 +107,7 @@ struct Verdict {
     format: u32,
     commit: String,
     command: String,
+    seconds: NonZeroU32,
     dropped: Option<Dropped>,
 }
 
@@ -117,8 +118,8 @@ impl Miner {
     }
 
     /// Runs the tests with this command.
-    pub fn test_command(self, test_command: Option<String>) -> Self {
-        Self { test_command, ..self }
+    pub fn test_command(self, test_command: impl Into<Option<String>>) -> Self {
+        Self { test_command: test_command.into(), ..self }
     }
 
     /// Stops at this many tasks, those of an earlier run included.
@@ -127,8 +128,8 @@ impl Miner {
     }
 
     /// Writes the tasks into this folder.
-    pub fn folder(self, folder: Option<PathBuf>) -> Self {
-        Self { folder, ..self }
+    pub fn folder(self, folder: impl Into<Option<PathBuf>>) -> Self {
+        Self { folder: folder.into(), ..self }
     }
 
     /// Gives each run of the tests this many seconds.
@@ -146,7 +147,7 @@ impl Miner {
         let folder = self.folder.clone().map_or_else(|| project_folder(root, "evals/mined"), Ok).at(root)?;
         let folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).at(&folder)?;
         let grounds = Grounds::new(&self.project, std::slice::from_ref(&folder))?.share_builds()?;
-        let known = read_verdicts(&folder.join(VERDICTS));
+        let known = read_verdicts(&folder.join(VERDICTS), self.timeout);
 
         let mut mined = Mined { folder, ..Mined::default() };
         for commit in commits {
@@ -162,7 +163,10 @@ impl Miner {
                     _ => {
                         observe(&Mined { testing: Some(task.intent.clone()), ..mined.clone() });
                         let dropped = self.try_out(&grounds, &task, &mut mined).await?;
-                        save_verdict(&mined.folder, &Verdict { format: FORMAT, commit: commit.id, command, dropped })?;
+                        save_verdict(
+                            &mined.folder,
+                            &Verdict { format: FORMAT, commit: commit.id, command, seconds: self.timeout, dropped },
+                        )?;
                         dropped
                     }
                 },
@@ -228,11 +232,13 @@ impl Miner {
     }
 }
 
-fn read_verdicts(path: &Path) -> BTreeMap<(String, String), Option<Dropped>> {
+/// Tests that ran out of time are tried again when there is more of it.
+fn read_verdicts(path: &Path, seconds: NonZeroU32) -> BTreeMap<(String, String), Option<Dropped>> {
     let saved = fs::read_to_string(path).unwrap_or_default();
     let verdicts = saved.lines().filter_map(|line| serde_json::from_str::<Verdict>(line).ok());
     verdicts
         .filter(|verdict| verdict.format == FORMAT)
+        .filter(|verdict| verdict.dropped != Some(Dropped::TimedOut) || verdict.seconds >= seconds)
         .map(|verdict| ((verdict.commit, verdict.command), verdict.dropped))
         .collect()
 }

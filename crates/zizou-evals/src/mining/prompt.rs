@@ -21,7 +21,7 @@ fn pattern(text: &str) -> Regex {
 /// Trailers, and references to what the agent cannot look up.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?((fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +)?(#\d+|https?://\S+)\)?\.?|:(issue|pr):`\d+`",
+        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +(issue +)?(#\d+|https?://\S+)\)?[.:]?|\(#\d+\)|^https?://\S+$|:(issue|pr):`\d+`",
     )
 });
 static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^```(diff|patch).*?^```|^diff --git.*"));
@@ -127,5 +127,7 @@ mod tests {
     fn trailers_references_and_patches_are_left_out() {
         let message = "Round last (#12)\n\nIt lost cents. Fixes #7.\n\n```diff\n-a\n+b\n```\n\nSigned-off-by: A <a@example.com>\n";
         assert_eq!(tidy(message), "Round last\n\nIt lost cents.");
+        let requirements = "Default to #336699 and https://api.example.com/v2";
+        assert_eq!(tidy(requirements), requirements);
     }
 }

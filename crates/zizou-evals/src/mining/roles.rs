@@ -13,11 +13,11 @@ use crate::task::InsidePath;
 const TEST_FOLDERS: &[&str] =
     &["test", "tests", "testing", "spec", "specs", "__tests__", "__snapshots__", "testdata", "snapshots"];
 const SOURCE_EXTENSIONS: &[&str] = &[
-    "c", "cc", "cjs", "cpp", "cs", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs", "php", "py", "rb", "rs",
-    "swift", "ts", "tsx",
+    "bash", "c", "cc", "cjs", "cpp", "cs", "dart", "ex", "exs", "go", "h", "hpp", "hs", "java", "js", "jsx", "kt",
+    "lua", "mjs", "php", "py", "rb", "rs", "scala", "sh", "swift", "ts", "tsx", "zig",
 ];
 /// The starts of the names of files that decide which tests run, and how.
-const TEST_SETTINGS: &[&str] = &[
+pub(crate) const TEST_SETTINGS: &[&str] = &[
     ".cargo",
     ".mocharc",
     ".npmrc",
@@ -40,6 +40,9 @@ const TEST_SETTINGS: &[&str] = &[
     "vitest.config",
 ];
 
+/// At the root, these would stand in for the test runner itself.
+pub(crate) const RUNNER_FOLDERS: &[&str] = &["pytest", "unittest", ".cargo"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Source,
@@ -53,13 +56,11 @@ impl Role {
         let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
         let Some((name, folders)) = parts.split_last() else { return Self::Other };
         let is_code = name.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension));
-        let is_named_as_test = name.split(['.', '_', '-']).any(|word| ["test", "tests", "spec"].contains(&word));
-        // These would stand in for the test runner itself.
-        let shadows_runner =
-            folders.first().is_some_and(|folder| ["pytest", "unittest", ".cargo"].contains(&folder.as_ref()));
+        let shadows_runner = folders.first().is_some_and(|folder| RUNNER_FOLDERS.contains(&folder.as_ref()));
         if shadows_runner || TEST_SETTINGS.iter().any(|start| name.starts_with(start)) {
             Self::TestSettings
-        } else if (is_code && is_named_as_test) || folders.iter().any(|folder| TEST_FOLDERS.contains(&folder.as_ref()))
+        } else if (is_code && is_named_as_test(name))
+            || folders.iter().any(|folder| TEST_FOLDERS.contains(&folder.as_ref()))
         {
             Self::Test
         } else if is_code {
@@ -71,6 +72,18 @@ impl Role {
 
     pub(crate) fn is_restored(self) -> bool {
         matches!(self, Self::Test | Self::TestSettings)
+    }
+}
+
+/// By each language's own custom: `test_command.rs` and `spec.go` are source.
+fn is_named_as_test(name: &str) -> bool {
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    let words: Vec<_> = stem.split(['.', '_', '-']).collect();
+    match (extension, &words[..]) {
+        ("go", _) => stem.ends_with("_test"),
+        (_, [.., "test" | "tests"] | [_, .., "spec"]) => true,
+        ("rs", _) => false,
+        _ => words[0] == "test",
     }
 }
 
@@ -166,6 +179,9 @@ mod tests {
     fn files_are_told_apart_by_their_names() {
         for (path, role) in [
             ("src/contest.py", Role::Source),
+            ("src/test_command.rs", Role::Source),
+            ("src/spec.ts", Role::Source),
+            ("test_cart.py", Role::Test),
             ("pkg/sum_test.go", Role::Test),
             ("web/cart.spec.ts", Role::Test),
             ("tests/data/input.json", Role::Test),

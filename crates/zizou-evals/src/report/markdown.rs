@@ -5,6 +5,18 @@ use zizou_agent::journal::printable;
 use super::Report;
 
 impl Report {
+    /// A paragraph for each model, which suits a narrow screen better than the table does.
+    pub fn to_brief(&self) -> String {
+        let table = self.table();
+        let mut page = format!("{}\n", escaped(&self.title()));
+        for row in &table[1..] {
+            let figures = table[0].iter().zip(row).skip(1).map(|(name, cell)| format!("{name} **{}**", escaped(cell)));
+            page += &format!("\n### {}\n\n{}\n", escaped(&row[0]), figures.collect::<Vec<_>>().join(" · "));
+        }
+        page.extend(self.remarks().iter().map(|remark| format!("\n{}\n", escaped(remark))));
+        page
+    }
+
     /// The table, and each failure's checks and diff.
     pub fn to_markdown(&self) -> String {
         let mut page = format!("# Evals\n\n{}\n\n", escaped(&self.title()));

@@ -50,6 +50,9 @@ pub struct Report {
     pub skipped: BTreeMap<String, String>,
     /// The project's files that changed while the suite ran. There should be none.
     pub project_changes: Vec<String>,
+    /// The reasoning level and context budget that each model was measured at.
+    #[serde(default)]
+    pub setups: BTreeMap<String, String>,
     /// The figures of each model, the best first.
     pub models: Vec<Row>,
     /// Each other model against the best.
@@ -217,6 +220,7 @@ impl Report {
             skipped: BTreeMap::new(),
             project_changes: Vec::new(),
             models: contestants.iter().map(|contestant| Row::of(&contestant.name, &[], repeat)).collect(),
+            setups: BTreeMap::new(),
             comparisons: Vec::new(),
             runs: Vec::new(),
         }

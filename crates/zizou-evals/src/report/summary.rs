@@ -65,6 +65,9 @@ pub struct Comparison {
     pub p_value: f64,
     /// Whether the leader is shown to be better. If not, it is too close to call.
     pub significant: bool,
+    /// Whether the tasks are so few that no result on them could be significant.
+    #[serde(default)]
+    pub too_few_tasks: bool,
 }
 
 pub(super) fn tallies<'r>(model: &str, runs: &'r [Run]) -> BTreeMap<&'r str, Tally> {
@@ -121,8 +124,13 @@ impl Report {
         self.models = self.models.iter().map(|row| Row::of(&row.model, &self.runs, self.repeat)).collect();
         let rate = |row: &Row| row.pass_rate.unwrap_or(-1.0);
         let price = |row: &Row| row.cost_per_pass.and_then(Cost::usd).unwrap_or(Decimal::MAX);
-        self.models
-            .sort_by(|a, b| rate(b).total_cmp(&rate(a)).then(price(a).cmp(&price(b))).then(a.model.cmp(&b.model)));
+        // A rate over fewer tasks is not a rate of the same thing, so it cannot lead.
+        let most_tasks = self.models.iter().map(|row| row.tasks).max().unwrap_or(0);
+        let lacks_tasks = |row: &Row| row.tasks < most_tasks;
+        self.models.sort_by(|a, b| {
+            let by_result = rate(b).total_cmp(&rate(a)).then(price(a).cmp(&price(b)));
+            lacks_tasks(a).cmp(&lacks_tasks(b)).then(by_result).then(a.model.cmp(&b.model))
+        });
         self.comparisons = self.compare();
     }
 
@@ -137,11 +145,19 @@ impl Report {
         let differences: Vec<_> = others.iter().map(differences).collect();
         let p_values: Vec<_> = differences.iter().map(|differences| statistics::sign_flip_test(differences)).collect();
         // The leader was picked by these same runs, so every pair of models was in the running.
-        let adjusted = statistics::holm(&p_values, graded.len() * others.len() / 2);
+        let pairs = graded.len() * others.len() / 2;
+        let adjusted = statistics::holm(&p_values, pairs);
         let comparison = |((row, differences), p_value): ((&&Row, Vec<f64>), f64)| {
+            let smallest_p_value = 2.0 * 0.5_f64.powf(differences.len() as f64) * pairs as f64;
             let difference = mean(differences).unwrap_or_default();
-            let significant = p_value < SIGNIFICANCE && difference > 0.0;
-            Comparison { model: row.model.clone(), leader: leader.model.clone(), difference, p_value, significant }
+            Comparison {
+                model: row.model.clone(),
+                leader: leader.model.clone(),
+                difference,
+                p_value,
+                significant: p_value < SIGNIFICANCE && difference > 0.0,
+                too_few_tasks: smallest_p_value >= SIGNIFICANCE,
+            }
         };
         others.iter().zip(differences).zip(adjusted).map(comparison).collect()
     }

@@ -11,6 +11,9 @@ use super::{Report, Row, Run};
 
 /// A model that passes less often than this is no candidate for daily work.
 const BAR: f64 = 0.8;
+/// With fewer, even a perfect score has an interval that reaches below the bar.
+const TASKS_TO_PROVE: usize = 16;
+const UNPROVEN: &str = "unproven";
 const NONE: &str = "–";
 const UNKNOWN: &str = "unknown";
 
@@ -22,6 +25,7 @@ pub(super) fn percent(share: f64) -> String {
 
 impl Row {
     /// The pass rate, as people read it.
+    #[doc(hidden)]
     pub fn pass_text(&self) -> String {
         self.pass_rate.map_or(NONE.to_owned(), percent)
     }
@@ -51,7 +55,7 @@ impl Row {
             None => "no graded runs",
             // A mean of thirds and fifths can fall a hair short of the bar that it meets.
             Some((rate, _)) if rate + 1e-9 < BAR => "no candidate",
-            Some((_, [low, _])) if low < BAR => "unproven",
+            Some((_, [low, _])) if low < BAR => UNPROVEN,
             Some(_) => "candidate",
         }
     }
@@ -111,7 +115,22 @@ impl Report {
             let verdict = if versus.significant { "the leader is better" } else { "too close to call" };
             let (points, p) = (versus.difference * 100.0, versus.p_value);
             let p = if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
-            remarks.push(format!("{} leads {} by {points:.0} points: {verdict} ({p}).", versus.leader, versus.model));
+            let hint =
+                if versus.too_few_tasks { " It takes more tasks to tell; more repeats will not help." } else { "" };
+            let gap = match points.round() {
+                0.0 => format!("{} and {} are level", versus.leader, versus.model),
+                ..0.0 => {
+                    format!("{} trails {} by {:.0} points on the tasks of both", versus.leader, versus.model, -points)
+                }
+                _ => format!("{} leads {} by {points:.0} points", versus.leader, versus.model),
+            };
+            remarks.push(format!("{gap}: {verdict} ({p}).{hint}"));
+        }
+        for row in self.models.iter().filter(|row| self.shard.is_none() && (1..self.tasks.len()).contains(&row.tasks)) {
+            remarks.push(format!("{} was graded on only {} of the {} tasks.", row.model, row.tasks, self.tasks.len()));
+        }
+        if self.models.iter().any(|row| row.mark() == UNPROVEN) && self.tasks.len() < TASKS_TO_PROVE {
+            remarks.push(format!("Proving {} takes at least {TASKS_TO_PROVE} tasks.", percent(BAR)));
         }
         for row in self.models.iter().filter(|row| row.lost > 0) {
             remarks.push(format!(

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
-use zizou_agent::Lineup;
 use zizou_agent::ledger::{Cost, Ledger};
+use zizou_agent::{Lineup, Settings};
 
 use crate::site::{Grounds, Site};
 use crate::task::Evidence;
@@ -45,6 +45,24 @@ impl Contestant {
         let program = command.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default();
         let name = format!("agent:{}", program.rsplit('/').next().unwrap_or_default());
         Self { name, kind: Kind::Command(command.to_owned()) }
+    }
+
+    /// Its name in the report, which no other contestant may share.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Gives it another name.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// What else decides its results, in words.
+    pub(crate) fn setup(&self, settings: &Settings) -> Option<String> {
+        let Kind::Model(lineup) = &self.kind else { return None };
+        let window = settings.window.map(|tokens| format!(", window {tokens}")).unwrap_or_default();
+        Some(format!("reasoning {}, context {}{window}", lineup.reasoning, settings.budget))
     }
 }
 

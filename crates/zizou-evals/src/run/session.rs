@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 use zizou_agent::journal::Change;
 use zizou_agent::ledger::{Stage, Usage};
-use zizou_agent::providers::ErrorKind;
-use zizou_agent::{Agent, Event, JournalLevel, Lineup, Origin, Status};
+use zizou_agent::providers::{ErrorKind, Tier};
+use zizou_agent::{Agent, Builder, Event, JournalLevel, Lineup, Origin, Status};
 
 use super::{Arena, Attempt, Blame, Mishap};
 use crate::site::Site;
@@ -23,6 +23,7 @@ pub(super) async fn drive(
     let builder = Agent::builder(&site.root).lineup(lineup.clone()).mode(task.mode).ledger(arena.ledger.clone());
     let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(site.surroundings.clone());
     let builder = builder.journal(JournalLevel::Prompts, Some(site.aside().to_owned())).redact(settings.keys());
+    let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::window);
     let mut session = builder.build().map_err(|error| EvalError::Unfit(error.to_string()))?;
     attempt.journal = session.journal();
 
@@ -33,7 +34,7 @@ pub(super) async fn drive(
         match timeout_at(referee.deadline, turn.next()).await {
             Ok(Some(event)) => referee.see(event),
             Ok(None) => break,
-            Err(_) => referee.over_budget(format!("it ran for more than {} s", task.budget.max_seconds)),
+            Err(_) => referee.call_time(lineup.main.info().tier),
         }
     }
     if attempt.mishap.is_some() {
@@ -68,16 +69,19 @@ struct Referee<'a> {
     deadline: Instant,
     tool_calls: u32,
     usage: Usage,
+    /// When the call began, if the provider has sent nothing for it yet.
+    silent_since: Option<Instant>,
 }
 
 impl<'a> Referee<'a> {
     fn new(task: &'a Task, attempt: &'a mut Attempt) -> Self {
         let deadline = Instant::now() + Duration::from_secs(task.budget.max_seconds.get().into());
-        Self { task, attempt, deadline, tool_calls: 0, usage: Usage::default() }
+        Self { task, attempt, deadline, tool_calls: 0, usage: Usage::default(), silent_since: None }
     }
 
     fn see(&mut self, event: Event) {
         let evidence = &mut self.attempt.evidence;
+        let silence = self.silent_since.take().map(|since| since.elapsed()).unwrap_or_default();
         match event {
             Event::ToolStarted { origin: Origin::Model | Origin::Fallback, .. } => {
                 self.tool_calls += 1;
@@ -97,11 +101,23 @@ impl<'a> Referee<'a> {
                 self.attempt.note_usage(&self.usage);
             }
             // Waiting for the provider is not the model's time.
-            Event::Retrying { wait_ms, .. } => self.deadline += Duration::from_millis(wait_ms),
+            Event::Retrying { wait_ms, .. } => self.deadline += silence + Duration::from_millis(wait_ms),
+            Event::Calling { .. } => self.silent_since = Some(Instant::now()),
             Event::Unanswered { stage: Stage::Route, kind, reason, .. } => {
                 self.attempt.mishap = Some(mishap_of(kind, reason)).filter(|mishap| mishap.blame != Blame::Contestant);
             }
             _ => {}
+        }
+    }
+
+    /// A host that has never answered is down. A local model that has not is too slow.
+    fn call_time(&mut self, tier: Tier) {
+        let seconds = self.task.budget.max_seconds;
+        if tier == Tier::Hosted && self.silent_since.is_some() && self.usage.calls == 0 {
+            let message = format!("the provider sent no reply in {seconds} s");
+            self.attempt.mishap = Some(mishap_of(ErrorKind::BrokenStream, message));
+        } else {
+            self.over_budget(format!("it ran for more than {seconds} s"));
         }
     }
 

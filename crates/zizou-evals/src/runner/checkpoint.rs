@@ -21,7 +21,8 @@ impl Checkpoint {
     /// The file for this combination of tasks, models, repeats and shard, and with `resume` its runs.
     pub(super) fn open(project: &Project, report: &Report, resume: bool) -> Result<(Self, Vec<Run>), EvalError> {
         let models: Vec<_> = report.models.iter().map(|row| &row.model).collect();
-        let identity = serde_json::to_vec(&(&report.tasks, models, report.repeat, report.shard)).unwrap_or_default();
+        let identity = serde_json::to_vec(&(&report.tasks, models, &report.setups, report.repeat, report.shard))
+            .unwrap_or_default();
         let folder = project_folder(project.root(), "evals").at(project.root())?;
         let path = folder.join(format!("unfinished-v{FORMAT}-{}.jsonl", &blake3::hash(&identity).to_hex()[..16]));
 

@@ -12,7 +12,7 @@ use checkpoint::Checkpoint;
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
-use zizou_agent::ledger::Cost;
+use zizou_agent::ledger::{Cost, Ledger};
 use zizou_agent::providers::{Client, Tier};
 
 use crate::run::{Arena, Kind, run};
@@ -32,10 +32,11 @@ pub struct Runner {
     pause: Duration,
     shard: Option<Shard>,
     resume: bool,
+    ledger: Option<Ledger>,
 }
 
 /// How far a suite has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Progress<'a> {
     /// The run that has just ended. There is none at the start.
@@ -65,7 +66,12 @@ struct Slot<'a> {
 impl Runner {
     /// Runs each task once. The spend cap is the one in the project's settings.
     pub fn new(project: Project) -> Self {
-        Self { project, repeat: 1, jobs: None, pause: Duration::ZERO, shard: None, resume: false }
+        Self { project, repeat: 1, jobs: None, pause: Duration::ZERO, shard: None, resume: false, ledger: None }
+    }
+
+    /// Spends against this ledger and its cap, in place of a new one.
+    pub fn ledger(self, ledger: Ledger) -> Self {
+        Self { ledger: Some(ledger), ..self }
     }
 
     /// Runs each task this many times.
@@ -74,8 +80,8 @@ impl Runner {
     }
 
     /// Has this many runs under way at once. The default is four, or one with a local model or a pause.
-    pub fn jobs(self, jobs: Option<usize>) -> Self {
-        Self { jobs, ..self }
+    pub fn jobs(self, jobs: impl Into<Option<usize>>) -> Self {
+        Self { jobs: jobs.into(), ..self }
     }
 
     /// Waits this long after a run starts or ends before the next starts.
@@ -84,8 +90,8 @@ impl Runner {
     }
 
     /// Does only this share of the runs.
-    pub fn shard(self, shard: Option<Shard>) -> Self {
-        Self { shard, ..self }
+    pub fn shard(self, shard: impl Into<Option<Shard>>) -> Self {
+        Self { shard: shard.into(), ..self }
     }
 
     /// Takes over the graded runs of the same suite, if that was left unfinished.
@@ -106,6 +112,9 @@ impl Runner {
         let mut slots = self.schedule(&tasks, contestants)?;
         let mut report = Report::new(self.project.commit(), suite, &tasks, contestants, self.repeat);
         (report.shard, report.skipped) = (self.shard, skipped);
+        let setup =
+            |contestant: &Contestant| Some((contestant.name.clone(), contestant.setup(self.project.settings())?));
+        report.setups = contestants.iter().filter_map(setup).collect();
 
         let (mut checkpoint, earlier) = Checkpoint::open(&self.project, &report, self.resume)?;
         let graded: HashSet<_> = earlier.iter().filter(|run| !run.lost).map(Run::identity).collect();
@@ -115,7 +124,7 @@ impl Runner {
         let cost = crate::report::total_cost(&earlier);
         let mut progress = Progress { latest: None, done: total - slots.len(), total, passed, cost };
         report.runs = earlier;
-        observe(progress);
+        observe(progress.clone());
 
         let before = self.project.fingerprint();
         let mut record = |run: Run| {
@@ -176,7 +185,7 @@ impl Runner {
     }
 
     fn arena(&self, suite: &Suite, contestants: &[Contestant]) -> Result<Arena, EvalError> {
-        let ledger = self.project.settings().ledger(self.project.root());
+        let ledger = self.ledger.clone().unwrap_or_else(|| self.project.settings().ledger(self.project.root()));
         let mut names = HashSet::new();
         for Contestant { name, kind } in contestants {
             let problem = match kind {

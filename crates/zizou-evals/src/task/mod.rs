@@ -166,7 +166,7 @@ impl Task {
         }
         let task: Self = parse_toml(path, &text)?;
         if task.prompt.trim().is_empty() || task.assertions.is_empty() {
-            return Err(EvalError::Unfit(format!(
+            return Err(EvalError::InvalidTask(format!(
                 "{}: a task needs a `prompt` and at least one of `assertions`",
                 path.display()
             )));

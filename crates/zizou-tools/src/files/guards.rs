@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-const COMMENT_OPENERS: &[&str] = &["//", "#", "/*", "*", "<!--", "--", "{/*", ";", "...", "…", "[", "("];
+const COMMENT_OPENERS: &[&str] = &["//", "#", "/*", "*", "<!--", "--", "{/*", ";"];
+/// Prose can begin like this, and so can code such as `[first, ...rest]`.
+const ASIDE_OPENERS: &[&str] = &["...", "…", "[", "("];
 const WHAT_IS_LEFT_OUT: &[&str] = &["rest", "remaining", "remainder", "existing", "other", "previous", "original"];
 const LEFT_AS_IT_WAS: &[&str] = &["unchanged", "same", "before", "omitted", "here", "remain", "remains", "brevity"];
 const TWIN_MARKS: &[&str] =
@@ -19,7 +21,12 @@ pub(super) fn elision<'n>(old: &str, new: &'n str) -> Option<&'n str> {
 }
 
 fn is_placeholder(line: &str) -> bool {
-    if !COMMENT_OPENERS.iter().any(|opener| line.starts_with(opener)) {
+    let comment = COMMENT_OPENERS.iter().find_map(|opener| line.strip_prefix(opener));
+    let is_aside = ASIDE_OPENERS.iter().any(|opener| line.starts_with(opener)) && !line.contains([',', '=', ';']);
+    if comment.is_some_and(|comment| ["...", "…"].contains(&comment.trim_matches([' ', '*', '/', '-', '>', '}']))) {
+        return true;
+    }
+    if comment.is_none() && !is_aside {
         return false;
     }
     let lower = line.to_lowercase();
@@ -54,10 +61,22 @@ mod tests {
     #[test]
     fn a_placeholder_is_told_from_a_comment() {
         let old = "code\n".repeat(100);
-        for line in ["// ...other functions as before", "# ... existing code ...", "<!-- rest of the page -->"] {
+        for line in [
+            "// ...",
+            "/* … */",
+            "// ...other functions as before",
+            "# ... existing code ...",
+            "<!-- rest of the page -->",
+        ] {
             assert_eq!(elision(&old, &format!("code\n  {line}\n")), Some(line));
         }
-        for line in ["// Returns the remaining time.", "...rest,", "let same = other;", "# Call this before saving"] {
+        for line in [
+            "// Returns the remaining time.",
+            "...rest,",
+            "[first, ...rest] = all",
+            "let same = other;",
+            "# Call this before saving",
+        ] {
             assert_eq!(elision(&old, line), None);
         }
         assert_eq!(elision(&format!("{old}// rest of it\n"), "// rest of it\n"), None);

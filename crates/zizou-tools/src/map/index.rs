@@ -93,13 +93,17 @@ impl Index {
         let count = self.files.len();
         self.files.retain(|file| found.get(&file.path) == Some(&file.stamp) && found.remove(&file.path).is_some());
         if self.files.len() < count {
-            self.add(Vec::new());
+            self.note_change();
         }
         found.into_iter().map(|(path, stamp)| (stamp, path)).collect()
     }
 
     pub(super) fn add(&mut self, files: Vec<File>) {
         self.files.extend(files);
+        self.note_change();
+    }
+
+    fn note_change(&mut self) {
         (self.needs_weighing, self.needs_saving) = (true, true);
     }
 

@@ -45,6 +45,7 @@ struct Shared {
 struct State {
     index: Index,
     is_refreshing: bool,
+    is_whole: bool,
 }
 
 impl RepoMap {
@@ -58,6 +59,7 @@ impl RepoMap {
         if std::mem::replace(&mut self.0.state().is_refreshing, true) {
             return;
         }
+        self.0.files_found.store(0, Ordering::Relaxed);
         let shared = Arc::clone(&self.0);
         thread::spawn(move || {
             shared.refresh();
@@ -78,6 +80,11 @@ impl RepoMap {
         if self.0.files_found.load(Ordering::Relaxed) < SMALL_PROJECT {
             drop(self.0.progressed.wait_timeout_while(self.0.state(), SMALL_PROJECT_PATIENCE, is_pending));
         }
+    }
+
+    /// Whether every file has been indexed at least once.
+    pub fn is_whole(&self) -> bool {
+        self.0.state().is_whole
     }
 
     /// What is ready of the map, in at most `max_bytes`. If not all fits, `prompt` helps to choose.
@@ -133,7 +140,9 @@ impl Shared {
                 saved = Instant::now();
             }
         }
-        self.state().index.save(&self.root);
+        let mut state = self.state();
+        state.is_whole = true;
+        state.index.save(&self.root);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The map as text: each file, then its symbols, indented.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -64,7 +64,7 @@ pub(super) fn render(files: &[File], prompt: &str, max_bytes: usize) -> String {
         return text;
     }
     text = top_level(files, max_bytes / 6);
-    for (file, symbols) in choose(files, &Interest::of(prompt), max_bytes - text.len()) {
+    for Excerpt { file, symbols } in choose(files, &Interest::of(prompt), max_bytes - text.len()) {
         write_file(&mut text, &files[file], |symbol| symbols.contains(&symbol));
     }
     text
@@ -85,34 +85,56 @@ fn top_level(files: &[File], max_bytes: usize) -> String {
     if line.len() < max_bytes { line + "\n" } else { String::new() }
 }
 
-/// The symbols that fit, by file, with the best file first.
-fn choose(files: &[File], interest: &Interest<'_>, mut room: usize) -> Vec<(usize, BTreeSet<usize>)> {
-    let mut ranked = Vec::new();
-    for (at, file) in files.iter().enumerate() {
-        ranked.extend(interest.scores(file).enumerate().map(|(symbol, score)| (score, at as u32, symbol as u32)));
-    }
-    let best_first = |a: &(f32, u32, u32), b: &(f32, u32, u32)| b.0.total_cmp(&a.0).then((a.1, a.2).cmp(&(b.1, b.2)));
-    if room / SHORTEST_LINE < ranked.len() {
-        ranked.select_nth_unstable_by(room / SHORTEST_LINE, best_first);
-        ranked.truncate(room / SHORTEST_LINE);
-    }
-    ranked.sort_unstable_by(best_first);
+/// A symbol, by its place in the index.
+struct Candidate {
+    score: f32,
+    file: usize,
+    symbol: usize,
+}
 
-    let mut chosen: BTreeMap<usize, (usize, BTreeSet<usize>)> = BTreeMap::new();
-    for (rank, (_, at, symbol)) in ranked.into_iter().enumerate() {
-        let (file, known) = (&files[at as usize], chosen.get(&(at as usize)).map(|(_, symbols)| symbols));
-        let mut new = with_parents(file, symbol as usize);
-        new.retain(|symbol| known.is_none_or(|known| !known.contains(symbol)));
-        let line = |at: usize| indent(file.symbols[at].depth) + file.signatures.lines().nth(at).map_or(0, str::len) + 1;
-        let size = new.iter().copied().map(line).sum::<usize>() + if known.is_some() { 0 } else { file.path.len() + 1 };
-        if size <= room && known.is_none_or(|known| known.len() < MAX_SYMBOLS_PER_FILE) {
-            room -= size;
-            chosen.entry(at as usize).or_insert((rank, BTreeSet::new())).1.extend(new);
-        }
+/// The symbols of one file that are shown.
+struct Excerpt {
+    file: usize,
+    symbols: BTreeSet<usize>,
+}
+
+/// The `count` best symbols, best first.
+fn best_symbols(files: &[File], interest: &Interest<'_>, count: usize) -> Vec<Candidate> {
+    let mut all = Vec::new();
+    for (file, entry) in files.iter().enumerate() {
+        all.extend(interest.scores(entry).enumerate().map(|(symbol, score)| Candidate { score, file, symbol }));
     }
-    let mut chosen: Vec<_> = chosen.into_iter().collect();
-    chosen.sort_by_key(|(_, (rank, _))| *rank);
-    chosen.into_iter().map(|(file, (_, symbols))| (file, symbols)).collect()
+    let best_first = |a: &Candidate, b: &Candidate| {
+        b.score.total_cmp(&a.score).then_with(|| (a.file, a.symbol).cmp(&(b.file, b.symbol)))
+    };
+    if count < all.len() {
+        all.select_nth_unstable_by(count, best_first);
+        all.truncate(count);
+    }
+    all.sort_unstable_by(best_first);
+    all
+}
+
+/// The symbols that fit, by file, with the best file first.
+fn choose(files: &[File], interest: &Interest<'_>, mut room: usize) -> Vec<Excerpt> {
+    let mut chosen: Vec<Excerpt> = Vec::new();
+    for candidate in best_symbols(files, interest, room / SHORTEST_LINE) {
+        let file = &files[candidate.file];
+        let known = chosen.iter_mut().find(|excerpt| excerpt.file == candidate.file);
+        let mut new = with_parents(file, candidate.symbol);
+        new.retain(|symbol| known.as_ref().is_none_or(|known| !known.symbols.contains(symbol)));
+        let line = |at: usize| indent(file.symbols[at].depth) + file.signatures.lines().nth(at).map_or(0, str::len) + 1;
+        let heading = if known.is_some() { 0 } else { file.path.len() + 1 };
+        let size = heading + new.iter().copied().map(line).sum::<usize>();
+        match known {
+            _ if size > room => continue,
+            Some(known) if known.symbols.len() >= MAX_SYMBOLS_PER_FILE => continue,
+            Some(known) => known.symbols.extend(new),
+            None => chosen.push(Excerpt { file: candidate.file, symbols: new.into_iter().collect() }),
+        }
+        room -= size;
+    }
+    chosen
 }
 
 fn with_parents(file: &File, symbol: usize) -> Vec<usize> {

@@ -1,5 +1,7 @@
 //! Whether a call may run: allow, deny or ask.
 
+mod family;
+mod needs;
 mod read_only;
 mod rule;
 mod script;
@@ -8,19 +10,13 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use read_only::{Paths, is_read_only};
+use family::{begins, family};
+use needs::Needs;
 use rule::Scope;
 pub use rule::{Rule, RuleError};
 use script::{Script, Word};
 
 use crate::{Access, ToolError, Workspace, is_secret};
-
-/// A line that could be in more folders than this is asked about.
-const MAX_FOLDERS: usize = 8;
-
-/// Programs that run whatever they are given, so a grant of the program alone would grant everything.
-const RUNS_ANYTHING: &[&str] =
-    &["bash", "env", "eval", "exec", "find", "node", "perl", "python", "python3", "ruby", "sh", "sudo", "xargs", "zsh"];
 
 /// The permissions of a session.
 #[derive(Clone, Debug, Default)]
@@ -163,81 +159,5 @@ impl Policy {
                 Decision::Ask(Offer { target: Some(exact), wider, caution: None })
             }
         }
-    }
-}
-
-fn begins(command: &[Word], rule: &Rule) -> bool {
-    let Scope::Prefix(prefix) = &rule.0 else { return false };
-    prefix.len() <= command.len() && prefix.iter().zip(command).all(|(wanted, word)| word.literal() == Some(wanted))
-}
-
-/// The rule for a command's program and subcommand.
-fn family(command: &[Word]) -> Option<Rule> {
-    let words: Vec<_> = command.iter().map_while(Word::literal).collect();
-    let is_subcommand = |word: &str| word.starts_with(char::is_alphabetic) && !word.contains(['/', '.', '=', ' ']);
-    let runs_anything = RUNS_ANYTHING.contains(&words.first()?.rsplit('/').next()?);
-    let length = match words[1..] {
-        ["-m" | "run", name, ..] if is_subcommand(name) => 3,
-        [script, ..] if runs_anything && script.contains('.') && Path::new(script).extension().is_some() => 2,
-        _ if runs_anything => return None,
-        [subcommand, ..] if is_subcommand(subcommand) => 2,
-        _ => 1,
-    };
-    Some(Rule(Scope::Prefix(words[..length].iter().map(|word| (*word).to_owned()).collect())))
-}
-
-/// The parts of a line that are not plainly read-only.
-struct Needs {
-    commands: Vec<Vec<Word>>,
-    writes: Vec<PathBuf>,
-}
-
-impl Needs {
-    fn of(script: &Script, workspace: &Workspace) -> Option<Self> {
-        let mut place = Place { workspace, folders: vec![workspace.root().to_owned()] };
-        let (moves, others): (Vec<_>, Vec<_>) =
-            script.commands.iter().partition(|words| words[0].literal() == Some("cd"));
-        for command in moves {
-            let [_, Word::Literal(folder)] = &command[..] else { return None };
-            // `cd` reads `..` by name, and not by where a link leads.
-            if folder.starts_with('-') || folder.contains("..") || !place.is_open(folder) {
-                return None;
-            }
-            place.folders.extend(place.candidates(folder).collect::<Vec<_>>());
-            if place.folders.len() > MAX_FOLDERS {
-                return None;
-            }
-        }
-        script.reads.iter().all(|path| place.is_open(path)).then(|| Self {
-            commands: others.into_iter().filter(|command| !is_read_only(command, &place)).cloned().collect(),
-            writes: script.writes.iter().flat_map(|path| place.candidates(path)).collect(),
-        })
-    }
-}
-
-/// Every folder that a line could be in, since any `cd` in it may fail or be skipped.
-struct Place<'a> {
-    workspace: &'a Workspace,
-    folders: Vec<PathBuf>,
-}
-
-impl Place<'_> {
-    fn candidates<'s>(&'s self, path: &'s str) -> impl Iterator<Item = PathBuf> + 's {
-        self.folders.iter().map(move |folder| folder.join(path))
-    }
-}
-
-impl Paths for Place<'_> {
-    fn is_open(&self, path: &str) -> bool {
-        let may_read = |path| Policy::default().decide(&Access::Read(path), self.workspace);
-        self.candidates(path).all(|path| may_read(path) == Decision::Allow(Trust::ReadOnly))
-    }
-
-    fn is_folder(&self, path: &str) -> bool {
-        self.candidates(path).any(|path| path.is_dir())
-    }
-
-    fn is_file(&self, path: &str) -> bool {
-        !self.is_folder(path) && self.candidates(path).any(|path| path.is_file())
     }
 }

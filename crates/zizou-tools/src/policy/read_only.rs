@@ -78,7 +78,7 @@ fn listed(program: &str, arguments: &[Word], paths: &dyn Paths) -> bool {
         Word::Computed => false,
         Word::Pattern(pattern) => operands == Operands::Names && is_plain_pattern(pattern),
         Word::Literal(_) if operands == Operands::Text => true,
-        Word::Literal(flag) if flag.starts_with('-') => is_flag_of(flag, letters),
+        Word::Literal(flag) if flag.starts_with('-') && flag != "-" => is_flag_of(flag, letters),
         Word::Literal(_) if std::mem::take(&mut awaits_pattern) => true,
         Word::Literal(path) => paths.is_open(path) && !(operands == Operands::Contents && paths.is_folder(path)),
     })

@@ -42,6 +42,8 @@ pub struct RuleError {
 impl Rule {
     /// The rule for exactly this file.
     pub(super) fn file(name: &Path) -> Option<Self> {
+        // The root folder's name would read as everything below it.
+        name.file_name()?;
         format!("file({})", globset::escape(name.to_str()?)).parse().ok()
     }
 

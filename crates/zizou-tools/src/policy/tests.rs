@@ -82,6 +82,7 @@ fn whatever_could_write_or_show_a_secret_asks() {
         "cd door && cat x",
         "cat ~/.ssh/id_rsa",
         "grep -r x .",
+        "grep - .env",
         "echo $SECRET",
     ] {
         assert!(asks(Policy::default().decide(&run(line), &workspace)), "{line}");
@@ -109,7 +110,19 @@ fn the_wider_offer_is_the_program_and_its_subcommand() {
     };
     assert_eq!(wider("cargo test --lib | tail && npm run lint"), "run(cargo test) run(npm run lint)");
     assert_eq!(wider("python3 -m pytest -x"), "run(python3 -m pytest)");
-    assert_eq!(wider("make && bash -c 'rm x'"), "");
+    for line in
+        ["make && bash -c 'rm x'", "timeout 5 make", "python3.12 -c 1", "git -C src commit", "npx -y x", "awk 1"]
+    {
+        assert_eq!(wider(line), "", "{line}");
+    }
+    assert_eq!(wider("npx eslint src"), "run(npx eslint)");
+}
+
+#[test]
+fn approving_the_root_folder_grants_nothing_below_it() {
+    let (_folder, workspace) = project();
+    let Decision::Ask(offer) = Policy::default().decide(&Access::Read("/".into()), &workspace) else { panic!() };
+    assert_eq!(offer.target, None);
 }
 
 #[test]

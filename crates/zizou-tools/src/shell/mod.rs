@@ -1,5 +1,7 @@
 //! Running commands: no terminal, no keys, bounded output, and nothing left behind.
 
+#[cfg(target_os = "linux")]
+mod caches;
 mod capture;
 mod process;
 #[cfg_attr(not(target_os = "linux"), path = "no_sandbox.rs")]
@@ -167,7 +169,8 @@ impl Shell {
         command.env_clear().envs(&self.surroundings.variables).envs(UNATTENDED.iter().copied());
         command.env("PWD", &self.folder).env_remove("CDPATH").env_remove("BASH_ENV");
 
-        let scratch = self.scratch.get_or_init(|| TempDir::with_prefix("zizou-").ok()).as_ref().map(TempDir::path);
+        let make_scratch = || TempDir::with_prefix_in("zizou-", std::env::temp_dir().canonicalize().ok()?).ok();
+        let scratch = self.scratch.get_or_init(make_scratch).as_ref().map(TempDir::path);
         let mut sandbox = None;
         if trust != Trust::Approved {
             command.envs(scratch.map(|scratch| ("TMPDIR", scratch)));

@@ -9,29 +9,13 @@ use landlock::{
 };
 
 use super::Surroundings;
+use super::caches::package_caches;
 
 /// The newest version whose rights are all about reading and writing files.
 const VERSION: ABI = ABI::V3;
 
 const SHARED: &[&str] =
     &["/tmp", "/var/tmp", "/dev/null", "/dev/zero", "/dev/full", "/dev/shm", "/dev/tty", "/dev/ptmx", "/dev/pts"];
-
-/// In the home folder. Folders of programs, such as `.cargo/bin`, are not among them.
-const CACHES: &[&str] = &[
-    ".bun/install/cache",
-    ".cache",
-    ".cargo/.global-cache",
-    ".cargo/.package-cache",
-    ".cargo/.package-cache-mutate",
-    ".cargo/git",
-    ".cargo/registry",
-    ".gradle/caches",
-    ".local/share/pnpm/store",
-    ".m2/repository",
-    ".npm",
-    ".yarn/berry/cache",
-    "go/pkg",
-];
 
 /// Whether commands that no person approved can be confined on this system.
 pub fn sandbox_is_available() -> bool {
@@ -48,10 +32,10 @@ impl Sandbox {
         if !sandbox_is_available() {
             return Ok(None);
         }
-        let caches = around.home.iter().flat_map(|home| CACHES.iter().map(|cache| home.join(cache)));
+        let caches = package_caches(folder, around);
         let own = [folder].into_iter().chain(scratch).map(Path::to_owned).chain(around.added.iter().cloned());
         let writable: Vec<_> = SHARED.iter().map(PathBuf::from).chain(caches).chain(own).collect();
-        let hidden: Vec<_> = around.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let hidden: Vec<_> = around.hidden.iter().map(|path| real_path(path)).collect();
 
         let build = || {
             let mut rules = Ruleset::default().handle_access(AccessFs::from_all(VERSION))?.create()?;
@@ -61,6 +45,8 @@ impl Sandbox {
             for path in writable.iter().filter_map(|path| path.canonicalize().ok()) {
                 grant(&mut rules, &path, AccessFs::from_all(VERSION), &hidden)?;
             }
+            // A workspace such as the home folder holds hidden folders, and must still be listed.
+            grant(&mut rules, folder, AccessFs::ReadDir.into(), &[])?;
             Ok::<_, RulesetError>(rules)
         };
         build().map(|rules| Some(Self(rules))).map_err(io::Error::other)
@@ -74,6 +60,12 @@ impl Sandbox {
     pub(super) fn enter(self) -> io::Result<()> {
         self.0.restrict_self().map(drop).map_err(|_| io::ErrorKind::PermissionDenied.into())
     }
+}
+
+/// The path without links, whether or not it exists yet: a key may be stored while the session runs.
+fn real_path(path: &Path) -> PathBuf {
+    let resolved = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }
 
 /// Landlock can only allow, so a folder with something hidden inside is granted child by child.

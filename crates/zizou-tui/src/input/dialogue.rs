@@ -35,12 +35,22 @@ pub(super) fn takes(app: &mut App, key: KeyEvent) -> bool {
 fn answer(app: &mut App, key: KeyEvent) -> bool {
     let now = app.now;
     let Some(Overlay::Dialogue(dialogue)) = &mut app.overlay else { return false };
+    if let Some(letter) = dialogue.release() {
+        app.draft.insert(&letter.to_string());
+        return false;
+    }
     if !dialogue.is_armed(now) {
         return false;
     }
     let letter = key.code.as_char().filter(|_| key.modifiers.difference(KeyModifiers::SHIFT).is_empty());
     let reply = match (&mut dialogue.field, vertical(key)) {
         _ if key.code == KeyCode::Esc => return false,
+        // What was typed ahead may be an objection, so it is offered as the answer, and not passed over.
+        (Some(field), _) if is_plain_enter(key) && field.is_empty() && !app.draft.is_empty() => {
+            field.replace(&app.draft.whole());
+            app.draft.cut_all();
+            None
+        }
         (Some(_), _) if is_plain_enter(key) => dialogue.written(),
         (Some(field), _) => {
             edit(field, key);
@@ -51,8 +61,11 @@ fn answer(app: &mut App, key: KeyEvent) -> bool {
             dialogue.select(direction);
             None
         }
-        // With a message half typed, Enter is meant for the message.
-        (None, _) if is_plain_enter(key) && (app.draft.is_empty() || dialogue.was_moved) => dialogue.pick_selected(),
+        // With a message half typed, Enter is meant for the message, and so is a letter that others follow.
+        (None, _) if !app.draft.is_empty() && !dialogue.was_moved => {
+            return letter.is_some_and(|letter| dialogue.hold(letter, now));
+        }
+        (None, _) if is_plain_enter(key) => dialogue.pick_selected(),
         (None, _) => match letter.and_then(|letter| dialogue.option_for(letter)) {
             Some(position) => dialogue.pick(position),
             None => return false,

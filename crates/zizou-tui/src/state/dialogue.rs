@@ -40,6 +40,8 @@ pub(crate) struct Dialogue {
     pub(crate) field: Option<Draft>,
     armed_at: Instant,
     lone_letter_until: Option<Instant>,
+    /// An answer's key that may yet turn out to be the start of a word.
+    held: Option<char>,
 }
 
 fn answer(key: char, label: impl Into<String>, reply: Reply) -> Answer {
@@ -82,8 +84,16 @@ impl Dialogue {
             Question::Clarify(..) | Question::Confirm(_) => Vec::new(),
         };
         let (field, armed_at) = (answers.is_empty().then(Draft::default), now + SEEN_AFTER);
-        let mut dialogue =
-            Self { question, answers, selected: 0, was_moved: false, field, armed_at, lone_letter_until: None };
+        let mut dialogue = Self {
+            question,
+            answers,
+            selected: 0,
+            was_moved: false,
+            field,
+            armed_at,
+            lone_letter_until: None,
+            held: None,
+        };
         last_typed.into_iter().for_each(|at| dialogue.wait_for_typing(at));
         dialogue
     }
@@ -135,8 +145,24 @@ impl Dialogue {
         self.lone_letter_until = is_answer.then(|| now + LONE_LETTER_PAUSE);
     }
 
+    /// Keeps `letter` back for a moment if it could be an answer, and says whether it did.
+    /// A wide grant is never given this way: "a" is a word too.
+    pub(crate) fn hold(&mut self, letter: char, now: Instant) -> bool {
+        self.held = Some(letter).filter(|letter| "yYnNo".contains(*letter) && self.option_for(*letter).is_some());
+        self.lone_letter_until = self.held.map(|_| now + LONE_LETTER_PAUSE);
+        self.held.is_some()
+    }
+
+    pub(crate) fn release(&mut self) -> Option<char> {
+        self.held.take().inspect(|_| self.lone_letter_until = None)
+    }
+
     pub(crate) fn settled(&self, now: Instant) -> Option<Reply> {
-        self.lone_letter_until.filter(|until| now >= *until).and_then(|_| self.written())
+        self.lone_letter_until.filter(|until| now >= *until)?;
+        match self.held {
+            Some(letter) => self.answers[self.option_for(letter)?].reply.clone(),
+            None => self.written(),
+        }
     }
 
     /// If the turn has been interrupted meanwhile, nobody hears it.
@@ -144,7 +170,7 @@ impl Dialogue {
         match (self.question, reply) {
             (Question::Approve(_, to), Reply::Grant(approval)) => drop(to.send(approval)),
             (Question::Approve(_, to), Reply::Words(reason)) => drop(to.send(Approval::Refuse(Some(reason)))),
-            (Question::Clarify(_, to), Reply::Words(words)) => drop(to.send(Some(words))),
+            (Question::Clarify(to), Reply::Words(words)) => drop(to.send(Some(words))),
             (Question::Confirm(to), Reply::Yes) => drop(to.send(Confirmation::Run)),
             (Question::Confirm(to), Reply::Words(changes)) => drop(to.send(Confirmation::Change(changes))),
             (Question::Escalate(_, to), Reply::Yes) => drop(to.send(true)),

@@ -110,7 +110,13 @@ impl Draft {
     }
 
     fn remove(&mut self, to: usize) -> String {
-        let range = self.cursor.min(to)..self.cursor.max(to);
+        let mut range = self.cursor.min(to)..self.cursor.max(to);
+        // What is left of a label would be sent in place of its paste.
+        for (start, label) in self.pastes.iter().flat_map(|(label, _)| self.text.match_indices(label.as_str())) {
+            if !range.is_empty() && start < range.end && range.start < start + label.len() {
+                range = range.start.min(start)..range.end.max(start + label.len());
+            }
+        }
         self.cursor = range.start;
         self.text.drain(range).collect()
     }

@@ -45,7 +45,6 @@ pub(crate) enum Entry {
     Note(Tone, String),
     /// Markdown that is Zizou's own, and no answer.
     Markdown(String),
-    Listing(String),
     Diff(Vec<FileChange>),
 }
 

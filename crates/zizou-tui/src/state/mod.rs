@@ -189,10 +189,8 @@ impl App {
 
     pub(crate) fn answer(&mut self, reply: Reply) {
         let Some(Overlay::Dialogue(dialogue)) = self.overlay.take() else { return };
-        match (&dialogue.question, &reply) {
-            (Question::Approve(permission, _), _) => self.transcript.resume_tool(&permission.id),
-            (_, Reply::Words(words)) => self.transcript.push(Entry::Prompt(words.clone())),
-            _ => {}
+        if let Question::Approve(permission, _) = &dialogue.question {
+            self.transcript.resume_tool(&permission.id);
         }
         dialogue.send(reply);
     }

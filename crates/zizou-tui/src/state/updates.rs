@@ -18,7 +18,7 @@ impl App {
             Update::Model(facts) => self.model = Some(facts),
             Update::Standing(standing) => self.standing = standing,
             Update::Note(tone, text) => self.note(tone, text),
-            Update::Listing(text) => self.transcript.push(Entry::Listing(text)),
+            Update::Markdown(text) => self.transcript.push(Entry::Markdown(text)),
             Update::Diff(files) if files.is_empty() => self.note(Tone::Plain, "this session has changed no file"),
             Update::Diff(files) => self.transcript.push(Entry::Diff(files)),
             Update::Progress { label, share } => {
@@ -88,13 +88,8 @@ impl App {
     }
 
     fn ask(&mut self, question: Question) {
-        match &question {
-            Question::Approve(permission, _) => self.transcript.await_approval(permission),
-            Question::Clarify(questions, _) => {
-                let list = questions.iter().zip(1..).map(|(question, number)| format!("{number}. {question}\n"));
-                self.transcript.push(Entry::Markdown(list.collect()));
-            }
-            Question::Confirm(_) | Question::Escalate(..) => {}
+        if let Question::Approve(permission, _) = &question {
+            self.transcript.await_approval(permission);
         }
         self.transcript.follow();
         self.overlay = Some(Overlay::Dialogue(Dialogue::new(question, self.now, self.last_typed)));

@@ -53,7 +53,7 @@ pub(super) fn lines(item: &Item, width: usize, highlighter: &mut Highlighter) ->
             let (mark, style) = style::tone(*tone);
             hang(mark, [Span::styled(text.trim_end(), style)], width)
         }
-        Entry::Listing(text) => hang(indent, [text.trim_end().into()], width),
+
         Entry::Diff(files) => {
             let one = |file| [vec![heading(file, room)], diff(file, None, room)].concat();
             with_margin(&indent, files.iter().map(one).collect::<Vec<_>>().join(&Line::default()))

@@ -14,7 +14,10 @@ const MAX_FAILING: usize = 4;
 
 pub(super) fn sidebar(app: &App, width: usize) -> Lines {
     let mut lines = tokens(app, width);
-    lines.extend([Line::default(), "Evals".bold().into()]);
+    // The mark is on the last line too, which a short window cuts off.
+    let is_stale = app.standing.as_ref().is_some_and(|standing| standing.is_stale);
+    let heading = ["Evals".bold()].into_iter().chain(is_stale.then(|| " (stale)".yellow()));
+    lines.extend([Line::default(), heading.collect()]);
     match &app.standing {
         Some(standing) => lines.extend(evals(standing, width)),
         None => lines.extend([Line::from("never run"), "/evals measures it".dim().into()]),

@@ -23,8 +23,8 @@ impl Approver for Asker {
         answer.unwrap_or(Approval::Refuse(None))
     }
 
-    async fn clarify(&self, questions: &[String]) -> Option<String> {
-        self.ask(|reply| Question::Clarify(questions.to_vec(), reply)).await.flatten()
+    async fn clarify(&self, _questions: &[String]) -> Option<String> {
+        self.ask(Question::Clarify).await.flatten()
     }
 
     async fn confirm(&self, _plan: &Plan) -> Confirmation {

@@ -12,7 +12,10 @@ impl Worker {
     pub(super) async fn evals(&mut self, job: EvalJob) -> Result<(), Failure> {
         let project = self.project()?;
         match job {
-            EvalJob::Run { names, models, repeat } => self.run_suite(&project, names, models, repeat).await,
+            EvalJob::Run { names, models, repeat, resume } => {
+                let runner = Runner::new(project.clone()).ledger(self.ledger.clone()).repeat(repeat).resume(resume);
+                self.run_suite(&project, &runner, names, models).await
+            }
             EvalJob::Report => self.show_latest_report(&project),
             EvalJob::Save => {
                 let turn = self.session.as_ref().zip(self.last_turn.as_ref());
@@ -38,9 +41,9 @@ impl Worker {
     async fn run_suite(
         &mut self,
         project: &Project,
+        runner: &Runner,
         names: Vec<String>,
         models: Vec<ModelName>,
-        repeat: u32,
     ) -> Result<(), Failure> {
         let suite = Suite::of_project(project)?;
         let is_task = |name: &String| suite.tasks().iter().any(|task| task.id().eq_ignore_ascii_case(name));
@@ -64,9 +67,8 @@ impl Worker {
             self.outbox
                 .progress(format!("Evals: {progress}"), Some(progress.done as f64 / progress.total.max(1) as f64));
         };
-        let runner = Runner::new(project.clone()).repeat(repeat);
         let report = runner.run(&suite, &contestants, self.stop.cancelled(), observe).await?;
-        self.outbox.send(Update::Listing(report.to_string()));
+        self.outbox.send(Update::Markdown(report.to_brief()));
         self.point_to(project, &project.save(&report)?);
         Ok(())
     }
@@ -75,7 +77,7 @@ impl Worker {
         for saved in project.reports() {
             match saved {
                 Ok((path, report)) => {
-                    self.outbox.send(Update::Listing(report.to_string()));
+                    self.outbox.send(Update::Markdown(report.to_brief()));
                     self.point_to(project, &path);
                     return Ok(());
                 }

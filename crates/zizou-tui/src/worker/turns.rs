@@ -50,7 +50,7 @@ impl Worker {
         };
         let status = relay(self.session()?.run(command), &outbox, |_| {}).await;
         if status == Status::Done {
-            outbox.note(Tone::Good, "the tests passed");
+            outbox.note(Tone::Good, "no test failed");
         }
         Ok(status != Status::Cancelled)
     }
@@ -63,16 +63,30 @@ fn is_project(folder: PathBuf) -> bool {
 /// `command`, for the tests at `path` alone.
 fn narrowed(command: String, path: Option<&str>) -> Result<String, Failure> {
     let Some(path) = path else { return Ok(command) };
-    let rust_file = path.strip_suffix(".rs").filter(|_| command == "cargo test");
-    let stem = rust_file.map(|file| file.trim_end_matches("/mod").rsplit('/').next().unwrap_or(file));
-    let (quoted, stem) = (shlex::try_quote(path)?, stem.map(shlex::try_quote).transpose()?);
-    Ok(match (command.as_str(), stem) {
-        (_, Some(stem)) if path.starts_with("tests/") => format!("{command} --test {stem}"),
-        (_, Some(stem)) => format!("{command} {stem}"),
-        ("npm test", _) => format!("npm test -- {quoted}"),
-        ("go test ./...", _) => format!("go test ./{quoted}"),
+    let quoted = shlex::try_quote(path)?;
+    Ok(match command.as_str() {
+        "cargo test" => {
+            shlex::try_join(["cargo", "test"].into_iter().chain(cargo_filter(path).iter().map(String::as_str)))?
+        }
+        "npm test" => format!("npm test -- {quoted}"),
+        "go test ./..." => format!("go test ./{quoted}"),
         _ => format!("{command} {quoted}"),
     })
+}
+
+/// Cargo picks tests by target and module, and not by path.
+fn cargo_filter(path: &str) -> Vec<String> {
+    let parts: Vec<_> =
+        path.trim_end_matches(".rs").split('/').filter(|part| !["", ".", "mod"].contains(part)).collect();
+    let start = parts.iter().position(|part| ["src", "tests"].contains(part)).unwrap_or(0);
+    let manifest = (start > 0).then(|| format!("--manifest-path={}/Cargo.toml", parts[..start].join("/")));
+    let filter = match &parts[start..] {
+        ["tests"] => Some("--tests".to_owned()),
+        ["tests", target, ..] => Some(format!("--test={target}")),
+        [] | ["src"] | ["src", "lib" | "main"] => None,
+        ["src", modules @ ..] | modules => Some(modules.join("::")),
+    };
+    manifest.into_iter().chain(filter).collect()
 }
 
 async fn relay(mut turn: Turn<'_>, outbox: &Outbox, mut observe: impl FnMut(&Event)) -> Status {
@@ -94,7 +108,9 @@ mod tests {
     #[test]
     fn a_path_is_passed_as_each_runner_takes_it() {
         for (command, path, expected) in [
-            ("cargo test", "tests/api.rs", "cargo test --test api"),
+            ("cargo test", "tests/api.rs", "cargo test '--test=api'"),
+            ("cargo test", "src/lib.rs", "cargo test"),
+            ("cargo test", "src/parser/words/", "cargo test parser::words"),
             ("cargo test", "src/parser/mod.rs", "cargo test parser"),
             ("npm test", "a b.js", "npm test -- 'a b.js'"),
             ("go test ./...", "pkg/x", "go test ./pkg/x"),
