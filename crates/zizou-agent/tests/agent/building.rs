@@ -92,3 +92,37 @@ async fn requests_only_grow_at_their_end_and_carry_steering() {
     assert!(second.messages.starts_with(&first.messages));
     assert!(second.last().contains("Also be brief."));
 }
+
+#[tokio::test]
+async fn a_last_command_fails_the_step_only_if_the_step_is_to_blame() {
+    for (calls, status) in [
+        (vec![write("a", "x"), run("grep -r absent a")], Status::Done),
+        (vec![run("exit 2"), write("a", "x"), run("exit 2")], Status::Done),
+        (vec![write("a", "x"), run("exit 2")], Status::Failed),
+    ] {
+        let model = building(calls.into_iter().chain([done(), done()]));
+        assert_eq!(one_turn(unattended(&Folder::empty(), &model), "Go").await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn a_refused_write_is_not_hidden_by_another_in_the_same_reply() {
+    let both = write(".env", "x").and_call("writeFile", json!({"path": "a", "content": "x"}));
+    let outcome = one_turn(unattended(&Folder::empty(), &building([both, done()])), "Go").await;
+    assert!(outcome.problem.unwrap().contains("`writeFile .env` was needed"));
+}
+
+#[tokio::test]
+async fn silence_is_asked_about_once_and_is_no_success() {
+    let model = building([Reply::text(""), Reply::text("")]);
+    assert_eq!(one_turn(unattended(&Folder::empty(), &model), "Go").await.status, Status::Limit);
+    assert!(requests(&model, Stage::Build)[1].last().contains("empty"));
+}
+
+#[tokio::test]
+async fn polling_between_sleeps_is_never_blocked() {
+    let rounds = (0..8).flat_map(|_| [run("sleep 0"), run("ls")]);
+    let model = building(rounds.chain([done()]));
+    assert_eq!(one_turn(unattended(&Folder::empty(), &model), "Go").await.text, "Done.");
+    assert!(requests(&model, Stage::Build).iter().all(|request| !request.last().contains("BLOCKED")));
+}

@@ -1,4 +1,4 @@
-use zizou_agent::{StepStatus, Value};
+use zizou_agent::{Route, StepStatus, Value};
 
 use crate::*;
 
@@ -47,4 +47,32 @@ async fn an_interrupted_plan_resumes_in_another_process_where_it_stopped() {
     let second =
         one_turn(unattended(&folder, &model).state_folder(state.path()).resume(first.session), "continue").await;
     assert_eq!((second.status, statuses(&second)), (Status::Done, vec![("b", StepStatus::Done)]));
+}
+
+#[tokio::test]
+async fn a_resumed_step_is_judged_on_what_it_did_before_the_interrupt() {
+    let (folder, steps) = (Folder::empty(), json!([{"id": "a", "title": "A"}]));
+    let model = building([write("a", "early")]).then(Stage::Plan, plan(steps));
+    let mut session = unattended(&folder, &model).mode(Mode::Plan).build().unwrap();
+    assert_eq!(turn(&mut session, "Go").await.0.status, Status::Error);
+
+    let model = model.then(Stage::Build, done());
+    turn(&mut session, "continue").await;
+    assert!(requests(&model, Stage::Verify)[0].last().contains("+early"));
+}
+
+#[tokio::test]
+async fn after_other_work_a_plain_go_ahead_does_not_run_an_old_plan() {
+    let (folder, steps) = (Folder::empty(), json!([{"id": "a", "title": "A"}]));
+    let model = ScriptedModel::new().then(Stage::Plan, plan(steps));
+    let mut session = unattended(&folder, &model).mode(Mode::Plan).build().unwrap();
+    turn(&mut session, "Go").await;
+
+    session.set_mode(Mode::Build);
+    let _model = [done(), done(), done()].into_iter().fold(model, |model, reply| model.then(Stage::Build, reply));
+    for (prompt, route) in
+        [("Something else", Route::Build), ("go ahead", Route::Build), ("continue the plan", Route::Plan)]
+    {
+        assert_eq!(turn(&mut session, prompt).await.0.route, route, "{prompt}");
+    }
 }

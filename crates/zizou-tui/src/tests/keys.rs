@@ -22,6 +22,22 @@ async fn typing_ahead_never_answers_a_question() {
 }
 
 #[tokio::test]
+async fn with_a_message_half_typed_only_a_lone_letter_is_an_answer() {
+    let mut bench = Bench::new();
+    bench.write("go\nalso ");
+    let mut answer = bench.ask_about("runBash", json!({"command": "make install"})).await;
+    for word in ["please ", "a ", "yes "] {
+        bench.wait(2_000);
+        bench.write(word);
+    }
+    bench.wait(2_000);
+    assert!(answer.try_recv().is_err());
+    bench.write("y");
+    bench.wait(1_000);
+    assert_eq!((answer.try_recv(), bench.app.draft.text()), (Ok(Approval::Target), "also please a yes "));
+}
+
+#[tokio::test]
 async fn a_refusal_can_carry_a_reason() {
     let mut bench = Bench::new();
     let mut answer = bench.ask_about("deleteFile", json!({"path": "tax.py"})).await;
