@@ -49,7 +49,25 @@ pub(super) fn install(server: &Server, cache: &Path, small: bool) -> Result<&'st
         format!("cannot import the model; free some disk, or delete {} to fetch it anew", folder.display())
     })?;
     fs::remove_dir_all(folder)?;
+    remove_leftovers(&cache.join("models"))?;
     Ok(SMALL)
+}
+
+/// An import leaves its inputs among the blobs, at several times the model's size.
+fn remove_leftovers(models: &Path) -> Result<()> {
+    let mut manifests = String::new();
+    for model in fs::read_dir(models.join("manifests/registry.ollama.ai/library"))? {
+        for tag in fs::read_dir(model?.path())? {
+            manifests += &fs::read_to_string(tag?.path())?;
+        }
+    }
+    for blob in fs::read_dir(models.join("blobs"))? {
+        let blob = blob?;
+        if !manifests.contains(&blob.file_name().to_string_lossy().replace('-', ":")) {
+            fs::remove_file(blob.path())?;
+        }
+    }
+    Ok(())
 }
 
 fn download(file: &str, folder: &Path) -> Result<()> {

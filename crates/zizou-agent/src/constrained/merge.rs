@@ -16,6 +16,7 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
     let is_about_spaces =
         wording.text.contains("  ") || wording.says("spaces whitespace align aligned pad padded table");
     let written = with_margin(&straightened(written, old, is_about_spaces), "");
+    let written = without_unasked_guards(old, &written, wording);
     let (lines, known) = (split(old), symbols(path, old));
     let keeps_all = !wording.takes_away();
     if keeps_all && let Some(new) = with_assignments(old, &part.text(path, old), &written) {
@@ -80,6 +81,32 @@ fn with_section(old: &str, written: &str, comes_first: bool) -> String {
         format!("{}\n\n{deeper}{}", text.trim_end(), lines[section.lines].concat())
     });
     if below.is_empty() { above } else { format!("{above}\n{below}") }
+}
+
+/// Drops each new `if` that only raises, unless errors were asked for. A model likes to add them, often in place of a fix.
+fn without_unasked_guards(old: &str, written: &str, wording: &Wording) -> String {
+    if wording.speaks_of_errors() {
+        return written.to_owned();
+    }
+    let is_new = |line: &str, starts: &[&str]| {
+        starts.iter().any(|start| line.trim_start().starts_with(start)) && !old.contains(line.trim())
+    };
+    let (lines, mut kept, mut at) = (split(written), String::new(), 0);
+    while at < lines.len() {
+        let (block, length) = match lines[at..] {
+            [_, _, close, ..] if close.trim() == "}" && lines[at].trim_end().ends_with('{') => (&lines[at..], 3),
+            _ => (&lines[at..], 2),
+        };
+        let following = block.iter().skip(length).find(|line| !is_blank(line));
+        let goes_on = following.is_some_and(|next| margin_of(next) == margin_of(block[0]) && !is_new(next, &["el"]));
+        if goes_on && is_new(block[0], &["if "]) && is_new(block[1], &["raise ", "throw "]) {
+            at += length + block[length..].iter().take_while(|line| is_blank(line)).count();
+        } else {
+            kept += lines[at];
+            at += 1;
+        }
+    }
+    kept
 }
 
 /// Drops the example calls that a model likes to append, unless output was asked for or was there before.
@@ -158,6 +185,14 @@ mod tests {
         let written = "import math\nimport os\nclass A:\n    def a(self):\n        pass\n    def b(self):\n        return math.pi\n";
         let expected = "import math\n\nclass A:\n    def a(self):\n        return 1\n\n    def b(self):\n        return math.pi\n\n\nx = A()\n";
         assert_eq!(merged("a.py", old, Part::NewDefinition(vec![1]), written, "Add a method b"), expected);
+    }
+
+    #[test]
+    fn a_guard_stays_only_if_it_was_asked_for() {
+        let old = "def half(n):\n    return n * 2\n";
+        let written = "def half(n):\n    if not n:\n        raise ValueError()\n\n    return n / 2\n";
+        assert_eq!(merged("a.py", old, Part::Whole, written, "half() doubles. Fix it."), old.replace('*', "/"));
+        assert_eq!(merged("a.py", old, Part::Whole, written, "Fix half(), and raise on zero."), written);
     }
 
     #[test]

@@ -11,6 +11,8 @@ const BORROWING: &str = "import imports importing use uses using read reads load
 const OTHER_CHANGES: &str = "fix change update rename replace set edit modify refactor correct bump raise lower increase \
     decrease enable disable turn switch convert use append insert sort should must fails crashes wrong broken bug \
     take need needs want instead return returns typo error handle allow support reduce double call";
+const ERRORS: &str = "raise raises throw throws error errors exception validate validates validation invalid reject \
+    rejects refuse refuses check checks guard prevent allow allows allowed must cannot never only";
 const RUNNING: &str = "run execute install compile";
 const TESTS: &str = "test tests spec specs";
 const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv env go h hpp html ini java js json jsx kt lua md mjs cjs php py rb \
@@ -166,6 +168,10 @@ impl Wording {
 
     pub(super) fn reports_fault(&self) -> bool {
         self.says("fix bug wrong broken fails incorrect should instead but always never")
+    }
+
+    pub(super) fn speaks_of_errors(&self) -> bool {
+        self.says(ERRORS) || self.words().any(|word| word.ends_with("Error") || word.ends_with("Exception"))
     }
 
     pub(super) fn runs(&self) -> bool {
