@@ -31,7 +31,20 @@ impl TomlError {
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, TomlError> {
     toml::from_str(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
-        TomlError::at(path, text, offset, error.message().trim())
+        let mut located = TomlError::at(path, text, offset, error.message().trim());
+        if let Some(name) = text.lines().nth(located.line - 1).and_then(lookalike) {
+            located.problem += &format!("; the line holds {name}, so type it again in a plain text editor");
+        }
+        located
+    })
+}
+
+/// A character from a web page or a word processor that passes for TOML's own.
+fn lookalike(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|c| match c {
+        '\u{a0}' => Some("a non-breaking space"),
+        '‘' | '’' | '“' | '”' => Some("a curly quote"),
+        _ => None,
     })
 }
 
@@ -49,6 +62,11 @@ mod tests {
     fn an_error_names_file_line_and_key() {
         assert!(parse("a = 1\nb = \n").unwrap_err().starts_with("a.toml, line 2, key `b`: "));
         assert!(parse("a = 1\r\n\r\nc = true\r\n").unwrap_err().starts_with("a.toml, line 3, key `c`: "));
+    }
+
+    #[test]
+    fn a_character_that_cannot_be_seen_is_named() {
+        assert!(parse("a =\u{a0}1\n").unwrap_err().contains("a non-breaking space"));
     }
 
     #[test]

@@ -7,6 +7,7 @@ use zizou_providers::{Message, Tier, Window, estimate_tokens};
 
 use super::block::{FENCE, fenced, language, unfenced};
 use super::merge::merge;
+use super::outline::symbols;
 use super::part::{self, Part};
 use super::{Bearings, review};
 use crate::clip;
@@ -73,17 +74,23 @@ pub(super) async fn draft(harness: &Harness, job: &Draft<'_>) -> Result<Option<D
     let mut parts = Part::candidates(job.path, &old, wording, clue).into_iter().cycle();
     // Only a function that is wrong is written anew. One that gains something must keep the rest.
     let is_fix = job.complaint.is_some() || wording.reports_fault();
-    let mut body = Part::body(job.path, &old, wording, clue).filter(|_| is_fix && !job.has_company());
-    let (mut second_best, mut hint, mut next) = (None, None, body.take_if(|_| job.is_repair));
+    let mut body =
+        Part::body(job.path, &old, wording, clue).filter(|_| is_fix && !job.has_company() && !wording.removes());
+    let is_symptom = job.complaint.is_none() && wording.describes_bug();
+    let mut next = body.take_if(|body| job.is_repair || (is_symptom && body.is_plain_function(job.path, &old)));
+    let (mut second_best, mut hint) = (None, None);
     for temperature in &TEMPERATURES[usize::from(job.is_repair)..] {
         let Some(part) = next.take().or_else(|| parts.next()) else { break };
         let shown = part.text(job.path, &old);
-        let question = question(harness, job, &part, &shown, hint.as_deref());
+        let question = part.constants(job.path, &old) + &question(harness, job, &part, &shown, hint.as_deref());
         let temperature = if matches!(part, Part::Body(_)) && !job.is_repair { 0.0 } else { *temperature };
         let Some(written) = sample(harness, job.path, &question, (&part, &shown), temperature).await? else { continue };
         let mut text = review::linked(workspace, job, &old, merge(job.path, &old, &part, &written, wording));
         if !review::is_sound(job.path, &old, &text, wording) {
-            next = body.take_if(|_| review::is_echo(job.path, &old, &text, wording));
+            // Written anew, a function loses what only its old text knew, so that comes last.
+            let is_due =
+                |body: &Part| temperature > 0.0 || job.complaint.is_some() || body.is_plain_function(job.path, &old);
+            next = body.take_if(|body| is_due(body) && review::is_echo(job.path, &old, &text, wording));
             continue;
         }
         hint = review::shortfall(job.path, &old, &text, wording);
@@ -114,15 +121,22 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: 
     };
     let complaint = job.complaint.map(|text| format!("\nAs it stands: {}", clip::middle(text, MAX_COMPLAINT_BYTES)));
     let complaint = hint.map(|hint| format!(" {hint}")).or(complaint);
-    let task = format!("Task: {}{}", clip::middle(&goal, harness.models.bytes_in(4)), complaint.unwrap_or_default());
+    let goal = format!("{}{}", clip::middle(&goal, harness.models.bytes_in(4)), complaint.unwrap_or_default());
+    let (code, instruction) = (fenced(job.path, shown), part.instruction(&name));
     let which = if *part == Part::Whole { "" } else { "a part of " };
-    match shown {
-        "" if *part == Part::Whole => format!("{reference}{task}\n\nWrite the complete contents of {name}."),
-        _ => format!(
-            "{reference}Here is {which}{name}:\n{}\n\n{task}\n\n{}",
-            fenced(job.path, shown),
-            part.instruction(&name)
+    // A request that says what should happen works better as a task.
+    let is_bug = wording.describes_bug() && !wording.says("should instead") && !symbols(job.path, shown).is_empty();
+    match part {
+        Part::Whole if shown.is_empty() => format!("{reference}Task: {goal}\n\nWrite the complete contents of {name}."),
+        Part::Body(_) => format!(
+            "{reference}{instruction}:\n{code}\n\nAn earlier version had this bug, which yours must not have: {goal}"
         ),
+        Part::Whole | Part::Definitions(_) if is_bug => format!(
+            "{reference}Here is {which}{name}:\n{code}\n\nThis code has a bug. Bug report: {goal}\n\n\
+             Find the wrong line. {}",
+            instruction.replace("updated", "corrected")
+        ),
+        _ => format!("{reference}Here is {which}{name}:\n{code}\n\nTask: {goal}\n\n{instruction}"),
     }
 }
 
@@ -148,6 +162,7 @@ async fn sample(
     request.stop = (opens && !may_hold_fences).then_some(&closing);
     request.window = Window::Fixed(match estimate_tokens(shown) {
         0 => request.window.tokens(),
+        tokens if matches!(part, Part::Lines(_)) && language(path) != "markdown" => tokens + GROWTH_TOKENS / 2,
         tokens => 2 * tokens + GROWTH_TOKENS,
     });
     let reply = harness.models.ask(request, Voice::Drafting { path: &path.to_string_lossy() }).await?;

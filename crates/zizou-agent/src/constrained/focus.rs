@@ -88,8 +88,9 @@ impl Focus {
         let scored = relevant_files(workspace, &candidates, &format!("{}\n{background}", wording.text));
 
         let mut identifiers = wording.identifiers();
-        // What is renamed or removed is a definition, however plainly it is spelled.
-        identifiers.extend(wording.words().take(60).filter(|_| wording.takes_away()));
+        // What is renamed, removed or wrong is a definition, however plainly it is spelled.
+        let is_about_one = wording.takes_away() || (wording.describes_bug() && identifiers.is_empty());
+        identifiers.extend(wording.words().take(60).filter(|_| is_about_one));
         let defines_one = |path: &&PathBuf| {
             let text = workspace.peek(path).unwrap_or_default();
             definitions(path, text.as_bytes()).iter().any(|found| identifiers.contains(&found.name.as_str()))

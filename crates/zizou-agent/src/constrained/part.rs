@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use zizou_tools::{Workspace, relevant_passages};
 
-use super::block::language;
+use super::block::{fenced, language};
 use super::layout::{margin_of, split, unit, with_margin};
-use super::outline::{Passage, Symbol, passages, sections, symbols};
-use super::wording::Wording;
+use super::links;
+use super::outline::{Passage, Symbol, assigned, passages, sections, symbols};
+use super::wording::{Wording, has_word, is_name_char};
 use crate::clip;
 use crate::context::file_part;
 
@@ -47,6 +48,7 @@ impl Part {
                     return vec![Self::NewSection];
                 }
                 [] if wording.says("title") && lines[0].starts_with("# ") => return vec![Self::Lines(0..1)],
+                [] if let Some(at) = line_with_old_value(&lines, wording) => return vec![Self::Lines(at..at + 1)],
                 [(_, section)] if !wording.says("before above move") => {
                     return vec![Self::Lines(section.lines.clone())];
                 }
@@ -71,6 +73,10 @@ impl Part {
             ranked[..leaders].sort_by_key(|passage| passage.is_definition || passage.name.is_empty());
         }
         ranked.extend(passages(path, text).pop().filter(|_| ranked.is_empty() && symbols.is_empty()));
+        // The list of exports shares words with any request.
+        ranked.retain(|passage| {
+            wording.says("export exports") || !lines[passage.lines.start].starts_with("module.exports")
+        });
         let part = |passage: Passage| match symbols.iter().position(|symbol| symbol.lines == passage.lines) {
             Some(position) => Self::Definitions(vec![position]),
             None => Self::Lines(passage.lines),
@@ -93,6 +99,41 @@ impl Part {
         named.or_else(leader).filter(|position| is_function(&symbols[*position])).map(Self::Body)
     }
 
+    /// Whether this is a function that its name and a bug report say all about: it has no constants or texts of its
+    /// own, and uses nothing else of its file. A small model writes such a one anew more surely than it mends it.
+    pub(super) fn is_plain_function(&self, path: &Path, text: &str) -> bool {
+        let Self::Body(position) = self else { return false };
+        let (lines, symbols) = (split(text), symbols(path, text));
+        let own = &symbols[*position];
+        let code = lines[own.lines.start + opening_length(&lines[own.lines.clone()])..own.lines.end].concat();
+        let imported = lines.iter().filter(|line| links::is_import(line)).flat_map(|line| links::imported_names(line));
+        let defined = symbols.iter().map(|symbol| symbol.name.as_str()).filter(|name| *name != own.name);
+        let neighbours: Vec<_> =
+            defined.chain(imported).chain(lines.iter().filter_map(|line| assigned(line))).collect();
+        let is_particular = |word: &str| {
+            let is_constant = word.starts_with(|c: char| c.is_ascii_digit()) && !["0", "1", "2", "100"].contains(&word);
+            is_constant || neighbours.contains(&word)
+        };
+        let has_words =
+            |text: &str| text.split(['{', '}']).step_by(2).any(|fixed| fixed.contains(char::is_alphanumeric));
+        let has_text = code.split(['"', '\'', '`']).skip(1).step_by(2).any(has_words);
+        let has_field = code.split('.').skip(1).any(|rest| {
+            let name = rest.split(|c| !is_name_char(c)).next().unwrap_or_default();
+            !name.is_empty() && name != "length" && !rest[name.len()..].starts_with('(')
+        });
+        own.parent.is_none() && !has_text && !has_field && !code.split(|c| !is_name_char(c)).any(is_particular)
+    }
+
+    /// The file's constants that a function used, for the model that writes it anew.
+    pub(super) fn constants(&self, path: &Path, text: &str) -> String {
+        let Self::Body(position) = self else { return String::new() };
+        let lines = split(text);
+        let function = lines[symbols(path, text)[*position].lines.clone()].concat();
+        let is_used = |line: &&str| assigned(line).is_some_and(|name| has_word(&function, name));
+        let used: String = lines.into_iter().filter(is_used).collect();
+        if used.is_empty() { used } else { format!("These are defined already:\n{}\n\n", fenced(path, &used)) }
+    }
+
     /// The text to show. It can be read alone: a method comes inside its class, and JSON members inside braces.
     pub(super) fn text(&self, path: &Path, text: &str) -> String {
         let lines = split(text);
@@ -101,7 +142,8 @@ impl Part {
             Self::Body(position) => {
                 let whole = Self::Definitions(vec![*position]).text(path, text);
                 let depth = usize::from(symbols(path, text)[*position].parent.is_some());
-                split(&whole)[..=depth].concat()
+                let lines = split(&whole);
+                lines[..depth + opening_length(&lines[depth..])].concat()
             }
             Self::NewSection => sections(&lines).pop().map(|(_, last)| lines[last.lines].concat()).unwrap_or_default(),
             Self::Lines(range) if language(path) == "json" => {
@@ -124,10 +166,32 @@ impl Part {
             Self::Whole => format!("Write the complete updated {name}."),
             Self::Lines(_) | Self::Definitions(_) => "Write the updated version of this part only.".to_owned(),
             Self::NewDefinition(_) => "Write only the new code, and any code above that must change.".to_owned(),
-            Self::Body(_) => "Write a correct implementation of this function.".to_owned(),
+            Self::Body(_) => format!("Write a correct implementation of this function from {name}"),
             Self::NewSection => "Write only the new section.".to_owned(),
         }
     }
+}
+
+/// How many of a function's lines are its signature and docstring.
+fn opening_length(function: &[&str]) -> usize {
+    const QUOTES: &str = "\"\"\"";
+    if !function.get(1).is_some_and(|line| line.trim_start().starts_with(QUOTES)) {
+        return 1;
+    }
+    let is_closed = |end: &usize| function[1..*end].concat().matches(QUOTES).count() >= 2;
+    (2..=function.len()).find(is_closed).unwrap_or(1)
+}
+
+/// The one line of a document that has a number shaped like the new value, and a word of the request.
+fn line_with_old_value(lines: &[&str], wording: &Wording) -> Option<usize> {
+    let dots = wording.values().first().filter(|_| !wording.creates())?.matches('.').count();
+    let has_old_value = |line: &str| {
+        let mut numbers = line.split(|c: char| !c.is_ascii_digit() && c != '.').map(|number| number.trim_matches('.'));
+        numbers.any(|number| !number.is_empty() && number.matches('.').count() == dots)
+    };
+    let is_meant = |line: &str| line.split(|c| !is_name_char(c)).any(|word| word.len() > 3 && wording.quotes(word));
+    let found: Vec<_> = (0..lines.len()).filter(|at| has_old_value(lines[*at]) && is_meant(lines[*at])).collect();
+    found.first().copied().filter(|_| found.len() == 1)
 }
 
 pub(super) fn is_changelog(path: &Path) -> bool {
@@ -180,4 +244,30 @@ pub(super) fn show(workspace: &Workspace, files: &[PathBuf], wording: &Wording, 
         Some(file_part(path, clip::head(if best.is_empty() { &text } else { &best }, room)) + "\n")
     };
     files.iter().filter_map(show).collect()
+}
+
+#[cfg(all(test, feature = "grammars"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_function_with_nothing_of_its_own_is_plain() {
+        for (body, is_plain) in [
+            ("sum(rows[1:])", true),
+            ("f\"{rows} {rows}\"", true),
+            ("sum(rows) * 1.19", false),
+            ("sum(rows) + FEE", false),
+            ("rows[0][\"price\"]", false),
+            ("rows[0].price", false),
+        ] {
+            let text = format!("FEE = 1\ndef total(rows):\n    \"\"\"Adds them up.\"\"\"\n    return {body}\n");
+            assert_eq!(Part::Body(0).is_plain_function("a.py".as_ref(), &text), is_plain, "{body}");
+        }
+    }
+
+    #[test]
+    fn a_new_value_goes_to_the_line_of_the_old_one() {
+        let (text, wording) = ("# Tool 2\n\nThe version is 1.2.0.\n", Wording::of("Bump the version to 1.3.0"));
+        assert_eq!(Part::candidates("README.md".as_ref(), text, &wording, ""), [Part::Lines(2..3)]);
+    }
 }

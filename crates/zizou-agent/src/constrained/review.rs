@@ -76,8 +76,13 @@ pub(super) fn is_echo(path: &Path, old: &str, new: &str, wording: &Wording) -> b
         return old == new;
     }
     let is_code = |line: &&str| !line.is_empty() && !["#", "//", "\"\"\""].iter().any(|mark| line.starts_with(mark));
-    old.lines().map(str::trim).filter(is_code).eq(new.lines().map(str::trim).filter(is_code))
-        && !wording.says("indent indentation")
+    let is_fix = wording.describes_bug();
+    let essence = |text: &str| {
+        let code: String = text.lines().map(str::trim).filter(is_code).collect();
+        // Another style of quotes, or a needless `else`, mends no bug.
+        if is_fix { code.replace('\'', "\"").replace("else:", "") } else { code }
+    };
+    essence(old) == essence(new) && !wording.says("indent indentation quote quotes else")
 }
 
 fn lost_key(old: &Value, new: &Value, wording: &Wording) -> bool {

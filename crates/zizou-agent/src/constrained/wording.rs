@@ -13,6 +13,9 @@ const OTHER_CHANGES: &str = "fix change update rename replace set edit modify re
     take need needs want instead return returns typo error handle allow support reduce double call";
 const ERRORS: &str = "raise raises throw throws error errors exception validate validates validation invalid reject \
     rejects refuse refuses check checks guard prevent allow allows allowed must cannot never only";
+const ALTERING: &str = "change update set replace refactor convert switch use let have";
+const FAULTS: &str = "fix bug wrong wrongly broken incorrect incorrectly";
+const SYMPTOMS: &str = "returns gives skips misses ignores leaves crashes";
 const RUNNING: &str = "run execute install compile";
 const TESTS: &str = "test tests spec specs";
 const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv env go h hpp html ini java js json jsx kt lua md mjs cjs php py rb \
@@ -81,7 +84,7 @@ impl Wording {
     pub(super) fn of(text: &str) -> Self {
         let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, clauses: clauses(text) };
         let opens_with = |list| wording.words().next().is_some_and(|word| is_among(list, word));
-        let changes = [CREATING, REMOVING, OTHER_CHANGES].into_iter().any(|list| wording.says(list));
+        let changes = [CREATING, REMOVING, OTHER_CHANGES, FAULTS].into_iter().any(|list| wording.says(list));
         let asks = text.trim_end().ends_with('?') && !opens_with(POLITE_OPENERS);
         wording.intent = match (asks, opens_with(QUESTION_OPENERS), changes) {
             (true, true, _) | (true, _, false) => Intent::Question,
@@ -109,9 +112,15 @@ impl Wording {
         self.says(CREATING)
     }
 
+    pub(super) fn removes(&self) -> bool {
+        self.says(REMOVING)
+    }
+
     /// Whether something that is there now may rightly be gone afterwards.
     pub(super) fn takes_away(&self) -> bool {
-        self.says(REMOVING) || self.says("rename renamed replace move rewrite out")
+        self.removes()
+            || self.says("rename renamed replace move rewrite")
+            || (self.says("out") && !self.describes_bug())
     }
 
     /// Whether a verb of removing acts on a file, and not on something inside one.
@@ -143,7 +152,7 @@ impl Wording {
     /// Whether a function, method or class that is not `known` is to be written.
     pub(super) fn asks_for_definition(&self, is_known: impl Fn(&str) -> bool) -> bool {
         let adds_name = |name: &&str| !is_known(name) && self.text.contains(&format!(" {name}(")) && self.adds(name);
-        self.adds("function method class helper") || self.identifiers().iter().any(adds_name)
+        (self.adds("function method class helper") && !self.says(REMOVING)) || self.identifiers().iter().any(adds_name)
     }
 
     /// The name in "a `name` parameter".
@@ -155,10 +164,13 @@ impl Wording {
         self.says("add give optional accept take").then_some(named[0])
     }
 
-    /// The numbers that something is to be set to.
+    /// The numbers or versions that something is to be set to.
     pub(super) fn values(&self) -> Vec<&str> {
         let tokens: Vec<_> = self.tokens().take(500).collect();
-        let set = tokens.windows(2).filter(|pair| is_among("to be", pair[0]) && pair[1].parse::<f64>().is_ok());
+        let is_number = |token: &str| token.trim_start_matches('-').split('.').all(|part| part.parse::<u64>().is_ok());
+        // Beside another number, "should be 212" is the result of an example, and not a value to write.
+        let leads = if tokens.iter().filter(|token| is_number(token)).count() > 1 { "to" } else { "to be" };
+        let set = tokens.windows(2).filter(|pair| is_among(leads, pair[0]) && is_number(pair[1]));
         set.map(|pair| pair[1]).filter(|value| !self.text.contains(&format!("{value}%"))).collect()
     }
 
@@ -167,7 +179,16 @@ impl Wording {
     }
 
     pub(super) fn reports_fault(&self) -> bool {
-        self.says("fix bug wrong broken fails incorrect should instead but always never")
+        self.describes_bug() || self.says("fix bug wrong broken fails incorrect should instead but always never")
+    }
+
+    /// Whether it tells what the code does now. Given as a task, that is what a small model would write.
+    pub(super) fn describes_bug(&self) -> bool {
+        let gives_order = self.words().next().is_some_and(|verb| is_among(CREATING, verb) || is_among(ALTERING, verb));
+        (self.says(FAULTS) || self.says(SYMPTOMS))
+            && !gives_order
+            && !self.says("typo typos rename")
+            && !self.says(REMOVING)
     }
 
     pub(super) fn speaks_of_errors(&self) -> bool {

@@ -24,12 +24,13 @@ const PERIPHERAL_FOLDERS: &[&str] = &[
 ];
 const PERIPHERAL_SHARE: f32 = 0.05;
 
-/// Tests, examples and other people's code.
+/// Tests, examples, type stubs and other people's code.
 pub(super) fn is_peripheral(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_test =
         name.starts_with("test") || ["_test.", ".test.", ".spec.", "Test."].iter().any(|mark| name.contains(mark));
-    is_test || path.split('/').any(|part| PERIPHERAL_FOLDERS.contains(&part))
+    let is_stub = name.ends_with(".pyi") || name.ends_with(".d.ts");
+    is_test || is_stub || path.split('/').any(|part| PERIPHERAL_FOLDERS.contains(&part))
 }
 
 /// A call to `get` or `len` is seldom a call to the project's own, and a private name is never called from outside.

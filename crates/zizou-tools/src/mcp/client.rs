@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
-use rmcp::service::RunningService;
+use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -16,6 +16,8 @@ use super::{Endpoint, McpServer};
 use crate::{Access, Context, Surroundings, Tool, ToolError};
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
+/// A server that crashes at once is found gone before its stderr has been read.
+const LAST_WORDS_PATIENCE: Duration = Duration::from_millis(50);
 const CALL_PATIENCE: Duration = Duration::from_secs(120);
 /// Some providers take no more than 128 tools in all.
 const MAX_TOOLS: usize = 100;
@@ -52,11 +54,18 @@ pub(super) async fn connect(
                 ().serve(transport).await
             }
         };
-        let service = service.map_err(|error| error.to_string())?;
+        let service = service.map_err(|error| match error {
+            ClientInitializeError::TransportError { error, .. } => format!("the connection failed: {}", error.error),
+            ClientInitializeError::ConnectionClosed(_) => "it ended before it answered".to_owned(),
+            other => other.to_string(),
+        })?;
         let listings = service.list_all_tools().await.map_err(|error| error.to_string())?;
         Ok((service, listings))
     };
     let started = timeout(START_PATIENCE, start).await.unwrap_or_else(|_| Err(silent(START_PATIENCE)));
+    if started.is_err() {
+        tokio::time::sleep(LAST_WORDS_PATIENCE).await;
+    }
     let (service, listings) = started.map_err(|problem| with_last_words(problem, program.as_ref()))?;
     if listings.len() > MAX_TOOLS {
         return Err(format!("it has {} tools, and the limit is {MAX_TOOLS}", listings.len()));

@@ -22,7 +22,24 @@ pub(super) fn asked(path: &Path, text: &str, wording: &Wording) -> Vec<String> {
             object.len() >= name.len() && object[start..].iter().zip(&name).all(|(a, b)| a.eq_ignore_ascii_case(b))
         })
     };
-    extents(path, text).into_iter().map(|(name, _)| name).filter(is_meant).collect()
+    let names: Vec<_> = extents(path, text).into_iter().map(|(name, _)| name).collect();
+    let named: Vec<_> = names.iter().filter(|name| is_meant(name)).cloned().collect();
+    if named.is_empty() { described(names, wording).into_iter().collect() } else { named }
+}
+
+/// The one name whose words are all in a request such as "remove the function that counts vowels".
+fn described(mut names: Vec<String>, wording: &Wording) -> Option<String> {
+    let words: Vec<_> = wording.words().filter(|word| !is_among("the a", word)).collect();
+    let kind = words.iter().position(|word| is_among("function helper method", word))?;
+    let is_place = words[..kind].iter().any(|word| is_among("from in inside within", word));
+    let is_said = |part: &str| {
+        let stem = part.trim_end_matches('s').to_lowercase();
+        stem.len() > 2 && words.iter().any(|word| word.to_lowercase().starts_with(&stem))
+    };
+    names.retain(|name| name.split('_').all(is_said));
+    let is_whole = wording.says("remove delete drop rid") && !is_place && wording.identifiers().is_empty();
+    let has_other_object = wording.says("s its line lines statement statements comment docstring parameter argument");
+    names.pop().filter(|_| names.is_empty() && is_whole && !has_other_object)
 }
 
 /// The phrases that a verb of removing acts on, each ending in its name.
