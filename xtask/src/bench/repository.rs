@@ -15,9 +15,13 @@ use crate::cargo::find_program;
 pub(super) fn run(bench: &Bench, real: Option<&Path>) -> Result<()> {
     let (rig, tenth, workspace) = (Rig::new(), repository(2_000), repository(20_000));
     for (files, folder) in [("2,000", &tenth), ("20,000", &workspace)] {
-        let (took, memory) = time_and_memory(rig.command(&bench.zizou, folder.path()).arg("map"))?;
-        Samples::of([took]).show(&format!("{files} files: a cold map, ms"));
-        Samples::of([memory]).show(&format!("{files} files: a cold map, MB"));
+        let cold = |_| {
+            let _ = fs::remove_dir_all(folder.join(".zizou"));
+            time_and_memory(rig.command(&bench.zizou, folder.path()).arg("map"))
+        };
+        let (times, peaks): (Vec<_>, Vec<_>) = (0..bench.runs).map(cold).collect::<Result<_>>()?;
+        Samples::of(times).show(&format!("{files} files: a cold map, ms"));
+        Samples::of(peaks).show(&format!("{files} files: a cold map, MB"));
     }
 
     let turn = |replies: Vec<Said>| {

@@ -128,6 +128,8 @@ pub(super) fn repository(files: usize) -> Folder {
         folder.write(format!("package{}/module{file}.py", file % 200), (0..12).map(function).collect::<String>());
     }
     folder.commit("Start");
+    // Otherwise the disk would still be catching up during the first measurements.
+    let _ = Command::new("sync").status();
     folder
 }
 

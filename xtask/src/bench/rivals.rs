@@ -3,7 +3,6 @@
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -12,11 +11,19 @@ use zizou_testkit::{Said, Terminal};
 
 use super::Bench;
 use super::figures::{Samples, milliseconds, time};
-use super::rig::{Rig, Turn, repository};
+use super::rig::{Rig, repository};
 use crate::cargo::find_program;
 
 const ROUNDS: usize = 12;
 const LARGE_REPOSITORY: usize = 40_000;
+const FIGURES: [&str; 6] = [
+    "start to first request, ms",
+    "the same among 40,000 files, ms",
+    "prompt drawn, ms",
+    "one `echo` round, ms",
+    "peak memory, MB",
+    "first request, bytes",
+];
 
 struct Agent {
     name: &'static str,
@@ -49,61 +56,48 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 
     let installed = RIVALS.iter().filter_map(|rival| Some((rival, find_program(rival.name)?)));
     let agents: Vec<(&Agent, PathBuf)> = [(&ZIZOU, bench.zizou.clone())].into_iter().chain(installed).collect();
-    let mut figures = Vec::new();
     for (agent, program) in &agents {
         let version = rig.command(program, small.path()).arg("--version").output()?;
-        println!(
-            "{}: {}",
-            agent.name,
-            String::from_utf8_lossy(&[version.stdout, version.stderr].concat())
-                .trim()
-                .lines()
-                .last()
-                .unwrap_or_default()
-        );
-        let command = |workspace: &Path| {
-            let mut command = rig.command(program, workspace);
-            command.args(agent.flags);
-            command
-        };
-        figures.push(measure(bench, &rig, agent, || command(small.path()), || command(large.path()))?);
+        let version = if version.stdout.is_empty() { version.stderr } else { version.stdout };
+        println!("{}: {}", agent.name, String::from_utf8_lossy(&version).trim());
     }
-    for (row, (name, zizous)) in figures[0].iter().enumerate() {
+
+    // The agents take turns, so that a busy moment on the machine favours none.
+    let mut runs = Vec::new();
+    for _ in 0..=bench.runs {
+        let run = agents.iter().map(|(agent, program)| measure(&rig, agent, program, small.path(), large.path()));
+        runs.push(run.collect::<Result<Vec<_>>>()?);
+    }
+    // The first run pays for caches and set-up.
+    let samples = |agent: usize, figure: usize| Samples::of(runs[1..].iter().map(|run| run[agent][figure]));
+    for (figure, name) in FIGURES.iter().enumerate() {
+        let zizous = samples(0, figure);
         zizous.show(&format!("{name}: zizou"));
-        for ((agent, _), theirs) in agents.iter().zip(&figures).skip(1) {
-            theirs[row].1.show_beside(&format!("{name}: {}", agent.name), zizous);
+        for (position, (agent, _)) in agents.iter().enumerate().skip(1) {
+            samples(position, figure).show_beside(&format!("{name}: {}", agent.name), &zizous);
         }
     }
     Samples::of([fs::metadata(&bench.zizou)?.len() as f64 / 1e6]).show("the binary, MB");
     Ok(())
 }
 
-fn measure(
-    bench: &Bench,
-    rig: &Rig,
-    agent: &Agent,
-    in_small: impl Fn() -> Command,
-    in_large: impl Fn() -> Command,
-) -> Result<Vec<(&'static str, Samples)>> {
+/// One of each of the [`FIGURES`].
+fn measure(rig: &Rig, agent: &Agent, program: &Path, small: &Path, large: &Path) -> Result<[f64; FIGURES.len()]> {
+    let start_in = |workspace| {
+        let mut command = rig.command(program, workspace);
+        command.args(agent.flags);
+        command
+    };
     let (tool, argument) = agent.shell;
-    let echoes = || (0..ROUNDS).map(|round| Said::call(tool, json!({argument: format!("echo {round}")})));
-    // The first run of each pays for caches and set-up, and is not counted.
-    let turns: Vec<_> =
-        (0..=bench.runs).map(|_| rig.turn(in_small().args(agent.headless), echoes())).skip(1).collect::<Result<_>>()?;
-    let each = |figure: fn(&Turn) -> f64| Samples::of(turns.iter().map(figure));
-    let large = Samples::take(bench.runs, || Ok(rig.turn(in_large().args(agent.headless), [])?.to_first_request))?;
-    let drawn = Samples::take(bench.runs, || {
-        let (command, started) = (in_small(), Instant::now());
-        let mut terminal = Terminal::start(&command, 120, 40);
-        terminal.wait_for(agent.prompt);
-        Ok(milliseconds(started.elapsed()))
-    })?;
-    Ok(vec![
-        ("start to first request, ms", each(|turn| turn.to_first_request)),
-        ("the same among 40,000 files, ms", large),
-        ("prompt drawn, ms", drawn),
-        ("one `echo` round, ms", each(|turn| Samples::of(turn.rounds.iter().copied()).median())),
-        ("peak memory, MB", each(|turn| turn.peak_megabytes)),
-        ("first request, bytes", each(|turn| turn.first_request_bytes)),
-    ])
+    let echoes = (0..ROUNDS).map(|round| Said::call(tool, json!({argument: format!("echo {round}")})));
+    let turn = rig.turn(start_in(small).args(agent.headless), echoes)?;
+    let in_large = rig.turn(start_in(large).args(agent.headless), [])?;
+
+    let (command, started) = (start_in(small), Instant::now());
+    let mut terminal = Terminal::start(&command, 120, 40);
+    terminal.wait_for(agent.prompt);
+    let drawn = milliseconds(started.elapsed());
+
+    let round = Samples::of(turn.rounds).median();
+    Ok([turn.to_first_request, in_large.to_first_request, drawn, round, turn.peak_megabytes, turn.first_request_bytes])
 }
