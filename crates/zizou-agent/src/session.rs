@@ -244,6 +244,9 @@ impl Session {
         }
         if let Job::Prompt(prompt) = job {
             thread.close_exchange(prompt, &outcome.text);
+            if !changes.is_empty() {
+                harness.dispatcher.changed_before = changes.files().map(Path::to_owned).collect();
+            }
             self.last_changes = changes;
         }
         match error {

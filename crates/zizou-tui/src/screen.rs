@@ -1,6 +1,7 @@
 //! The loop that joins the terminal, the state and the worker.
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -40,7 +41,12 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
     }
     let ((orders, inbox), (sender, updates)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     let history = HistoryFile::of(&chat.settings.state_folder, &chat.workspace);
-    let mut app = App::new(&chat.workspace, chat.settings.mode, history.load(), Instant::now());
+    let mut app = App::new(
+        &from_home(&chat.workspace, chat.settings.surroundings.home.as_deref()),
+        chat.settings.mode,
+        history.load(),
+        Instant::now(),
+    );
     app.start(Job::Open { resume: chat.resume.clone() });
     if let Some(prompt) = &chat.prompt {
         app.submit_line(prompt.clone());
@@ -131,4 +137,9 @@ impl Screen {
         }
         Ok(())
     }
+}
+
+fn from_home(folder: &Path, home: Option<&Path>) -> PathBuf {
+    let below = home.and_then(|home| folder.strip_prefix(home).ok());
+    below.map_or_else(|| folder.to_owned(), |below| Path::new("~").join(below))
 }

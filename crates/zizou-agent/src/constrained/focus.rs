@@ -42,7 +42,7 @@ impl Focus {
                 Some(path) if is_test(&path) && !wording.writes_tests() => (&mut focus.background, path),
                 Some(path) if wording.only_refers_to(token) => (&mut focus.background, path),
                 Some(path) => (&mut focus.files, path),
-                None if !names.contains(&token) => continue,
+                None if !names.contains(&token) || (wording.runs() && !wording.creates()) => continue,
                 None if wording.creates() => (&mut focus.new, token.into()),
                 None => (&mut focus.missing, token.into()),
             };

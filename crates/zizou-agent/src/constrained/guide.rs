@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use zizou_ledger::Stage;
 use zizou_providers::{Assistant, ToolCall, Window};
 
@@ -40,6 +40,8 @@ pub(super) struct Progress {
     pub(super) refactored: Vec<Refactor>,
     pub(super) has_written: bool,
     pub(super) is_repair: bool,
+    /// The calls since the last write. A small model would run a command again and again.
+    calls: Vec<(String, Value)>,
     moves: usize,
 }
 
@@ -116,7 +118,7 @@ impl Guide {
             return Ok(Some(Assistant::new(words, Vec::new())));
         }
         let system = menu::system_prompt(&tools, bearings);
-        let messages = transcript::of(thread, &bearings.note, harness.models.bytes_in(2));
+        let messages = transcript::of(thread, bearings, harness.models.bytes_in(2));
         let reply = constrained_reply(harness, Stage::Build, &system, &messages, &menu.schema(), CALL_WINDOW).await?;
 
         let Some(mut call) = read_call(&reply, &tools) else { return Ok(Some(Assistant::new(reply, Vec::new()))) };
@@ -140,6 +142,12 @@ impl Guide {
                 call.arguments["content"] = drafted.text.into();
             }
             self.progress.has_written = true;
+            self.progress.calls.clear();
+        } else if self.progress.calls.contains(&(call.name.clone(), call.arguments.clone())) {
+            self.progress.moves = MAX_MOVES;
+            return Ok(None);
+        } else {
+            self.progress.calls.push((call.name.clone(), call.arguments.clone()));
         }
         Ok(Some(Assistant::new("", vec![call])))
     }

@@ -52,7 +52,10 @@ impl Bearings {
     async fn take(harness: &Harness, request: &str, only_reads: bool) -> Self {
         let wording = Wording::of(request);
         let files = harness.briefing.ranked_files(request).await;
-        let focus = Focus::find(&harness.dispatcher.workspace, files, &wording);
+        let mut focus = Focus::find(&harness.dispatcher.workspace, files, &wording);
+        if wording.follows_up() && !harness.dispatcher.changed_before.is_empty() {
+            focus.files.clone_from(&harness.dispatcher.changed_before);
+        }
         let mut note = focus.remark();
         if only_reads || wording.intent != Intent::Change {
             note =
@@ -67,7 +70,7 @@ impl Bearings {
 /// The planner's next reply, which can only be a plan.
 pub(crate) async fn plan(harness: &Harness, thread: &Thread, submit_plan: &ToolSpec) -> Result<Said, Stop> {
     let bearings = Bearings::take(harness, thread.request(), true).await;
-    let messages = transcript::of(thread, &bearings.note, harness.models.bytes_in(2));
+    let messages = transcript::of(thread, &bearings, harness.models.bytes_in(2));
     let system = harness.briefing.system_prompt(include_str!("plan.md"));
     let schema = menu::plan_schema(submit_plan, &bearings.focus);
     let reply = constrained_reply(harness, Stage::Plan, &system, &messages, &schema, PLAN_WINDOW).await?;

@@ -195,6 +195,13 @@ impl Wording {
         self.says(ERRORS) || self.words().any(|word| word.ends_with("Error") || word.ends_with("Exception"))
     }
 
+    /// Whether it only points back at the last turn's work, as in "now make it ignore case".
+    pub(super) fn follows_up(&self) -> bool {
+        let opening: Vec<_> = self.words().take(3).collect();
+        let points_back = opening.iter().any(|word| is_among("it also now still too", word));
+        points_back && self.file_names().next().is_none() && self.identifiers().is_empty()
+    }
+
     pub(super) fn runs(&self) -> bool {
         self.says(RUNNING)
     }

@@ -38,6 +38,8 @@ pub(crate) struct Dispatcher {
     pub(crate) max_output: usize,
     /// What the turn has changed so far.
     pub(crate) changes: ChangeSet,
+    /// The files of the last turn that changed any.
+    pub(crate) changed_before: Vec<PathBuf>,
     tools: Vec<Arc<dyn Tool>>,
     /// The names of the tools that an embedder's own have taken the place of.
     replaced: Vec<String>,
@@ -86,6 +88,7 @@ impl Dispatcher {
             check: None,
             max_output: Context::MAX_OUTPUT,
             changes: ChangeSet::default(),
+            changed_before: Vec::new(),
             tools: Vec::new(),
             replaced: Vec::new(),
             is_snapshotting: false,

@@ -17,6 +17,7 @@ use crate::outcome::Stop;
 use crate::thread::Thread;
 use crate::{Event, Judge, clip};
 
+const UNCONVINCED: &str = "checked by code only; the model was not convinced";
 const MAX_DIFF_BYTES: usize = 40_000;
 const MAX_QUOTED_BYTES: usize = 3_000;
 const MAX_PARSED_FILES: usize = 200;
@@ -48,10 +49,7 @@ pub(super) async fn verify(
                 Some(report) if report.passed || may_fail_alone(harness) || gives_doubt(watch) => {
                     (Judge::Model, report)
                 }
-                Some(Report { reason, .. }) => {
-                    let reason = format!("checked by code only; the model had a doubt: {}", clip::title(&reason));
-                    (Judge::Code, Report { passed: true, reason })
-                }
+                Some(_) => (Judge::Code, Report { passed: true, reason: UNCONVINCED.to_owned() }),
                 None => (Judge::Code, Report { passed: true, reason: "checked by code only".to_owned() }),
             }
         }

@@ -93,3 +93,21 @@ async fn a_question_is_offered_no_way_to_write() {
     let request = &model.requests()[0];
     assert!(!request.schema.as_ref().unwrap().to_string().contains("writeFile") && request.last().contains("n = 1"));
 }
+
+#[tokio::test]
+async fn a_command_is_not_run_a_second_time() {
+    let (folder, append) = (Folder::empty(), || call("runBash", json!({"command": "echo x >> log"})));
+    one_turn(unattended(&folder, &small([append(), append(), finish()])), "Run echo x >> log").await;
+    assert_eq!(folder.read("log").unwrap(), "x\n");
+}
+
+#[tokio::test]
+async fn a_follow_up_is_about_the_last_turn_s_file() {
+    let folder = Folder::with(&[("a.txt", "one\n"), ("louder.txt", "louder\n")]);
+    let model = small([pick("a.txt"), Reply::text("two"), finish(), finish()]);
+    let mut session = unattended(&folder, &model).build().unwrap();
+    turn(&mut session, "Change a.txt to say two").await;
+    turn(&mut session, "Now make it louder").await;
+    let offered = requests(&model, Stage::Build)[3].schema.as_ref().unwrap().to_string();
+    assert!(offered.contains("a.txt") && !offered.contains("louder.txt"), "{offered}");
+}

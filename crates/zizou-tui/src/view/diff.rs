@@ -103,7 +103,10 @@ fn words(row: &Row<'_>, style: Style) -> Vec<Span<'static>> {
     };
     let (theirs, ours) = (tokens(partner), tokens(row.text));
     let comparison = TextDiff::configure().timeout(Duration::from_millis(5)).diff_slices(&theirs, &ours);
-    if comparison.ratio() < MIN_LIKENESS {
+    // Any two lines share their spaces.
+    let is_shared =
+        |change: similar::Change<&str>| change.tag() == ChangeTag::Equal && !change.value().trim().is_empty();
+    if comparison.ratio() < MIN_LIKENESS || !comparison.iter_all_changes().any(is_shared) {
         return whole;
     }
     let changes = comparison.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete);
