@@ -113,6 +113,13 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: 
     let is_settled = |other: &PathBuf| job.watch.changes.files().any(|changed| changed == other);
     others.retain(|other| shown.is_empty() || is_settled(other) || job.bearings.focus.background.contains(other));
     others.retain(|other| language(other) == language(job.path) || shown.is_empty());
+    if shown.is_empty() && others.is_empty() && wording.says("like existing similar other others") {
+        let is_sibling = |other: &&PathBuf| {
+            let has_text = || harness.dispatcher.workspace.peek(other).is_ok_and(|text| !text.trim().is_empty());
+            other.parent() == job.path.parent() && other.extension() == job.path.extension() && has_text()
+        };
+        others.extend(job.bearings.focus.all.iter().find(is_sibling).cloned());
+    }
     let reference = part::show(&harness.dispatcher.workspace, &others, wording, MAX_REFERENCE_BYTES);
 
     let goal = match job.task.step {

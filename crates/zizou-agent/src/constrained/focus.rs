@@ -66,6 +66,15 @@ impl Focus {
         focus
     }
 
+    /// Makes these the files to change or make, and any others that were named the background.
+    pub(super) fn narrow_to(&mut self, workspace: &Workspace, files: &[String]) {
+        let (existing, new): (Vec<_>, Vec<_>) =
+            files.iter().map(PathBuf::from).partition(|path| workspace.root().join(path).exists());
+        self.background.extend(self.files.drain(..).filter(|_| self.is_named));
+        self.background.retain(|path| !existing.contains(path));
+        (self.is_named, self.files, self.new, self.missing) = (true, existing, new, Vec::new());
+    }
+
     /// The file that `token` means: its path, the end of its path, or `README` for `README.md`.
     fn locate(&self, workspace: &Workspace, token: &str, looks_like_file: bool) -> Option<PathBuf> {
         if (looks_like_file || token.contains(['.', '/'])) && workspace.root().join(token).is_file() {

@@ -63,7 +63,7 @@ impl Guide {
         let request = task.step.as_ref().map_or_else(|| thread.request().to_owned(), ToString::to_string);
         let bearings = match self.bearings.take() {
             Some(bearings) if bearings.wording.text == request => bearings,
-            _ => self.take_bearings(harness, &request, watch).await,
+            _ => self.take_bearings(harness, &request, task, watch).await,
         };
         let mut message = None;
         while message.is_none() {
@@ -74,8 +74,13 @@ impl Guide {
         Ok(Said { message: message.unwrap_or_default(), origin: Origin::Model })
     }
 
-    async fn take_bearings(&mut self, harness: &mut Harness, request: &str, watch: &Watch) -> Bearings {
+    async fn take_bearings(&mut self, harness: &mut Harness, request: &str, task: &Task, watch: &Watch) -> Bearings {
         let mut bearings = Bearings::take(harness, request, watch.only_reads).await;
+        if let Some(step) = task.step.as_ref().filter(|step| !step.files.is_empty()) {
+            // However it is worded, a step is a change to its own files.
+            bearings.focus.narrow_to(&harness.dispatcher.workspace, &step.files);
+            (bearings.wording.intent, bearings.note) = (Intent::Change, String::new());
+        }
         self.progress = Progress::default();
         let may_test = !watch.only_reads && bearings.wording.intent == Intent::Change;
         self.test = NamedTest::find(&harness.dispatcher, &bearings).filter(|_| may_test);
@@ -123,7 +128,8 @@ impl Guide {
 
         let Some(mut call) = read_call(&reply, &tools) else { return Ok(Some(Assistant::new(reply, Vec::new()))) };
         if call.name == FINISH || self.progress.moves > MAX_MOVES {
-            return Ok(Some(Assistant::new(call.arguments["summary"].as_str().unwrap_or_default(), Vec::new())));
+            let summary = call.arguments["summary"].as_str().unwrap_or_default();
+            return Ok(Some(Assistant::new(self.truthful(summary, bearings, watch), Vec::new())));
         }
         let is_chosen = |refactor: &&Refactor| refactor.call() == (call.name.as_str(), call.arguments.clone());
         if let Some(refactor) = bearings.refactors.iter().find(is_chosen) {
@@ -150,6 +156,20 @@ impl Guide {
             self.progress.calls.push((call.name.clone(), call.arguments.clone()));
         }
         Ok(Some(Assistant::new("", vec![call])))
+    }
+
+    /// Asked for a change, a small model says that it made it, whether or not it could.
+    fn truthful(&self, summary: &str, bearings: &Bearings, watch: &Watch) -> String {
+        let did_nothing = watch.changes.is_empty() && self.progress.calls.is_empty();
+        match bearings.focus.remark() {
+            _ if bearings.wording.intent != Intent::Change || !did_nothing => summary.to_owned(),
+            missing if !missing.is_empty() => format!("{missing}I changed nothing."),
+            _ if watch.only_reads => format!("{summary}\n\n(This mode only reads, so nothing was changed.)"),
+            _ if matches!(watch.setback, Some(Setback::RefusedWrite(_))) => {
+                "The change was not allowed, so I made none.".to_owned()
+            }
+            _ => summary.to_owned(),
+        }
     }
 
     fn refactor(&mut self, harness: &Harness, bearings: &Bearings, refactor: &Refactor) -> Option<Assistant> {

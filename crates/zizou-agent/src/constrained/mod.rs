@@ -13,6 +13,7 @@ mod links;
 mod menu;
 mod merge;
 mod named_test;
+mod order;
 mod outline;
 mod part;
 mod refactor;
@@ -29,11 +30,11 @@ use wording::{Intent, Wording};
 use zizou_ledger::Stage;
 use zizou_providers::{Assistant, Message, ToolCall, ToolSpec, Window, rescue_calls};
 
-use crate::Origin;
 use crate::harness::{Harness, Said};
 use crate::models::Voice;
 use crate::outcome::Stop;
 use crate::thread::Thread;
+use crate::{Origin, Route};
 
 const PLAN_WINDOW: Window = Window::Fixed(1_200);
 /// The files shown with a question take at most one part in so many of the window.
@@ -67,6 +68,14 @@ impl Bearings {
     }
 }
 
+/// The routes that the wording leaves open. Given all four, a small model takes nearly anything for small talk.
+pub(crate) fn routes(prompt: &str) -> &'static [Route] {
+    match Wording::of(prompt).intent {
+        Intent::Change => &[Route::Build, Route::Plan],
+        Intent::Question | Intent::Unclear => Route::ALL,
+    }
+}
+
 /// The planner's next reply, which can only be a plan.
 pub(crate) async fn plan(harness: &Harness, thread: &Thread, submit_plan: &ToolSpec) -> Result<Said, Stop> {
     let bearings = Bearings::take(harness, thread.request(), true).await;
@@ -75,7 +84,12 @@ pub(crate) async fn plan(harness: &Harness, thread: &Thread, submit_plan: &ToolS
     let schema = menu::plan_schema(submit_plan, &bearings.focus);
     let reply = constrained_reply(harness, Stage::Plan, &system, &messages, &schema, PLAN_WINDOW).await?;
     let message = match read_call(&reply, std::slice::from_ref(submit_plan)) {
-        Some(call) => Assistant::new("", vec![call]),
+        Some(mut call) => {
+            if let Some(steps) = call.arguments.get_mut("steps").and_then(Value::as_array_mut) {
+                order::follow_imports(steps);
+            }
+            Assistant::new("", vec![call])
+        }
         None => Assistant::new(reply, Vec::new()),
     };
     Ok(Said { message, origin: Origin::Model })

@@ -7,7 +7,7 @@ use zizou_providers::ToolSpec;
 
 use crate::harness::Harness;
 use crate::outcome::Stop;
-use crate::{Event, Route, clip};
+use crate::{Event, Route, clip, constrained};
 
 const MAX_PROMPT_BYTES: usize = 4_000;
 
@@ -19,7 +19,9 @@ struct Choice {
 }
 
 pub(super) async fn choose(harness: &mut Harness, prompt: &str, recap: Option<String>) -> Result<Route, Stop> {
-    let properties = json!({"route": {"type": "string", "enum": Route::ALL}, "reason": {"type": "string"}});
+    let is_small = !harness.models.has_native_tools() && harness.models.lineup.fast.is_none();
+    let routes = if is_small { constrained::routes(prompt) } else { Route::ALL };
+    let properties = json!({"route": {"type": "string", "enum": routes}, "reason": {"type": "string"}});
     let parameters = json!({"type": "object", "properties": properties, "required": ["route"]});
     let tool = ToolSpec::new("chooseRoute", "Choose the route, with a reason of a few words.", parameters);
     let question = format!("{}\nMessage: {}", recap.unwrap_or_default(), clip::middle(prompt, MAX_PROMPT_BYTES));

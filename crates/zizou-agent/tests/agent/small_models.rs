@@ -111,3 +111,9 @@ async fn a_follow_up_is_about_the_last_turn_s_file() {
     let offered = requests(&model, Stage::Build)[3].schema.as_ref().unwrap().to_string();
     assert!(offered.contains("a.txt") && !offered.contains("louder.txt"), "{offered}");
 }
+
+#[tokio::test]
+async fn a_claim_to_have_changed_a_missing_file_is_not_passed_on() {
+    let outcome = one_turn(unattended(&Folder::empty(), &small([finish()])), "Fix the sum in gone.py").await;
+    assert_eq!(outcome.text, "There is no file gone.py in this project.\nI changed nothing.");
+}
