@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use zizou_journal::ChangeSet;
 use zizou_ledger::Stage;
 use zizou_providers::{Message, Tier, Window, estimate_tokens};
 
@@ -34,6 +35,8 @@ pub(super) struct Draft<'a> {
     pub(super) complaint: Option<&'a str>,
     pub(super) is_repair: bool,
     pub(super) watch: &'a Watch,
+    /// What the whole turn has changed, a plan's earlier steps included.
+    pub(super) earlier: &'a ChangeSet,
 }
 
 /// The whole new text of a file.
@@ -55,6 +58,8 @@ impl Draft<'_> {
         let named = focus.background.iter().chain(focus.files.iter().filter(|_| focus.is_named));
         let mut others: Vec<_> =
             named.map(PathBuf::as_path).chain(self.watch.changes.files()).map(Path::to_owned).collect();
+        let earlier_steps = self.task.step.iter().flat_map(|_| self.earlier.files());
+        others.extend(earlier_steps.map(Path::to_owned));
         others.retain(|other| other != self.path);
         others.sort();
         others.dedup();

@@ -142,7 +142,15 @@ impl Guide {
                 call.arguments["content"] = "".into();
             } else if call.arguments.get("content").is_none() {
                 let (complaint, is_repair) = (self.complaint.as_deref(), self.progress.is_repair);
-                let job = Draft { path: &path, task, bearings, complaint, is_repair, watch };
+                let job = Draft {
+                    path: &path,
+                    task,
+                    bearings,
+                    complaint,
+                    is_repair,
+                    watch,
+                    earlier: &harness.dispatcher.changes,
+                };
                 let Some(drafted) = draft(harness, &job).await? else { return Ok(None) };
                 watch.fell_short = drafted.falls_short;
                 call.arguments["content"] = drafted.text.into();

@@ -37,6 +37,15 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, mut new:
                 _ => new,
             };
         }
+        for name in workspace.peek(&other).unwrap_or_default().lines().filter_map(assigned) {
+            let is_bare = |at: &std::ops::Range<usize>| !new[..at.start].ends_with('.');
+            let is_used = identifiers(path, new.as_bytes(), name).iter().any(is_bare);
+            let is_given =
+                links::imports(&new, name) || new.lines().any(|line| assigned(line.trim_start()) == Some(name));
+            if is_used && !is_given && !has_word(old, name) && !name.contains(char::is_lowercase) {
+                new = links::with_import(path, &new, name, &other);
+            }
+        }
     }
     for module in COMMON_MODULES.iter().filter(|_| language(path) == "python") {
         let uses = identifiers(path, new.as_bytes(), module);

@@ -117,3 +117,11 @@ async fn a_claim_to_have_changed_a_missing_file_is_not_passed_on() {
     let outcome = one_turn(unattended(&Folder::empty(), &small([finish()])), "Fix the sum in gone.py").await;
     assert_eq!(outcome.text, "There is no file gone.py in this project.\nI changed nothing.");
 }
+
+#[tokio::test]
+async fn a_constant_of_another_named_file_is_imported() {
+    let folder = Folder::with(&[("limits.py", "MOST = 3\n")]);
+    let model = small([pick("cap.py"), Reply::text("def cap(n):\n    return min(n, MOST)"), finish()]);
+    one_turn(unattended(&folder, &model), "Create cap.py with cap(n), using limits.py").await;
+    assert!(folder.read("cap.py").unwrap().starts_with("from limits import MOST\n"));
+}
