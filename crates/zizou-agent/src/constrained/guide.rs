@@ -170,6 +170,9 @@ impl Guide {
     fn truthful(&self, summary: &str, bearings: &Bearings, watch: &Watch) -> String {
         let did_nothing = watch.changes.is_empty() && self.progress.calls.is_empty();
         match bearings.focus.remark() {
+            _ if matches!(watch.setback, Some(Setback::RefusedCommand(_))) && watch.changes.is_empty() => {
+                "The command was not allowed, so I did not run it.".to_owned()
+            }
             _ if bearings.wording.intent != Intent::Change || !did_nothing => summary.to_owned(),
             missing if !missing.is_empty() => format!("{missing}I changed nothing."),
             _ if watch.only_reads => format!("{summary}\n\n(This mode only reads, so nothing was changed.)"),

@@ -44,7 +44,10 @@ impl Menu {
         let Bearings { wording, focus, .. } = bearings;
         let mut menu = Self { calls: Vec::new(), is_work_due: false };
         let was_refused = matches!(watch.setback, Some(Setback::RefusedWrite(_)));
-        if !watch.only_reads && !was_refused && wording.intent != Intent::Question && focus.missing.is_empty() {
+        // A file that a command names is not one to rewrite.
+        let wants_no_change =
+            wording.intent == Intent::Question || (wording.intent == Intent::Unclear && wording.runs());
+        if !watch.only_reads && !was_refused && !wants_no_change && focus.missing.is_empty() {
             menu.offer_changes(bearings, progress, watch, &dispatcher.workspace);
         }
         for tool in extras(tools, wording, focus) {

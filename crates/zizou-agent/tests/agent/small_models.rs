@@ -125,3 +125,12 @@ async fn a_constant_of_another_named_file_is_imported() {
     one_turn(unattended(&folder, &model), "Create cap.py with cap(n), using limits.py").await;
     assert!(folder.read("cap.py").unwrap().starts_with("from limits import MOST\n"));
 }
+
+#[tokio::test]
+async fn after_a_refused_command_its_file_is_not_offered_for_writing() {
+    let folder = Folder::with(&[("a.py", "x = 1\n")]);
+    let model = small([call("runBash", json!({"command": "rm a.py"})), finish()]);
+    let outcome = one_turn(Agent::builder(folder.path()).model(model.clone()), "Run rm a.py").await;
+    assert!(outcome.text.contains("not allowed"));
+    assert!(!requests(&model, Stage::Build)[1].schema.as_ref().unwrap().to_string().contains("writeFile"));
+}
