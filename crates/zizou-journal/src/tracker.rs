@@ -62,6 +62,7 @@ impl Tracker {
     }
 
     /// Goes on with the newest step if it has this title, and returns what it has changed. Otherwise starts one.
+    #[doc(hidden)]
     pub fn resume_step(&mut self, title: &str) -> ChangeSet {
         self.begin_step(title);
         // A stack that cannot be read is reported by the first change.

@@ -6,6 +6,7 @@ use super::Report;
 
 impl Report {
     /// A paragraph for each model, which suits a narrow screen better than the table does.
+    #[doc(hidden)]
     pub fn to_brief(&self) -> String {
         let table = self.table();
         let mut page = format!("{}\n", escaped(&self.title()));

@@ -35,7 +35,9 @@ impl Sandbox {
         let caches = package_caches(folder, around);
         let own = [folder].into_iter().chain(scratch).map(Path::to_owned).chain(around.added.iter().cloned());
         let writable: Vec<_> = SHARED.iter().map(PathBuf::from).chain(caches).chain(own).collect();
-        let hidden: Vec<_> = around.hidden.iter().map(|path| real_path(path)).collect();
+        // One that does not exist yet counts too: a key may be stored while the session runs.
+        let hidden: Vec<_> =
+            around.hidden.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect();
 
         let build = || {
             let mut rules = Ruleset::default().handle_access(AccessFs::from_all(VERSION))?.create()?;
@@ -60,12 +62,6 @@ impl Sandbox {
     pub(super) fn enter(self) -> io::Result<()> {
         self.0.restrict_self().map(drop).map_err(|_| io::ErrorKind::PermissionDenied.into())
     }
-}
-
-/// The path without links, whether or not it exists yet: a key may be stored while the session runs.
-fn real_path(path: &Path) -> PathBuf {
-    let resolved = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }
 
 /// Landlock can only allow, so a folder with something hidden inside is granted child by child.
