@@ -10,7 +10,7 @@ use super::block::{FENCE, fenced, language, unfenced};
 use super::merge::merge;
 use super::outline::symbols;
 use super::part::{self, Part};
-use super::{Bearings, review};
+use super::{Bearings, review, slip};
 use crate::clip;
 use crate::dispatch::Watch;
 use crate::harness::Harness;
@@ -18,7 +18,7 @@ use crate::models::Voice;
 use crate::outcome::Stop;
 use crate::stages::Task;
 
-const ROLE: &str =
+pub(super) const ROLE: &str =
     "You are an expert programmer. Make exactly the change that is asked for, and keep everything else as it is.";
 /// One attempt each. A repeat at the same low temperature would give the same text.
 const TEMPERATURES: [f64; 3] = [0.0, 0.5, 0.8];
@@ -52,6 +52,14 @@ impl Draft<'_> {
         self.bearings.focus.is_named && self.bearings.focus.files.len() > 1
     }
 
+    /// Only a function that is wrong is written anew. One that gains something must keep the rest.
+    fn faulty_function(&self, old: &str) -> Option<Part> {
+        let wording = &self.bearings.wording;
+        let is_fix = (self.complaint.is_some() || wording.reports_fault()) && !wording.removes();
+        Part::body(self.path, old, wording, self.complaint.unwrap_or_default())
+            .filter(|_| is_fix && !self.has_company())
+    }
+
     /// The other files that the request names or the step has changed.
     pub(super) fn other_files(&self) -> Vec<PathBuf> {
         let focus = &self.bearings.focus;
@@ -69,46 +77,75 @@ impl Draft<'_> {
 
 /// `None` if no attempt gave a sound change.
 pub(super) async fn draft(harness: &Harness, job: &Draft<'_>) -> Result<Option<Drafted>, Stop> {
-    let (workspace, wording) = (&harness.dispatcher.workspace, &job.bearings.wording);
+    let workspace = &harness.dispatcher.workspace;
     let mut old = workspace.peek(job.path).unwrap_or_default();
     workspace.note_shown(job.path, &old);
     let ends_open = !old.is_empty() && !old.ends_with('\n');
     old.extend(ends_open.then_some('\n'));
 
-    let clue = job.complaint.unwrap_or_default();
-    let mut parts = Part::candidates(job.path, &old, wording, clue).into_iter().cycle();
-    // Only a function that is wrong is written anew. One that gains something must keep the rest.
-    let is_fix = job.complaint.is_some() || wording.reports_fault();
-    let mut body =
-        Part::body(job.path, &old, wording, clue).filter(|_| is_fix && !job.has_company() && !wording.removes());
+    let mut drafted = match without_slip(harness, job, &old).await? {
+        Some(text) => Some(Drafted { text, falls_short: false }),
+        None => best_attempt(harness, job, &old).await?,
+    };
+    if let Some(Drafted { text, .. }) = &mut drafted {
+        text.truncate(text.len() - usize::from(ends_open && text.ends_with('\n')));
+    }
+    Ok(drafted)
+}
+
+/// The file with one line mended, if its fault is no more than a slip.
+async fn without_slip(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<Option<String>, Stop> {
+    let (path, wording) = (job.path, &job.bearings.wording);
+    let is_worth_trying = (job.complaint.is_some() || wording.tells_symptom()) && !job.is_repair && continues(harness);
+    let Some(body @ Part::Body(position)) = job.faulty_function(old).filter(|_| is_worth_trying) else {
+        return Ok(None);
+    };
+    let (opening, function) = (body.text(path, old), Part::Definitions(vec![position]));
+    let question = body.constants(path, old) + &question(harness, job, &body, &opening, None);
+    let mended = slip::mend(harness, path, &question, &function.text(path, old), opening.len()).await?;
+    let text = mended.map(|mended| merge(path, old, &function, &mended, wording));
+    Ok(text.filter(|text| {
+        review::is_sound(path, old, text, wording) && review::shortfall(path, old, text, wording, false).is_none()
+    }))
+}
+
+async fn best_attempt(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<Option<Drafted>, Stop> {
+    let (workspace, wording) = (&harness.dispatcher.workspace, &job.bearings.wording);
+    let mut parts = Part::candidates(job.path, old, wording, job.complaint.unwrap_or_default()).into_iter().cycle();
+    let mut body = job.faulty_function(old);
     let is_symptom = job.complaint.is_none() && wording.describes_bug();
-    let mut next = body.take_if(|body| job.is_repair || (is_symptom && body.is_plain_function(job.path, &old)));
+    let mut next = body.take_if(|body| job.is_repair || (is_symptom && body.is_plain_function(job.path, old)));
     let (mut second_best, mut hint) = (None, None);
     for temperature in &TEMPERATURES[usize::from(job.is_repair)..] {
         let Some(part) = next.take().or_else(|| parts.next()) else { break };
-        let shown = part.text(job.path, &old);
-        let question = part.constants(job.path, &old) + &question(harness, job, &part, &shown, hint.as_deref());
+        let shown = part.text(job.path, old);
+        let question = part.constants(job.path, old) + &question(harness, job, &part, &shown, hint.as_deref());
         let temperature = if matches!(part, Part::Body(_)) && !job.is_repair { 0.0 } else { *temperature };
         let Some(written) = sample(harness, job.path, &question, (&part, &shown), temperature).await? else { continue };
-        let mut text = review::linked(workspace, job, &old, merge(job.path, &old, &part, &written, wording));
-        if !review::is_sound(job.path, &old, &text, wording) {
+        let text = review::linked(workspace, job, old, &merge(job.path, old, &part, &written, wording));
+        if !review::is_sound(job.path, old, &text, wording) {
             // Written anew, a function loses what only its old text knew, so that comes last.
             let is_due =
-                |body: &Part| temperature > 0.0 || job.complaint.is_some() || body.is_plain_function(job.path, &old);
-            next = body.take_if(|body| is_due(body) && review::is_echo(job.path, &old, &text, wording));
+                |body: &Part| temperature > 0.0 || job.complaint.is_some() || body.is_plain_function(job.path, old);
+            next = body.take_if(|body| is_due(body) && review::is_echo(job.path, old, &text, wording));
             continue;
         }
-        hint = review::shortfall(job.path, &old, &text, wording);
-        let falls_short = hint.is_some();
-        text.truncate(text.len() - usize::from(ends_open && text.ends_with('\n')));
-        if !falls_short {
-            return Ok(Some(Drafted { text, falls_short }));
+        // A new parameter is named in the file that comes first, and its callers need not name it.
+        let is_follower = !job.watch.changes.is_empty() && !job.is_repair;
+        hint = review::shortfall(job.path, old, &text, wording, is_follower);
+        if hint.is_none() {
+            return Ok(Some(Drafted { text, falls_short: false }));
         } else if second_best.is_some() {
             break;
         }
-        second_best = Some(Drafted { text, falls_short });
+        second_best = Some(Drafted { text, falls_short: true });
     }
     Ok(second_best)
+}
+
+/// Whether the model's server goes on from a reply that was begun for it. Hosted ones do not.
+fn continues(harness: &Harness) -> bool {
+    harness.models.info().tier == Tier::Local
 }
 
 fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: Option<&str>) -> String {
@@ -117,7 +154,7 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: 
     let mut others = job.other_files();
     let is_settled = |other: &PathBuf| job.watch.changes.files().any(|changed| changed == other);
     others.retain(|other| shown.is_empty() || is_settled(other) || job.bearings.focus.background.contains(other));
-    others.retain(|other| language(other) == language(job.path) || shown.is_empty());
+    others.retain(|other| shown.is_empty() || (language(other) == language(job.path) && !wording.only_removes()));
     if shown.is_empty() && others.is_empty() && wording.says("like existing similar other others") {
         let is_sibling = |other: &&PathBuf| {
             let has_text = || harness.dispatcher.workspace.peek(other).is_ok_and(|text| !text.trim().is_empty());
@@ -165,8 +202,7 @@ async fn sample(
     let (opening, closing) = (format!("{FENCE}{}\n{start}", language(path)), format!("\n{FENCE}"));
     let is_new_prose = language(path) == "markdown" && (shown.is_empty() || *part == Part::NewSection);
     let may_hold_fences = is_new_prose || shown.contains(FENCE);
-    // Hosted servers do not continue a message.
-    let opens = harness.models.info().tier == Tier::Local;
+    let opens = continues(harness);
 
     let mut request = harness.models.request(Stage::Build, &system, &messages);
     request.temperature = temperature;

@@ -185,7 +185,7 @@ impl Guide {
 
     fn refactor(&mut self, harness: &Harness, bearings: &Bearings, refactor: &Refactor) -> Option<Assistant> {
         self.progress.refactored.push(refactor.clone());
-        let files = refactor.apply(&harness.dispatcher.workspace, &bearings.focus);
+        let files = refactor.apply(&harness.dispatcher.workspace, &bearings.focus, &bearings.wording);
         let write = |(path, text)| ToolCall::new(WRITE_FILE, json!({"path": path, "content": text}));
         let calls: Vec<_> = files.into_iter().map(write).collect();
         self.progress.has_written |= !calls.is_empty();

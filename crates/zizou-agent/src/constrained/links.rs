@@ -90,6 +90,21 @@ pub(super) fn with_export(text: &str, name: &str) -> String {
     }
 }
 
+/// `new` without the `export` keywords that a model has put into a CommonJS file.
+pub(super) fn in_the_same_system(old: &str, new: &str) -> String {
+    let is_common_js = old.contains("exports") && !old.contains("export ");
+    let plain = |line| match str::strip_prefix(line, "export ") {
+        Some(rest)
+            if is_common_js
+                && ["const ", "function ", "async ", "class "].iter().any(|start| rest.starts_with(start)) =>
+        {
+            rest
+        }
+        _ => line,
+    };
+    split(new).into_iter().map(plain).collect()
+}
+
 /// Imports `name` from the file `source` into the file at `path`.
 pub(super) fn with_import(path: &Path, text: &str, name: &str, source: &Path) -> String {
     let folder = path.parent().unwrap_or(Path::new(""));
@@ -180,6 +195,12 @@ mod tests {
         ] {
             assert_eq!(with_export(before, "b"), after);
         }
+    }
+
+    #[test]
+    fn a_common_js_file_gets_no_export_keyword() {
+        assert_eq!(in_the_same_system("module.exports = {};\n", "export const a = 1;\n"), "const a = 1;\n");
+        assert_eq!(in_the_same_system("export {};\n", "export const a = 1;\n"), "export const a = 1;\n");
     }
 
     #[test]

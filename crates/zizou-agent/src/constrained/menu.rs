@@ -119,7 +119,7 @@ fn due_files(bearings: &Bearings, progress: &Progress, watch: &Watch, workspace:
         let is_untouched = |path: &&PathBuf| watch.changes.files().all(|changed| changed != *path);
         if progress.refactored.is_empty() {
             due.extend(focus.files.iter().filter(is_untouched).cloned());
-        } else if wording.says("add fix set") {
+        } else if wording.says("add fix set") && progress.refactored.iter().any(|done| done.definition().is_some()) {
             due.extend(focus.files.first().cloned());
         }
     }

@@ -18,6 +18,7 @@ mod outline;
 mod part;
 mod refactor;
 mod review;
+mod slip;
 mod transcript;
 mod wording;
 

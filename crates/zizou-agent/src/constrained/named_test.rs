@@ -33,13 +33,18 @@ impl NamedTest {
                 line.starts_with("if __name__") || line.starts_with("print(") || line.starts_with("console.")
             };
             let is_script = |path: &&PathBuf| dispatcher.workspace.peek(path).is_ok_and(|text| text.lines().any(acts));
-            focus.files.iter().find(is_script).filter(|_| focus.is_named && wording.says(FAILING))
+            focus
+                .files
+                .iter()
+                .find(is_script)
+                .filter(|_| focus.is_named && (wording.says(FAILING) || wording.names_an_error()))
         };
         let path = focus.background.iter().find(|path| is_test(path)).or_else(script)?;
         let (text, root) = (dispatcher.workspace.peek(path).ok()?, dispatcher.workspace.root());
         let runner = match language(path) {
             "python" if text.contains("def test") && !text.contains("__main__") => {
-                detect_test_command(root).filter(|command| command.contains("python"))?
+                let command = detect_test_command(root).filter(|command| command.contains("python"))?;
+                command.split(" discover").next()?.to_owned()
             }
             "python" if path.parent() == Some(Path::new("")) => "python3 -B".to_owned(),
             "python" => "PYTHONPATH=. python3 -B".to_owned(),

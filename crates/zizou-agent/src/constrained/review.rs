@@ -16,9 +16,13 @@ use super::wording::{Wording, has_word, is_among, is_name_char, word_positions};
 const COMMON_MODULES: [&str; 10] =
     ["collections", "functools", "itertools", "json", "math", "os", "random", "re", "sys", "time"];
 
+/// To "remove duplicates" may take a few lines more.
+const REMOVAL_SLACK_LINES: usize = 8;
+
 /// Uses the definitions of the request's other files where the model copied them, and exports what it added.
-pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, mut new: String) -> String {
+pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &str) -> String {
     let (path, wording) = (job.path, &job.bearings.wording);
+    let mut new = if language(path) == "javascript" { links::in_the_same_system(old, new) } else { new.to_owned() };
     let top_level = |path: &Path, text: &str| -> Vec<String> {
         symbols(path, text).into_iter().filter(|symbol| symbol.parent.is_none()).map(|symbol| symbol.name).collect()
     };
@@ -74,7 +78,11 @@ pub(super) fn is_sound(path: &Path, old: &str, new: &str, wording: &Wording) -> 
         language(path) == "markdown" && only_adds && !wording.says("change update fix") && !old.lines().all(is_kept);
     let is_set = |name: &str| new.lines().any(|line| assigned(line) == Some(name));
     let lost_settings = !wording.takes_away() && !old.lines().filter_map(assigned).all(is_set);
-    !is_echo(path, old, new, wording) && !new.trim().is_empty() && !broke && !lost_keys && !lost_settings && !lost_prose
+    let lost_code =
+        symbols(path, new).is_empty() && symbols(path, old).iter().any(|symbol| !wording.names(&symbol.name));
+    let lost_something = lost_keys || lost_settings || lost_prose || lost_code || new.trim().is_empty();
+    let grew = wording.only_removes() && new.lines().count() > old.lines().count() + REMOVAL_SLACK_LINES;
+    !is_echo(path, old, new, wording) && !broke && !lost_something && !grew
 }
 
 /// Whether the code is as it was. A new comment alone counts as a change only where one was asked for.
@@ -102,9 +110,10 @@ fn lost_key(old: &Value, new: &Value, wording: &Wording) -> bool {
 }
 
 /// What the next attempt must do that this one did not, where code can tell.
-pub(super) fn shortfall(path: &Path, old: &str, new: &str, wording: &Wording) -> Option<String> {
+pub(super) fn shortfall(path: &Path, old: &str, new: &str, wording: &Wording, is_follower: bool) -> Option<String> {
     let invented = invented_method(path, old, new).map(|name| format!("Also add the method {name}."));
-    invented.or_else(|| left_out(old, new, wording).map(|word| format!("The result must contain `{word}`.")))
+    invented
+        .or_else(|| left_out(old, new, wording, is_follower).map(|word| format!("The result must contain `{word}`.")))
 }
 
 /// A method that the new code calls on its own object, and that nothing defines or could inherit.
@@ -123,11 +132,11 @@ fn invented_method<'n>(path: &Path, old: &str, new: &'n str) -> Option<&'n str> 
 }
 
 /// If the request spells out new names or values and the change brings in none of them, the first.
-fn left_out<'w>(old: &str, new: &str, wording: &'w Wording) -> Option<&'w str> {
+fn left_out<'w>(old: &str, new: &str, wording: &'w Wording, is_follower: bool) -> Option<&'w str> {
     let count = |text: &str, word: &str| word_positions(text, word).count();
     // An error that is quoted is to go away, and not to be written.
     let is_quoted_error = |name: &str| name.ends_with("Error") && !wording.says("raise raises throw throws catch");
-    let names = wording.identifiers().into_iter().chain(wording.new_parameter());
+    let names = wording.identifiers().into_iter().chain(wording.new_parameter().filter(|_| !is_follower));
     let names = names.filter(|name| !has_word(old, name) && !is_quoted_error(name));
     let wanted: Vec<_> = names.chain(wording.values()).collect();
     let is_left_out = !wording.takes_away() && wanted.iter().all(|word| count(new, word) <= count(old, word));

@@ -84,13 +84,14 @@ impl Wording {
     pub(super) fn of(text: &str) -> Self {
         let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, clauses: clauses(text) };
         let opens_with = |list| wording.words().next().is_some_and(|word| is_among(list, word));
-        let changes = [CREATING, REMOVING, OTHER_CHANGES, FAULTS].into_iter().any(|list| wording.says(list));
+        let changes = [CREATING, REMOVING, OTHER_CHANGES, FAULTS, SYMPTOMS].into_iter().any(|list| wording.says(list))
+            || wording.names_an_error();
         let asks = text.trim_end().ends_with('?') && !opens_with(POLITE_OPENERS);
         wording.intent = match (asks, opens_with(QUESTION_OPENERS), changes) {
             (true, true, _) | (true, _, false) => Intent::Question,
             (false, false, true) => Intent::Change,
             // "When the list is empty, return 0" opens like a question.
-            (false, true, true) if wording.clauses.len() > 1 => Intent::Change,
+            (false, true, true) if wording.clauses.len() > 1 && opens_with("when where do") => Intent::Change,
             _ => Intent::Unclear,
         };
         wording
@@ -114,6 +115,10 @@ impl Wording {
 
     pub(super) fn removes(&self) -> bool {
         self.says(REMOVING)
+    }
+
+    pub(super) fn only_removes(&self) -> bool {
+        self.removes() && !self.creates() && !self.says("should instead replace")
     }
 
     /// Whether something that is there now may rightly be gone afterwards.
@@ -191,8 +196,18 @@ impl Wording {
             && !self.says(REMOVING)
     }
 
+    /// Whether it may tell of a bug, if only as in "it subtracts instead of adding".
+    pub(super) fn tells_symptom(&self) -> bool {
+        let gives_order = self.says("should must") || self.says(ALTERING) || self.creates();
+        self.describes_bug() || (self.says("instead") && !gives_order)
+    }
+
     pub(super) fn speaks_of_errors(&self) -> bool {
-        self.says(ERRORS) || self.words().any(|word| word.ends_with("Error") || word.ends_with("Exception"))
+        self.says(ERRORS) || self.names_an_error()
+    }
+
+    pub(super) fn names_an_error(&self) -> bool {
+        self.words().any(|word| word.ends_with("Error") || word.ends_with("Exception"))
     }
 
     /// Whether it only points back at the last turn's work, as in "now make it ignore case".
@@ -202,8 +217,17 @@ impl Wording {
         points_back && self.file_names().next().is_none() && self.identifiers().is_empty()
     }
 
+    /// Whether the agent is to run something. A request for a change may only be quoting such a word.
     pub(super) fn runs(&self) -> bool {
-        self.says(RUNNING)
+        let orders = |clause: &Vec<String>| {
+            let is_led = |at: usize| match &clause[..at] {
+                [] => true,
+                [.., subject, last] if last == "to" => subject == "you",
+                [.., last] => is_among("and then also please now first you", last),
+            };
+            (0..clause.len()).any(|at| is_among(RUNNING, &clause[at]) && is_led(at))
+        };
+        if self.intent == Intent::Change { self.clauses.iter().any(orders) } else { self.says(RUNNING) }
     }
 
     /// Whether one of `verbs` comes shortly before one of `nouns`, as in "add a unit test".
@@ -261,11 +285,19 @@ mod tests {
             ("How do I add a user?", Intent::Question),
             ("Could you fix the total in cart.py?", Intent::Change),
             ("The total is wrong for an empty cart.", Intent::Change),
+            ("main.py ends in a NameError", Intent::Change),
+            ("Explain what total returns, briefly", Intent::Unclear),
             ("thanks", Intent::Unclear),
             ("Corrige el total.", Intent::Unclear),
         ] {
             assert_eq!(Wording::of(text).intent, intent, "{text}");
         }
+    }
+
+    #[test]
+    fn a_command_is_only_offered_where_one_is_ordered() {
+        assert!(Wording::of("Fix the sum and run the tests").runs());
+        assert!(!Wording::of("Add a note that asks people to run the tests").runs());
     }
 
     #[test]

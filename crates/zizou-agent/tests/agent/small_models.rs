@@ -43,6 +43,17 @@ async fn a_draft_that_does_not_parse_is_sampled_again_and_never_written() {
 }
 
 #[tokio::test]
+async fn a_slip_is_mended_by_what_the_model_writes_without_seeing_it() {
+    let source = "def restock(item, amount):\n    if amount > 0:\n        item[\"count\"] -= amount\n";
+    let folder = Folder::with(&[("stock.py", source)]);
+    let model = small([pick("stock.py"), Reply::text(" > 0:"), Reply::text(" += amount"), finish()]);
+    let model = model.with_info(|info| info.tier = zizou_agent::providers::Tier::Local);
+    one_turn(unattended(&folder, &model), "restock() is wrong: the count goes down").await;
+    assert_eq!(folder.read("stock.py").unwrap(), source.replace("-=", "+="));
+    assert!(!requests(&model, Stage::Build)[2].last().contains("-="));
+}
+
+#[tokio::test]
 async fn a_rename_reaches_every_file_and_still_needs_permission() {
     let files = [("a.py", "def old_name():\n    pass\n"), ("b.py", "from a import old_name\nold_name()\n")];
     for is_allowed in [false, true] {

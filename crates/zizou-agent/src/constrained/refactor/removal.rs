@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::path::Path;
 
+use zizou_tools::syntax_error;
+
 use super::super::block::language;
 use super::super::layout::{is_blank, splice, split};
+use super::super::links;
 use super::super::outline::{sections, symbols, with_preamble};
-use super::super::wording::{Wording, is_among};
+use super::super::wording::{Wording, has_word, is_among, is_name_char, word_positions};
 use super::{KINDS, PLACING};
 
 const LEADING: &str = "please and then also so just now can could you we should get go ahead";
@@ -40,6 +43,58 @@ fn described(mut names: Vec<String>, wording: &Wording) -> Option<String> {
     let is_whole = wording.says("remove delete drop rid") && !is_place && wording.identifiers().is_empty();
     let has_other_object = wording.says("s its line lines statement statements comment docstring parameter argument");
     names.pop().filter(|_| names.is_empty() && is_whole && !has_other_object)
+}
+
+/// What "remove the unused function" means: the definitions that nothing refers to, if there are as many as it says.
+pub(super) fn unused(
+    path: &Path,
+    text: &str,
+    wording: &Wording,
+    is_used_elsewhere: impl Fn(&str) -> bool,
+) -> Vec<String> {
+    let words: Vec<_> = wording.words().collect();
+    let is_object =
+        |pair: &&[&str]| is_among("unused dead", pair[0]) && is_among("function functions helper helpers", pair[1]);
+    let Some(object) = words.windows(2).find(is_object).filter(|_| wording.removes()) else { return Vec::new() };
+    let is_unused = |name: &String| {
+        let rest = links::without_listing(&without_definition(path, text, name), name);
+        !has_word(&rest, name) && !is_used_elsewhere(name)
+    };
+    let functions = symbols(path, text).into_iter().filter(|symbol| symbol.parent.is_none() && !symbol.has_members);
+    let all: Vec<_> = functions.map(|symbol| symbol.name).collect();
+    let names: Vec<_> = all.iter().filter(|name| is_unused(name)).cloned().collect();
+    // Where nothing is used, the callers are out of sight.
+    let is_clear = names.len() < all.len() && (names.len() == 1 || object[1].ends_with('s'));
+    if is_clear && wording.identifiers().is_empty() { names } else { Vec::new() }
+}
+
+/// `text` without the lines that do nothing but call `name` or print what it returns, if it still parses then.
+pub(super) fn without_calls(path: &Path, text: &str, name: &str, is_method: bool) -> String {
+    let only_calls = |line: &str| {
+        let statement = line.trim().trim_end_matches(';').trim_start_matches("await ");
+        let Some(at) = word_positions(statement, name).find(|at| statement[at + name.len()..].starts_with('(')) else {
+            return false;
+        };
+        let lead = &statement[..at];
+        let is_printed =
+            ["print(", "console.log("].iter().any(|print| lead.starts_with(print)) && lead.matches('(').count() == 1;
+        let is_own = lead.is_empty() || (is_method && lead.chars().all(|c| is_name_char(c) || c == '.'));
+        let is_whole = statement.ends_with(')') && statement.matches('(').count() == statement.matches(')').count();
+        (is_own || is_printed) && is_whole
+    };
+    let lines = split(text);
+    // After one of these, a line is an argument or a branch, and no statement of its own.
+    let continues =
+        |line: &str| line.trim_end().ends_with(['(', '[', ',', '=', '>', '\\']) || line.trim_end().ends_with("else");
+    let is_governed = |line: &str| {
+        ["if (", "for (", "while ("].iter().any(|start| line.trim_start().starts_with(start))
+            && line.trim_end().ends_with(')')
+    };
+    let stands_alone = |at: usize| at == 0 || !(continues(lines[at - 1]) || is_governed(lines[at - 1]));
+    let kept: String =
+        (0..lines.len()).filter(|at| !(only_calls(lines[*at]) && stands_alone(*at))).map(|at| lines[at]).collect();
+    let is_code = ["python", "javascript", "typescript"].contains(&language(path));
+    if is_code && syntax_error(path, kept.as_bytes()).is_none() { kept } else { text.to_owned() }
 }
 
 /// The phrases that a verb of removing acts on, each ending in its name.
@@ -132,6 +187,27 @@ mod tests {
             "There is an unused variable in old_way, delete it",
         ] {
             assert_eq!(names(request), [""; 0], "{request}");
+        }
+    }
+
+    #[test]
+    fn the_unused_one_is_found_only_where_there_is_no_doubt() {
+        let names =
+            |request, used: &str| unused("a.py".as_ref(), SOURCE, &Wording::of(request), |name| is_among(used, name));
+        assert_eq!(names("Delete the unused function", "a c"), ["old_way"]);
+        assert_eq!(names("Delete the unused functions", "a"), ["old_way", "c"]);
+        assert_eq!(names("Delete the unused function", "a"), [""; 0]);
+        assert_eq!(names("Delete the unused functions", ""), [""; 0]);
+    }
+
+    #[test]
+    fn a_call_goes_only_if_nothing_depends_on_it() {
+        let without = |path: &str, text| without_calls(path.as_ref(), text, "old", false);
+        assert_eq!(without("a.py", "old(1)\nprint(\"Old:\", old(2))\nx = old(3)\n"), "x = old(3)\n");
+        for (path, text) in
+            [("a.py", "if x:\n    old()\n"), ("a.py", "f(\n    old()\n)\n"), ("a.js", "if (x)\n  old();\nf();\n")]
+        {
+            assert_eq!(without(path, text), text);
         }
     }
 
