@@ -1,6 +1,6 @@
 //! The commits that could become tasks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use similar::{ChangeTag, TextDiff};
 
@@ -38,6 +38,10 @@ pub(super) struct Edit {
 }
 
 impl Edit {
+    pub(super) fn between(repository: &Repository, base: &str, fix: &str, path: &Path) -> Self {
+        Self { path: path.to_owned(), before: repository.file(base, path), after: repository.file(fix, path) }
+    }
+
     fn lines(&self, tag: ChangeTag) -> String {
         let diff =
             TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&self.before, &self.after);
@@ -89,11 +93,7 @@ impl Candidate {
             _ => {}
         }
 
-        let edit = |path: &PathBuf| Edit {
-            path: path.clone(),
-            before: repository.file(base, path),
-            after: repository.file(&commit.id, path),
-        };
+        let edit = |path: &PathBuf| Edit::between(repository, base, &commit.id, path);
         let (mut sources, mut tests): (Vec<_>, Vec<_>) = (Vec::new(), with_role(Role::Test).map(edit).collect());
         for Edit { path, before, after } in with_role(Role::Source).map(edit) {
             let [before, after] = [before, after].map(|text| inline_tests::split(&path, &text));

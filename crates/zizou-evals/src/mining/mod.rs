@@ -2,6 +2,7 @@
 
 mod history;
 mod prompt;
+mod prose;
 mod roles;
 mod test_command;
 
@@ -27,6 +28,8 @@ use crate::{EvalError, Project, Task};
 
 const FORMAT: u32 = 1;
 const VERDICTS: &str = ".mined.jsonl";
+const MINED_TAG: &str = "mined";
+const TERSE_TAG: &str = "terse";
 
 /// Looks for commits whose tests fail before the change and pass after it, twice.
 #[derive(Clone, Debug)]
@@ -54,10 +57,11 @@ pub enum Dropped {
     FailedAfter,
     Flaky,
     TimedOut,
+    Deleted,
 }
 named!(Dropped {
     Merge => "a merge",
-    NoParent => "its parent is not in this clone",
+    NoParent => "has no parent here",
     NotSourceAndTests => "did not change source and tests together",
     Submodule => "moved a submodule",
     TooLarge => "too large for one prompt",
@@ -66,6 +70,7 @@ named!(Dropped {
     FailedAfter => "its tests failed after the change",
     Flaky => "its tests gave different results",
     TimedOut => "its tests ran out of time",
+    Deleted => "its task was deleted; use another folder to start afresh",
 });
 
 /// What mining has come to so far.
@@ -76,25 +81,35 @@ pub struct Mined {
     pub folder: PathBuf,
     /// How many there are.
     pub kept: usize,
+    /// How many of them had only one line to say what to do. They are tagged `terse`.
+    pub terse: usize,
     /// How many commits were dropped for each reason.
     pub dropped: BTreeMap<Dropped, usize>,
     /// The commit whose tests are running now.
     pub testing: Option<String>,
     /// The output of the newest commit whose tests failed after the change.
     pub first_failure: Option<String>,
+    is_shallow: bool,
 }
 
 impl fmt::Display for Mined {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "kept {} in {}", self.kept, self.folder.display())?;
+        if self.terse > 0 {
+            write!(
+                f,
+                "\n{:>6} of them tagged `{TERSE_TAG}`: one line says what to do, so edit those prompts",
+                self.terse
+            )?;
+        }
         self.dropped.iter().try_for_each(|(reason, count)| write!(f, "\n{count:>6} dropped: {reason}"))?;
         match self.first_failure.as_ref().filter(|_| self.kept == 0) {
             Some(output) => write!(
                 f,
                 "\nInstall the project's dependencies, or give --test-command. The newest failure was:\n{output}"
             ),
-            None if self.dropped.contains_key(&Dropped::NoParent) && self.kept == 0 => {
-                f.write_str("\nIf this is a shallow clone, run `git fetch --unshallow`.")
+            None if self.is_shallow && self.dropped.contains_key(&Dropped::NoParent) => {
+                f.write_str("\nThis is a shallow clone; `git fetch --unshallow` brings the rest of its history.")
             }
             None => Ok(()),
         }
@@ -149,15 +164,20 @@ impl Miner {
         let grounds = Grounds::new(&self.project, std::slice::from_ref(&folder))?.share_builds()?;
         let known = read_verdicts(&folder.join(VERDICTS), self.timeout);
 
-        let mut mined = Mined { folder, ..Mined::default() };
+        let is_shallow =
+            repository.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|said| said.trim() == "true");
+        let mut mined = Mined { folder, is_shallow, ..Mined::default() };
         for commit in commits {
             if mined.kept >= self.limit {
                 break;
             }
-            let dropped = match self.task_for(&repository, &commit, &tests, &mined.folder) {
+            let drafted = self.task_for(&repository, &commit, &tests, &mined.folder);
+            let is_terse = drafted.as_ref().is_ok_and(|(task, _)| task.tags.iter().any(|tag| tag == TERSE_TAG));
+            let dropped = match drafted {
                 Err(dropped) => Some(dropped),
                 Ok((task, command)) => match known.get(&(commit.id.clone(), command.clone())) {
                     Some(None) if mined.folder.join(format!("{}.toml", task.id())).exists() => None,
+                    Some(None) => Some(Dropped::Deleted),
                     Some(Some(dropped)) if *dropped != Dropped::FailedAfter || mined.kept > 0 => Some(*dropped),
                     // While nothing has worked, the cause may be a dependency that has been installed since.
                     _ => {
@@ -173,7 +193,10 @@ impl Miner {
             };
             match dropped {
                 Some(reason) => *mined.dropped.entry(reason).or_default() += 1,
-                None => mined.kept += 1,
+                None => {
+                    mined.kept += 1;
+                    mined.terse += usize::from(is_terse);
+                }
             }
         }
         Ok(mined)
@@ -189,9 +212,10 @@ impl Miner {
         let candidate = Candidate::of(repository, commit)?;
         let command = tests.command_for(repository, &candidate);
         let mut task = Task::named(&format!("{} {}", &commit.id[..7], candidate.subject()));
-        task.prompt = prompt::write(repository, &candidate).ok_or(Dropped::NoDescription)?;
+        let prompt = prompt::write(repository, &candidate).ok_or(Dropped::NoDescription)?;
+        task.prompt = prompt.text;
         task.intent = format!("{} {}", &commit.id[..7], candidate.subject());
-        task.tags = vec!["mined".to_owned()];
+        task.tags = [MINED_TAG].into_iter().chain(prompt.is_terse.then_some(TERSE_TAG)).map(str::to_owned).collect();
         task.requires = tests.program().into_iter().collect();
         task.budget = Budget::LARGE;
         task.assertions = vec![Assertion::CommandSucceeds(command.clone())];

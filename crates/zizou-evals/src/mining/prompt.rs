@@ -1,17 +1,20 @@
 //! A mined task's prompt: what to achieve, and the names that the hidden tests rely on, but not the diff.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use zizou_agent::tools::definitions;
 
 use super::history::{Candidate, Edit};
+use super::prose;
 use crate::git::Repository;
 
 const MIN_WORDS: usize = 4;
 const MAX_ITEMS: usize = 12;
-const MAX_DESCRIPTION_BYTES: usize = 3_000;
+const MAX_MESSAGE_BYTES: usize = 3_000;
+const MAX_SECTION_BYTES: usize = 1_500;
 const RELEASE_NOTES: [&str; 4] = ["change", "news", "history", "release"];
 
 fn pattern(text: &str) -> Regex {
@@ -21,20 +24,21 @@ fn pattern(text: &str) -> Regex {
 /// Trailers, and references to what the agent cannot look up.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +(issue +)?(#\d+|https?://\S+)\)?[.:]?|\(#\d+\)|^https?://\S+$|:(issue|pr):`\d+`",
+        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +(issue +)?(#\d+|https?://\S+)\)?[.:]?|\(#\d+\)|^issue #?\d+:|^https?://\S+$|:(issue|pr):`\d+`",
     )
 });
 static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^```(diff|patch).*?^```|^diff --git.*"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""([^"\\\n{}]{6,100})"|'([^'\\\n{}]{6,100})'"#));
 
+pub(super) struct Prompt {
+    pub(super) text: String,
+    /// Whether one line is all that says what to do, which may be too little to be fair.
+    pub(super) is_terse: bool,
+}
+
 /// `None` if nothing says what the change was for.
-pub(super) fn write(repository: &Repository, candidate: &Candidate) -> Option<String> {
-    let mut description = tidy(&candidate.message);
-    let notes = tidy(&release_notes(repository, candidate));
-    if !notes.is_empty() {
-        description += &format!("\n\nThe release notes will say:\n{notes}");
-    }
-    description.truncate(description.floor_char_boundary(MAX_DESCRIPTION_BYTES));
+pub(super) fn write(repository: &Repository, candidate: &Candidate) -> Option<Prompt> {
+    let description = describe(repository, candidate);
     if description.split_whitespace().count() < MIN_WORDS {
         return None;
     }
@@ -44,13 +48,46 @@ pub(super) fn write(repository: &Repository, candidate: &Candidate) -> Option<St
         ("The tests use these new or changed definitions:", interface(candidate, &tested)),
         ("They expect these exact texts:", texts(candidate, &tested)),
     ];
-    let mut prompt =
+    let mut text =
         format!("Make this change to the project:\n\n{description}\n\nTests that you cannot see will check it.\n");
     for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
-        prompt += &format!("\n{heading}\n");
-        prompt.extend(items.iter().take(MAX_ITEMS).map(|item| format!("- {item}\n")));
+        text += &format!("\n{heading}\n");
+        text.extend(items.iter().take(MAX_ITEMS).map(|item| format!("- {item}\n")));
     }
-    Some(prompt)
+    let is_terse = !description.contains('\n') && sections.iter().all(|(_, items)| items.is_empty());
+    Some(Prompt { text, is_terse })
+}
+
+/// The message, and what else the commit says in words.
+fn describe(repository: &Repository, candidate: &Candidate) -> String {
+    let edit = |path: &PathBuf| Edit::between(repository, &candidate.base, &candidate.fix, path);
+    let (notes, others): (Vec<_>, Vec<_>) = candidate.others.iter().partition(|path| is_release_notes(path));
+    let documents = others.into_iter().filter(|path| prose::is_document(path)).map(edit);
+    let sections: [(_, Vec<_>); 3] = [
+        ("The release notes will say:", notes.into_iter().map(|path| edit(path).added()).collect()),
+        ("The documentation will say:", documents.flat_map(|document| prose::new_paragraphs(&document)).collect()),
+        ("Its author explains:", candidate.sources.iter().flat_map(prose::new_comments).collect()),
+    ];
+
+    let mut description = tidy(&candidate.message);
+    description.truncate(description.floor_char_boundary(MAX_MESSAGE_BYTES));
+    for (heading, paragraphs) in sections {
+        let text = tidy(&as_many_as_fit(&paragraphs));
+        if !text.is_empty() {
+            description += &format!("\n\n{heading}\n{text}");
+        }
+    }
+    description
+}
+
+fn as_many_as_fit(paragraphs: &[String]) -> String {
+    let mut text = String::new();
+    for paragraph in paragraphs {
+        if text.len() + paragraph.len() <= MAX_SECTION_BYTES {
+            text += &format!("{paragraph}\n\n");
+        }
+    }
+    text
 }
 
 fn tidy(text: &str) -> String {
@@ -64,26 +101,20 @@ fn tidy(text: &str) -> String {
     lines.join("\n").trim().to_owned()
 }
 
-fn release_notes(repository: &Repository, candidate: &Candidate) -> String {
-    let is_notes = |path: &&std::path::PathBuf| {
-        RELEASE_NOTES.iter().any(|word| path.to_string_lossy().to_lowercase().contains(word))
-    };
-    let added = |path: &std::path::PathBuf| {
-        Edit {
-            path: path.clone(),
-            before: repository.file(&candidate.base, path),
-            after: repository.file(&candidate.fix, path),
-        }
-        .added()
-    };
-    candidate.others.iter().filter(is_notes).map(added).collect()
+fn is_release_notes(path: &Path) -> bool {
+    let path = path.to_string_lossy().to_lowercase();
+    RELEASE_NOTES.iter().any(|word| path.contains(word))
 }
 
-/// The signatures that the change brought and that the new tests name.
+/// The files and signatures that the change brought and that the new tests name.
 fn interface(candidate: &Candidate, tested: &str) -> Vec<String> {
     let words: BTreeSet<_> = tested.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut interface = Vec::new();
     for Edit { path, before, after } in &candidate.sources {
+        let module = path.file_stem().unwrap_or_default().to_string_lossy();
+        if before.trim().is_empty() && words.contains(&*module) {
+            interface.push(format!("the new file {}", path.display()));
+        }
         let known: BTreeSet<_> = definitions(path, before.as_bytes()).into_iter().map(|old| old.signature).collect();
         let mut owners = Vec::new();
         for definition in definitions(path, after.as_bytes()) {

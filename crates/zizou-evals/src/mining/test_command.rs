@@ -44,7 +44,10 @@ impl Tests {
                 let is_test = |path: &&str| {
                     path.ends_with(".py") && path.rsplit('/').next().is_some_and(|name| name.contains("test"))
                 };
-                (self.command.as_str(), changed.filter(is_test).map(str::to_owned).collect())
+                (
+                    self.command.split(" discover").next().unwrap_or_default(),
+                    changed.filter(is_test).map(str::to_owned).collect(),
+                )
             }
             None => return self.command.clone(),
         };

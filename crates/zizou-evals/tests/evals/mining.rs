@@ -22,7 +22,7 @@ async fn a_mined_task_hides_its_tests_and_cannot_be_passed_by_doctoring_them() {
     let lab = history();
     let miner = Miner::new(lab.project.clone()).test_command(Some("sh tests/test_greet.sh".into()));
     let mined = miner.folder(Some(lab.folder.join("tasks"))).mine(|_| {}).await.unwrap();
-    assert_eq!((mined.kept, mined.dropped[&Dropped::PassedBefore]), (1, 1));
+    assert_eq!((mined.kept, mined.terse, mined.dropped[&Dropped::PassedBefore]), (1, 1, 1));
     assert_eq!(lab.folder.git(&["status", "--short"]).trim(), "?? tasks/");
 
     for (agent, passes) in [
