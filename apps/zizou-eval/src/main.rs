@@ -57,7 +57,11 @@ async fn run(flags: &Flags) -> Result<Exit> {
         }
         Some(Command::Mine { test_command, limit, timeout, out }) => {
             let miner = Miner::new(project).test_command(test_command.clone()).limit(limit.get());
-            return until_interrupted(mine(miner.timeout(*timeout).folder(out.clone()))).await;
+            let exit = until_interrupted(mine(miner.timeout(*timeout).folder(out.clone()))).await?;
+            if matches!(exit, Exit::Interrupted) {
+                complain("interrupted; the tasks so far are kept, and the same command goes on from there");
+            }
+            return Ok(exit);
         }
         Some(Command::List) => list(&suite()?)?,
         Some(Command::Report) => return report(flags, &project),

@@ -35,6 +35,11 @@ pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> 
         bar.set_message(progress.to_string());
         match progress.latest {
             Some(run) if !run.passed || bar.is_hidden() => bar.suspend(|| complain(run)),
+            None if resume && progress.done == 0 => {
+                bar.suspend(|| {
+                    complain("no unfinished suite has these tasks, models and repeats, so it starts afresh")
+                });
+            }
             None if resume => bar.suspend(|| complain(format_args!("resuming after {progress}"))),
             _ => {}
         }

@@ -149,11 +149,12 @@ impl Session {
         Ok(tracker.describe(&changes))
     }
 
-    /// Each file that the latest prompt changed, with what it held before, if it existed.
+    /// Each file that the latest prompt changed, with what it held before and after.
     #[doc(hidden)]
-    pub fn files_before_last_turn(&self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+    pub fn files_of_last_turn(&self) -> Vec<(PathBuf, [Option<Vec<u8>>; 2])> {
         let (tracker, changes) = (self.pipeline.harness.dispatcher.workspace.tracker(), &self.last_changes);
-        changes.files().map(|path| (path.to_owned(), tracker.contents_before(changes, path))).collect()
+        let versions = |path| [tracker.contents_before(changes, path), tracker.contents_after(changes, path)];
+        changes.files().map(|path| (path.to_owned(), versions(path))).collect()
     }
 
     /// The permissions in force.
@@ -194,7 +195,6 @@ impl Session {
                     harness.reporter.save(&Entry::Model(Cow::Borrowed(name)));
                 }
                 self.notices.drain(..).for_each(|notice| harness.reporter.notice(notice));
-                harness.dispatcher.check.iter_mut().for_each(Check::begin_turn);
                 harness.briefing.begin_turn(&harness.models);
                 self.servers.join(harness).await;
                 self.pipeline.run(self.mode, text).await

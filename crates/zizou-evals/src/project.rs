@@ -1,6 +1,6 @@
 //! The project that a suite runs in: where its tasks, reports and failures are kept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -16,6 +16,7 @@ use crate::{Report, Row};
 
 /// In a larger folder, only this many files are compared.
 const MAX_COMPARED_FILES: usize = 200_000;
+const PRIVATE_REPORTS: &str = ".zizou/evals/reports";
 
 /// A project's folder, with the user's settings.
 #[derive(Clone, Debug)]
@@ -89,10 +90,12 @@ impl Project {
 
     /// Each saved report with its path, the latest first.
     pub fn reports(&self) -> impl Iterator<Item = Result<(PathBuf, Report), EvalError>> {
-        let files = fs::read_dir(self.shelf(Shelf::Reports)).into_iter().flatten().flatten().map(|file| file.path());
+        // Those from before the project had tasks of its own are still where they were written.
+        let shelves = BTreeSet::from([self.shelf(Shelf::Reports), self.root.join(PRIVATE_REPORTS)]);
+        let files = shelves.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
         let mut paths: Vec<_> =
             files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
-        paths.sort();
+        paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
         paths.into_iter().rev().map(|path| Report::read(&path).map(|report| (path, report)))
     }
 
@@ -101,8 +104,9 @@ impl Project {
         let standing = |report: Report, is_own: bool| {
             let row = report.models.iter().find(|row| row.model == model && row.runs > 0)?.clone();
             let is_stale = (is_own || report.commit.is_some()) && report.commit != self.commit();
-            let scope = report.scope.or(report.shard.map(|shard| format!("shard {shard}")));
-            let scope = scope.or(report.partial.then(|| "partial".to_owned()));
+            let shard = report.shard.map(|shard| format!("shard {shard}"));
+            let limits = [report.partial.then(|| "partial".to_owned()), report.scope, shard];
+            let scope = limits.into_iter().flatten().reduce(|all, limit| format!("{all}, {limit}"));
             Some(Standing { row, commit: report.commit, is_stale, scope, created: report.created })
         };
         let own = self.reports().flatten().find_map(|(_, report)| standing(report, true));
@@ -127,7 +131,7 @@ impl Project {
             (Shelf::Reports, true) => "evals/reports",
             (Shelf::Artifacts, true) => "evals/.artifacts",
             (Shelf::Tasks, false) => ".zizou/evals/tasks",
-            (Shelf::Reports, false) => ".zizou/evals/reports",
+            (Shelf::Reports, false) => PRIVATE_REPORTS,
             (Shelf::Artifacts, false) => ".zizou/evals/artifacts",
         })
     }

@@ -13,7 +13,7 @@ use crate::{EvalError, Project, Task};
 const SMALL_PROJECT_BYTES: u64 = 200_000;
 
 /// Writes the session's latest turn as a task, and returns its path. The fixture is the files as they
-/// were, the solution is the files as they are, and the assertions are a first draft.
+/// were, the solution is the files as it left them, and the assertions are a first draft.
 ///
 /// `read` holds the files that the turn looked at.
 pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[PathBuf]) -> Result<PathBuf, EvalError> {
@@ -35,12 +35,11 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
         .filter_map(|path| text_of(&path).map(|text| (path, text)))
         .collect();
 
-    for (path, before) in session.files_before_last_turn() {
+    for (path, versions) in session.files_of_last_turn() {
         let Some(path) = shareable(&path) else { continue };
         task.fixture.remove(&path);
         // A task file holds only text.
-        let Ok(before) = before.map(String::from_utf8).transpose() else { continue };
-        let after = text_of(&path);
+        let [Ok(before), Ok(after)] = versions.map(|bytes| bytes.map(String::from_utf8).transpose()) else { continue };
         if after.is_none() && root.join(path.as_path()).exists() {
             continue;
         }

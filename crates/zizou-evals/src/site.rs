@@ -1,5 +1,6 @@
 //! The private folder that one run works in, and its grading.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
@@ -14,7 +15,7 @@ use zizou_agent::tools::{Ending, Shell, Surroundings, Trust};
 use crate::error::{At, EvalError};
 use crate::git::Repository;
 use crate::mining::restore_tests;
-use crate::task::{Evidence, Solved, Source};
+use crate::task::{Evidence, InsidePath, Solved, Source};
 use crate::{Project, Task};
 
 /// Installed dependencies, which are not in a repository's history.
@@ -36,6 +37,8 @@ pub(crate) struct Site {
     pub(crate) surroundings: Surroundings,
     repository: Option<Repository>,
     tracker: Tracker,
+    /// How some files began, whose changes count whatever the ignore rules say.
+    watched: Vec<(InsidePath, Option<String>)>,
 }
 
 /// An assertion that did not hold.
@@ -101,7 +104,10 @@ impl Grounds {
         }
         task.fixture.iter().try_for_each(|(path, text)| path.write(&root, text).at(path.as_path()))?;
         let tracker = Tracker::new(&root, &folder.path().join("before"), "grader");
-        Ok(Site { folder, root, surroundings, repository, tracker })
+        let rules =
+            InsidePath::try_from(PathBuf::from(".gitignore")).ok().filter(|path| !task.fixture.contains_key(path));
+        let watched = task.fixture.keys().chain(&rules).map(|path| (path.clone(), path.read(&root))).collect();
+        Ok(Site { folder, root, surroundings, repository, tracker, watched })
     }
 }
 
@@ -119,7 +125,16 @@ impl Site {
     pub(crate) fn changes(&mut self) -> Result<Vec<FileChange>, EvalError> {
         self.tracker.compare().at(&self.root)?;
         let changes = self.tracker.take_changes();
-        Ok(self.tracker.describe(&changes))
+        let mut files = self.tracker.describe(&changes);
+        let tracked: HashSet<_> = changes.files().collect();
+        for (path, before) in self.watched.iter().filter(|(path, _)| !tracked.contains(path.as_path())) {
+            let now = path.read(&self.root);
+            if now != *before {
+                let [before, now] = [before, &now].map(|text| text.as_ref().map(String::as_bytes));
+                files.push(FileChange::between(path.to_string(), before, now));
+            }
+        }
+        Ok(files)
     }
 
     pub(crate) fn solve(&self, task: &Task) -> Result<(), EvalError> {

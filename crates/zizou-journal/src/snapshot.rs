@@ -133,7 +133,7 @@ impl Snapshot {
                 changes.add(path, before, after);
             }
         }
-        if changes.files().any(|path| path.ends_with(".gitignore") || path.ends_with(".ignore")) {
+        if changes.files().any(|path| path.ends_with(".gitignore")) {
             stale.extend(self.folders.keys().map(PathBuf::from));
         }
         if !stale.is_empty() {
@@ -264,7 +264,8 @@ fn visible_names(root: &Path, unchanged: HashSet<PathBuf>) -> io::Result<BTreeMa
     let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
     let mut visible: BTreeMap<PathBuf, HashSet<OsString>> = BTreeMap::new();
     let skipped = unchanged.clone();
-    let walk = walker(root, move |entry| !skipped.contains(entry.path())).build().flatten();
+    // An `.ignore` file hides from searches, and says nothing of what is worth keeping.
+    let walk = walker(root, move |entry| !skipped.contains(entry.path())).ignore(false).build().flatten();
     for (count, entry) in walk.enumerate() {
         if count > MAX_ENTRIES {
             return Err(too_large(format!("{MAX_ENTRIES} files")));

@@ -105,9 +105,15 @@ impl Tracker {
 
     /// Adds whatever changed since the last [`snapshot`](Self::snapshot) to the current step.
     pub fn compare(&mut self) -> io::Result<()> {
+        self.compare_where(|_| true)
+    }
+
+    /// Like [`compare`](Self::compare), but only the changes to paths that `counts` accepts are added.
+    pub fn compare_where(&mut self, counts: impl Fn(&Path) -> bool) -> io::Result<()> {
         let Some(mut snapshot) = self.snapshot.take() else { return Ok(()) };
         let mut changes = ChangeSet::default();
         let refreshed = snapshot.refresh(&self.workspace, &self.store, &mut changes);
+        changes.0.retain(|path, _| counts(path));
         self.snapshot = refreshed.is_ok().then_some(snapshot);
         self.record(&changes).and(refreshed)
     }
@@ -134,6 +140,11 @@ impl Tracker {
     /// What the file at `path` held before `changes`, if it existed and was kept.
     pub fn contents_before(&self, changes: &ChangeSet, path: &Path) -> Option<Vec<u8>> {
         self.store.get(changes.0.get(path)?.before.blob()?)
+    }
+
+    /// What `changes` left in the file at `path`, if it exists and was kept.
+    pub fn contents_after(&self, changes: &ChangeSet, path: &Path) -> Option<Vec<u8>> {
+        self.store.get(changes.0.get(path)?.after.blob()?)
     }
 
     /// Undoes or redoes one step. Without `force`, a file that has changed since stops it.
@@ -203,8 +214,12 @@ impl Tracker {
         self.reload()?;
         changes.0.values().filter_map(|change| change.before.blob()).for_each(|id| self.store.touch(id));
         // If the user edited a file between two calls, one step over both would undo their edit too.
-        match self.stack.done.last_mut().filter(|step| self.step_is_open && step.changes.leads_to(changes)) {
-            Some(step) => step.changes.extend(changes),
+        match self.stack.done.last_mut().filter(|_| self.step_is_open) {
+            Some(step) if step.changes.leads_to(changes) => step.changes.extend(changes),
+            Some(_) => {
+                let title = format!("{} (the part after an edit from outside; undo again for the rest)", self.title);
+                self.stack.push(Step { title, changes: changes.clone() });
+            }
             None => self.stack.push(Step { title: self.title.clone(), changes: changes.clone() }),
         }
         self.step_is_open = self.stack.done.pop_if(|step| step.changes.is_empty()).is_none();

@@ -97,8 +97,14 @@ fn an_edit_by_the_user_in_the_middle_of_a_step_survives_its_undo() {
     project.write("a", "agent");
     project.files.write("a", "agent, user");
     project.write("a", "agent, user, agent");
-    project.tracker.revert(Undo, false).unwrap();
+    assert!(project.tracker.revert(Undo, false).unwrap().title.contains("undo again"));
     assert_eq!(project.files.read("a").unwrap(), "agent, user");
+}
+
+#[test]
+fn a_file_that_is_only_hidden_from_searches_is_covered() {
+    let mut project = Project::with(&[(".ignore", "notes\n"), ("notes", "mine")]);
+    assert_eq!(project.shell("rm notes"), ["deleted notes"]);
 }
 
 #[test]

@@ -126,7 +126,7 @@ impl Client {
                     return Err(ModelError { kind: ErrorKind::ContextOverflow, ..error }.into());
                 }
                 Err(error) => {
-                    let Some(wait) = wait_before_retry(&error, retries) else { return Err(error.into()) };
+                    let Some(wait) = wait_before_retry(&error, retries) else { return Err(with_hint(error).into()) };
                     retries += 1;
                     (error.message, wait)
                 }
@@ -195,6 +195,14 @@ fn wait_before_retry(error: &ModelError, retries: u32) -> Option<Duration> {
     };
     let backoff = || (FIRST_WAIT * 2u32.pow(retries)).mul_f64(0.75 + fastrand::f64() / 4.0);
     (retries < allowed).then(|| error.retry_after.unwrap_or_else(backoff)).filter(|wait| *wait <= LONGEST_HINT)
+}
+
+/// Says so, if the server asked for a wait that is too long to sit through.
+fn with_hint(mut error: ModelError) -> ModelError {
+    if let Some(wait) = error.retry_after.filter(|wait| *wait > LONGEST_HINT) {
+        error.message += &format!(" (the server asks to wait {} minutes; try again then)", wait.as_secs().div_ceil(60));
+    }
+    error
 }
 
 /// Records one attempt when it is dropped, so that an error or a cancelled call cannot skip it.

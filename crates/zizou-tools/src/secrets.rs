@@ -1,6 +1,10 @@
 //! Files that probably hold credentials.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+
+use bstr::ByteSlice;
 
 const NAMES: &[&str] = &[
     ".env",
@@ -30,9 +34,23 @@ pub fn is_secret(path: &Path) -> bool {
     (is_named_so || is_kept_so) && !HARMLESS_EXTENSIONS.contains(&extension)
 }
 
+/// Whether the file begins as a private key does. Keys go by any name, and mostly with no extension.
+pub(crate) fn holds_private_key(real: &Path) -> bool {
+    let mut start = Vec::new();
+    let was_read = real.is_file() && File::open(real).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();
+    was_read && start.trim_ascii_start().starts_with(b"-----BEGIN ") && start.contains_str("PRIVATE KEY")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_private_key_is_known_under_any_name() {
+        let (private, public) = ("-----BEGIN OPENSSH PRIVATE KEY-----\n", "-----BEGIN CERTIFICATE-----\n");
+        let folder = zizou_testkit::Folder::with(&[("deploy", private), ("site", public)]);
+        assert!(holds_private_key(&folder.join("deploy")) && !holds_private_key(&folder.join("site")));
+    }
 
     #[test]
     fn secrets_are_told_from_their_neighbours() {

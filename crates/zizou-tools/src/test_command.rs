@@ -38,7 +38,21 @@ fn python(root: &Path) -> Option<String> {
     let settings = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "requirements-dev.txt"];
     let uses_pytest = settings.iter().any(|name| mentions(name.as_ref(), "pytest")) || !mentions(&test, "unittest");
     let python = if root.join(".venv/bin/python").exists() { ".venv/bin/python" } else { "python3" };
-    Some(format!("{python} -m {}", if uses_pytest { "pytest" } else { "unittest" }))
+    let runner = if uses_pytest { "pytest".to_owned() } else { format!("unittest{}", discovery(root, &test)?) };
+    Some(format!("{python} -m {runner}"))
+}
+
+/// What unittest must be told to find `test`. Left alone, it looks only in packages, and only for `test*.py`.
+fn discovery(root: &Path, test: &Path) -> Option<String> {
+    let mut folders = test.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+    let mut flags = String::new();
+    if let Some(start) = folders.find(|folder| !root.join(folder).join("__init__.py").exists()) {
+        flags += &format!(" -s {}", shlex::try_quote(start.to_str()?).ok()?);
+    }
+    if !test.file_name()?.to_str()?.starts_with("test") {
+        flags += " -p '*_test.py'";
+    }
+    Some(if flags.is_empty() { flags } else { format!(" discover{flags}") })
 }
 
 #[cfg(test)]
@@ -56,6 +70,8 @@ mod tests {
             ("go.mod", "", Some("go test ./...")),
             ("tests/test_a.py", "def test_a(): pass", Some("python3 -m pytest")),
             ("test_a.py", "import unittest", Some("python3 -m unittest")),
+            ("tests/test_a.py", "import unittest", Some("python3 -m unittest discover -s tests")),
+            ("a_test.py", "import unittest", Some("python3 -m unittest discover -p '*_test.py'")),
             ("Makefile", "test: all\n", Some("make test")),
         ];
         for (name, text, command) in cases {

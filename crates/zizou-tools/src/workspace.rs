@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use zizou_journal::{MAX_KEPT_BYTES, Tracker};
 
 use crate::files::text::Text;
+use crate::secrets::holds_private_key;
 use crate::{Shell, Surroundings, ToolError, is_secret};
 
 const MAX_LINKS: usize = 40;
@@ -96,7 +97,9 @@ impl Workspace {
     /// Whether a real path is a likely secret, or in a folder that commands may not see either.
     pub fn is_private(&self, real: &Path) -> bool {
         let mut hidden = self.shell.surroundings().hidden.iter();
-        is_secret(self.name(real)) || hidden.any(|hidden| real.starts_with(hidden) && !self.root.starts_with(hidden))
+        is_secret(self.name(real))
+            || hidden.any(|hidden| real.starts_with(hidden) && !self.root.starts_with(hidden))
+            || holds_private_key(real)
     }
 
     /// The text of a file in the workspace that may be shown unasked: no secret, and not binary.

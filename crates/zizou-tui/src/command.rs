@@ -87,6 +87,9 @@ pub(crate) fn parse(line: &str) -> Result<Command, String> {
     if let Ok(mode) = name.parse() {
         return Ok(Command::Mode(mode, text));
     }
+    if text.is_some() && name != "expert" && SPECS.iter().any(|spec| spec.name == name && spec.arguments.is_empty()) {
+        return Err(format!("/{name} takes nothing after it"));
+    }
     let job = match name.as_str() {
         "cost" => return Ok(Command::Cost),
         "copy" => return Ok(Command::Copy { only_code: switch("code")? }),
@@ -173,6 +176,7 @@ mod tests {
             assert!(matches!(parse(line), Ok(Command::Say(text)) if text == line));
         }
         assert_eq!(parse("/udno").unwrap_err(), "there is no /udno; did you mean /undo?");
+        assert_eq!(parse("/compact but keep the plan").unwrap_err(), "/compact takes nothing after it");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use zizou_agent::journal::{Direction, FileChange};
+use zizou_agent::ledger::Call;
 use zizou_agent::providers::{Effort, Key, ModelName, Reasoning, Tier};
 use zizou_agent::{Approval, Budget, Confirmation, Escalation, Event, Mode, Outcome, Permission};
 use zizou_evals::Standing;
@@ -57,6 +58,8 @@ pub(crate) enum Update {
         past: Vec<Event>,
     },
     Event(Event),
+    /// It costs as any call does, but is no part of the conversation.
+    EvalCall(Call),
     Ended {
         outcome: Box<Outcome>,
         took: Duration,

@@ -25,6 +25,8 @@ fn bad_set_up_exits_with_two_and_names_the_fix() {
     let broken = desk.run(&["-p", "Hi"]);
     assert_eq!(broken.code, 2);
     assert!(broken.stderr.contains("config.toml, line 2") && broken.stderr.contains("modle"), "{}", broken.stderr);
+    desk.configure("model = \"grok:m\"\n");
+    assert!(desk.run(&["-p", "Hi"]).stderr.contains("line 1, key `model`: there is no provider `grok`"));
 }
 
 #[test]

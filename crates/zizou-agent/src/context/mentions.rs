@@ -19,19 +19,27 @@ const IMAGE_EXTENSIONS: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
 const MAX_MENTIONS: usize = 200;
 const MAX_LISTED: usize = 200;
 
-/// The files that `prompt` mentions, in `room` bytes. A word that names no file is only a word.
+/// The files that `prompt` mentions. A word that names no file is only a word.
+pub(super) fn existing<'p>(prompt: &'p str, workspace: &Workspace) -> Vec<&'p str> {
+    let exists = |name: &&str| workspace.resolve(Path::new(name)).is_ok_and(|real| !name.is_empty() && real.exists());
+    let names = mentions(prompt).take(MAX_MENTIONS).filter_map(|word| {
+        let bare = word.trim_end_matches([',', '.', ';', ':', '!', '?', ')', '`', '\'', '"']);
+        [word, bare].into_iter().find(exists)
+    });
+    let mut seen = HashSet::new();
+    names.filter(|name| seen.insert(*name)).collect()
+}
+
+/// The files of these names, in `room` bytes.
 pub(super) fn attach(
-    prompt: &str,
+    names: &[&str],
     workspace: &Workspace,
     mut room: usize,
     model: &ModelInfo,
     reporter: &Reporter,
 ) -> Vec<Part> {
-    let exists = |name: &&str| workspace.resolve(Path::new(name)).is_ok_and(|real| !name.is_empty() && real.exists());
-    let (mut parts, mut seen) = (Vec::new(), HashSet::new());
-    for word in mentions(prompt).take(MAX_MENTIONS) {
-        let bare = word.trim_end_matches([',', '.', ';', ':', '!', '?', ')', '`', '\'', '"']);
-        let Some(name) = [word, bare].into_iter().find(exists).filter(|name| seen.insert(*name)) else { continue };
+    let mut parts = Vec::new();
+    for name in names {
         match load(Path::new(name), workspace, room, model, reporter) {
             Ok(part) => {
                 room = room.saturating_sub(part.as_text().map_or(0, str::len));

@@ -90,8 +90,13 @@ impl Briefing {
         }
     }
 
-    pub(crate) fn attachments(&self, prompt: &str, models: &Models) -> Vec<Part> {
-        mentions::attach(prompt, &self.workspace, room(models, FILES), models.info(), &self.reporter)
+    /// The files that `prompt` mentions, after the conventions of their folders.
+    pub(crate) fn attachments(&mut self, prompt: &str, models: &Models) -> Vec<Part> {
+        let names = mentions::existing(prompt, &self.workspace);
+        let conventions = names.iter().filter_map(|name| self.conventions.newly_near(Path::new(name)));
+        let mut parts: Vec<_> = conventions.map(Part::Text).collect();
+        parts.extend(mentions::attach(&names, &self.workspace, room(models, FILES), models.info(), &self.reporter));
+        parts
     }
 
     /// The map and files that `budget` gives, unless the thread has them.

@@ -1,13 +1,15 @@
 //! Commands that the harness runs itself: the project's `check`, and those that the user asks for.
 
+use std::path::Path;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use zizou_journal::ChangeSet;
 use zizou_providers::{ToolCall, ToolResult};
 use zizou_tools::Trust;
 
-use super::{Dispatcher, Ending, RUN_BASH};
+use super::{Claim, Dispatcher, Ending, RUN_BASH};
 use crate::Origin;
 
 const TIMEOUT_SECONDS: u64 = 900;
@@ -16,12 +18,13 @@ const TIMEOUT_SECONDS: u64 = 900;
 pub(crate) struct Check {
     command: String,
     baseline: Baseline,
-    /// How the command last ended, which becomes the baseline when the turn does.
-    latest: Baseline,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Baseline {
+/// How the command ended before the session's first change. Once it has passed, it is green.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Baseline {
+    #[default]
     Untaken,
     Green,
     Red,
@@ -29,7 +32,7 @@ enum Baseline {
 
 pub(crate) enum CheckResult {
     Passed,
-    /// It passed before the turn's changes.
+    /// It passed before the session's changes, or since.
     Broke(String),
     /// It failed before them too.
     StillRed(String),
@@ -37,26 +40,28 @@ pub(crate) enum CheckResult {
 
 impl Check {
     pub(crate) fn new(command: String) -> Self {
-        Self { command, baseline: Baseline::Untaken, latest: Baseline::Untaken }
+        Self { command, baseline: Baseline::Untaken }
     }
 
     /// After an undo or a redo, nothing is known of how it would end.
     pub(crate) fn forget_baseline(&mut self) {
-        (self.baseline, self.latest) = (Baseline::Untaken, Baseline::Untaken);
-    }
-
-    pub(crate) fn begin_turn(&mut self) {
-        self.baseline = self.latest;
+        self.baseline = Baseline::Untaken;
     }
 }
 
 impl Dispatcher {
-    pub(super) async fn take_baseline(&mut self) {
+    /// Runs the command, unless its baseline is known.
+    pub(crate) async fn take_baseline(&mut self) -> Baseline {
         if self.check.as_ref().is_some_and(|check| check.baseline == Baseline::Untaken) {
             self.run_check().await;
-            if let Some(check) = &mut self.check {
-                check.baseline = check.latest;
-            }
+        }
+        self.check.as_ref().map(|check| check.baseline).unwrap_or_default()
+    }
+
+    /// Takes over a baseline from an earlier process.
+    pub(crate) fn restore_baseline(&mut self, baseline: Baseline) {
+        if let Some(check) = self.check.as_mut().filter(|check| check.baseline == Baseline::Untaken) {
+            check.baseline = baseline;
         }
     }
 
@@ -69,13 +74,14 @@ impl Dispatcher {
             return None;
         };
         let check = self.check.as_mut()?;
-        check.latest = if result.is_error { Baseline::Red } else { Baseline::Green };
         let report = format!("`{command}` fails:\n{}", result.output);
-        Some(match check.baseline {
-            _ if !result.is_error => CheckResult::Passed,
-            Baseline::Green => CheckResult::Broke(report),
-            Baseline::Red | Baseline::Untaken => CheckResult::StillRed(report),
-        })
+        let (baseline, found) = match check.baseline {
+            _ if !result.is_error => (Baseline::Green, CheckResult::Passed),
+            Baseline::Green => (Baseline::Green, CheckResult::Broke(report)),
+            Baseline::Red | Baseline::Untaken => (Baseline::Red, CheckResult::StillRed(report)),
+        };
+        check.baseline = baseline;
+        Some(found)
     }
 
     /// Runs `command` with this trust, else under the usual permissions. `None` if it was refused.
@@ -92,12 +98,14 @@ impl Dispatcher {
         let call = ToolCall::new(RUN_BASH, json!({"command": command, "timeout_seconds": seconds}));
         let vetted = self.vet(&call).ok()?;
         self.announce(&call, Origin::Harness);
-        let permitted = match trust {
-            Some(trust) => Ok(trust),
-            None => self.permit(&vetted, false).await,
+        let (permitted, claim) = match trust {
+            Some(trust) => (Ok(trust), Claim::All),
+            None => {
+                (self.permit(&vetted, false).await, Claim::Only(self.changes.files().map(Path::to_owned).collect()))
+            }
         };
         let (ending, took, changes) = match permitted {
-            Ok(trust) => self.run_observed(&vetted, trust).await,
+            Ok(trust) => self.run_observed(&vetted, trust, claim).await,
             Err(ending) => (ending, Duration::ZERO, ChangeSet::default()),
         };
         let was_refused = matches!(ending, Ending::Refused(_));

@@ -10,8 +10,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use check::{Check, CheckResult};
+pub(crate) use check::{Baseline, Check, CheckResult};
 use futures_util::future::join_all;
+use observe::Claim;
 use serde_json::Value;
 pub(crate) use watch::{Setback, Watch};
 use zizou_journal::ChangeSet;
@@ -184,7 +185,7 @@ impl Dispatcher {
                 if trust != Trust::ReadOnly && !matches!(vetted.access, Access::Read(_)) {
                     self.take_baseline().await;
                 }
-                self.run_observed(&vetted, trust).await
+                self.run_observed(&vetted, trust, Claim::All).await
             }
             Err(ending) => (ending, Duration::ZERO, ChangeSet::default()),
         };

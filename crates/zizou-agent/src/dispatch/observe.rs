@@ -1,7 +1,9 @@
 //! What a call really did to the disk.
 
+use std::collections::HashSet;
 use std::io;
 use std::mem;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,19 +19,40 @@ pub(super) struct Warnings {
     no_snapshot: bool,
 }
 
+/// Which of the changes that happen during a call are taken to be its doing.
+pub(super) enum Claim {
+    All,
+    /// Nobody is watching a command that the harness began, and the user may go on editing meanwhile.
+    Only(HashSet<PathBuf>),
+}
+
+impl Claim {
+    fn compare(&self, tracker: &mut Tracker) -> io::Result<()> {
+        match self {
+            Self::All => tracker.compare(),
+            Self::Only(paths) => tracker.compare_where(|path| paths.contains(path)),
+        }
+    }
+}
+
 /// Compares the workspace with its snapshot if the call is cancelled, so that undo still covers it.
-struct CompareOnCancel(Option<Arc<Workspace>>);
+struct CompareOnCancel(Option<(Arc<Workspace>, Claim)>);
 
 impl Drop for CompareOnCancel {
     fn drop(&mut self) {
-        if let Some(workspace) = &self.0 {
-            let _ = workspace.tracker().compare();
+        if let Some((workspace, claim)) = &self.0 {
+            let _ = claim.compare(&mut workspace.tracker());
         }
     }
 }
 
 impl Dispatcher {
-    pub(super) async fn run_observed(&mut self, vetted: &Vetted, trust: Trust) -> (Ending, Duration, ChangeSet) {
+    pub(super) async fn run_observed(
+        &mut self,
+        vetted: &Vetted,
+        trust: Trust,
+        claim: Claim,
+    ) -> (Ending, Duration, ChangeSet) {
         let is_unconfined = trust == Trust::Unattended && matches!(vetted.access, Access::Command(_));
         if is_unconfined && !sandbox_is_available() && !mem::replace(&mut self.warned_of.no_sandbox, true) {
             self.reporter.notice("this system has no sandbox, so commands run with all of your rights");
@@ -42,10 +65,10 @@ impl Dispatcher {
         let has_snapshot = self.is_snapshotting && self.track(Tracker::snapshot).await;
         self.is_snapshotting = false;
 
-        let mut pending = CompareOnCancel(has_snapshot.then(|| Arc::clone(&self.workspace)));
+        let mut pending = CompareOnCancel(has_snapshot.then(|| (Arc::clone(&self.workspace), claim)));
         let (ending, took) = self.run(vetted, trust).await;
-        if pending.0.take().is_some() {
-            self.track(Tracker::compare).await;
+        if let Some((_, claim)) = pending.0.take() {
+            self.track(move |tracker| claim.compare(tracker)).await;
         }
         (ending, took, self.collect_changes())
     }
@@ -71,7 +94,7 @@ impl Dispatcher {
     }
 
     /// Runs a walk of the whole workspace where it cannot hold up the screen. Returns whether it worked.
-    async fn track(&mut self, walk: fn(&mut Tracker) -> io::Result<()>) -> bool {
+    async fn track(&mut self, walk: impl FnOnce(&mut Tracker) -> io::Result<()> + Send + 'static) -> bool {
         let workspace = Arc::clone(&self.workspace);
         let walked = tokio::task::spawn_blocking(move || walk(&mut workspace.tracker())).await;
         let Err(error) = walked.unwrap_or_else(|crash| Err(io::Error::other(crash))) else { return true };

@@ -75,7 +75,9 @@ impl Watch {
             return Some(format!("editFile is closed for {}; replace the whole file with writeFile", path.display()));
         }
         if self.failed.contains_key(&identity) {
-            return Some("this very call has failed, and nothing has changed since; try something else".to_owned());
+            return Some(
+                "this very call has failed, and no write or command has worked since; try something else".to_owned(),
+            );
         }
         let is_worn_out = self.repeats.get(&identity).is_some_and(|(_, count)| *count >= MAX_REPEATS);
         is_worn_out.then(|| format!("this call gave the same result {MAX_REPEATS} times; use it, or finish"))
@@ -103,7 +105,7 @@ impl Watch {
 
     pub(super) fn note_action(&mut self, vetted: &Vetted, ending: &Ending, changes: &ChangeSet) {
         let writes = matches!(vetted.access, Access::Write(_) | Access::Delete(_));
-        self.tried_to_write |= writes;
+        self.tried_to_write |= writes || matches!(&vetted.access, Access::Command(line) if edits_files(line));
         self.changes.extend(changes);
         if !changes.is_empty() {
             self.repeats.clear();
@@ -200,6 +202,20 @@ impl Watch {
     fn identity(&self, call: &ToolCall) -> u64 {
         self.hasher.hash_one((&call.name, &call.arguments))
     }
+}
+
+/// Whether a command line has a part whose only purpose is to change files.
+fn edits_files(line: &str) -> bool {
+    line.split([';', '&', '|', '\n']).any(|command| {
+        let words: Vec<_> = command.split_whitespace().collect();
+        match words[..] {
+            ["sed" | "perl", ..] => {
+                words.iter().any(|word| ["-i", "-pi", "--in-place"].iter().any(|flag| word.starts_with(flag)))
+            }
+            ["patch" | "mv", ..] | ["git", "apply" | "mv", ..] => true,
+            _ => false,
+        }
+    })
 }
 
 /// The file that the call writes, if it is a call to `tool`.

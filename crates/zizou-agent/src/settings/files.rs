@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use toml::Spanned;
 use zizou_journal::{private_folder, save_atomically};
 use zizou_providers::{Key, ModelName, Provider, Reasoning, Timeouts, parse_toml};
 use zizou_tools::Rule;
@@ -24,7 +25,7 @@ const MAX_BYTES: u64 = 1 << 20;
 pub(super) struct UserFile {
     #[serde(rename = "format")]
     _format: u32,
-    pub(super) model: Option<ModelName>,
+    pub(super) model: Option<Spanned<ModelName>>,
     pub(super) reasoning: Option<Reasoning>,
     pub(super) window: Option<NonZeroU64>,
     pub(super) mode: Option<Mode>,

@@ -121,9 +121,16 @@ impl Settings {
         let variables = Variables(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
         let config_folder = variables.own_folder("XDG_CONFIG_HOME", ".config")?;
         let state_folder = variables.own_folder("XDG_STATE_HOME", ".local/state")?;
-        let user: UserFile = files::read(&config_folder.join("config.toml"))?;
+        let user_file = config_folder.join("config.toml");
+        let user: UserFile = files::read(&user_file)?;
         let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
         let providers = providers(&user, &config_folder, &variables)?;
+        if let Some(model) = &user.model
+            && let Err(unknown) = providers.get(model.get_ref().provider())
+        {
+            let text = files::text(&user_file)?.unwrap_or_default();
+            return Err(TomlError::at(&user_file, &text, model.span().start, unknown.to_string()).into());
+        }
 
         let mut surroundings = Surroundings::default();
         surroundings.variables = variables.0.clone();
@@ -139,7 +146,7 @@ impl Settings {
             config_folder,
             state_folder,
             providers,
-            model: variables.parsed("ZIZOU_MODEL")?.or(user.model),
+            model: variables.parsed("ZIZOU_MODEL")?.or(user.model.map(toml::Spanned::into_inner)),
             reasoning: variables.parsed("ZIZOU_REASONING")?.or(user.reasoning),
             window: user.window.map(Into::into),
             mode: variables.parsed("ZIZOU_MODE")?.or(project.mode).or(user.mode).unwrap_or_default(),
@@ -189,10 +196,10 @@ impl Settings {
     /// Has the provider check `key`, then stores it where only the user can read it, and uses it.
     pub async fn store_key(&mut self, provider: &str, key: Key) -> Result<(), SettingsError> {
         let path = self.config_folder.join(keys::FILE);
-        let provider = self.providers.get(provider)?.clone().with_key(key.clone(), &path.to_string_lossy());
+        let provider = self.providers.get(provider)?.clone().with_key(key.clone(), "what you pasted");
         self.providers.check(&provider).await?;
         keys::store(&path, provider.name(), &key)?;
-        self.providers.insert(provider);
+        self.providers.insert(provider.with_key(key, &path.to_string_lossy()));
         Ok(())
     }
 

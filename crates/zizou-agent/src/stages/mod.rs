@@ -12,7 +12,7 @@ use zizou_providers::Part;
 
 use crate::archive::Entry;
 use crate::context::Reader;
-use crate::dispatch::Watch;
+use crate::dispatch::{Baseline, Watch};
 use crate::harness::Harness;
 use crate::outcome::Stop;
 use crate::thread::Thread;
@@ -35,6 +35,21 @@ pub(crate) struct Agenda {
     /// Other work has come since, so a plain "go on" is about that.
     #[serde(default)]
     is_set_aside: bool,
+    /// How `check` ended before the first step. Halfway through, it is often red.
+    #[serde(default)]
+    baseline: Baseline,
+}
+
+impl Agenda {
+    fn proposed(request: &str, plan: Plan) -> Self {
+        Self {
+            request: request.to_owned(),
+            plan,
+            is_confirmed: false,
+            is_set_aside: false,
+            baseline: Baseline::Untaken,
+        }
+    }
 }
 
 /// How a turn ended, if nothing stopped it.
@@ -107,7 +122,7 @@ impl Pipeline {
     fn set_plan_aside(&mut self) -> Option<String> {
         let agenda = self.agenda.clone().filter(|agenda| !agenda.is_set_aside)?;
         let note = format!("<plan-set-aside>\n{}</plan-set-aside>", agenda.plan);
-        self.set_agenda(Some(Agenda { is_set_aside: true, ..agenda }));
+        self.set_agenda(Some(Agenda { is_set_aside: true, baseline: Baseline::Untaken, ..agenda }));
         self.harness.reporter.notice("the plan is set aside; say `continue the plan` to take it up");
         Some(note)
     }
@@ -140,8 +155,7 @@ impl Pipeline {
                 Ok(plan) => plan,
                 Err(problem) => return Ok(Ending::failed(problem)),
             };
-            let request = planner.request().to_owned();
-            self.set_agenda(Some(Agenda { request, plan: plan.clone(), is_confirmed: false, is_set_aside: false }));
+            self.set_agenda(Some(Agenda::proposed(planner.request(), plan.clone())));
             match self.confirm(&plan).await {
                 Confirmation::Run => return self.work_through().await,
                 Confirmation::Decline => return Ok(Ending { status: Status::Planned, problem: None }),
@@ -176,7 +190,9 @@ impl Pipeline {
     async fn work_through(&mut self) -> Result<Ending, Stop> {
         let Some(agenda) = self.agenda.clone() else { return Ok(Ending::default()) };
         let was_begun = agenda.is_confirmed;
-        let mut agenda = Agenda { is_confirmed: true, is_set_aside: false, ..agenda };
+        self.harness.dispatcher.restore_baseline(agenda.baseline);
+        let baseline = self.harness.dispatcher.take_baseline().await;
+        let mut agenda = Agenda { is_confirmed: true, is_set_aside: false, baseline, ..agenda };
         self.set_agenda(Some(agenda.clone()));
         let whole = format!("{}\n\n<plan>\n{}</plan>", agenda.request, agenda.plan);
         let (mut is_first, mut problem) = (true, None);
@@ -206,7 +222,7 @@ impl Pipeline {
     /// Opens the builder's request: what it is shown for `prompt`, any undos, and then `texts`.
     async fn open(&mut self, prompt: &str, request: &str, texts: Vec<String>) {
         self.harness.briefing.turn_to(Reader::Builder);
-        let Harness { briefing, models, dispatcher, .. } = &self.harness;
+        let Harness { briefing, models, dispatcher, .. } = &mut self.harness;
         let mut parts = briefing.overview(briefing.budget, prompt, &self.thread, models).await;
         for attachment in briefing.attachments(prompt, models) {
             if !parts.contains(&attachment) {

@@ -30,7 +30,7 @@ pub(super) struct Planner {
 impl Planner {
     pub(super) async fn new(harness: &mut Harness, prompt: &str, notes: Vec<String>) -> Self {
         harness.briefing.turn_to(Reader::Planner);
-        let (briefing, mut thread) = (&harness.briefing, Thread::default());
+        let (briefing, mut thread) = (&mut harness.briefing, Thread::default());
         let budget = if briefing.budget == Budget::Light { Budget::Default } else { briefing.budget };
         let mut parts = briefing.overview(budget, prompt, &thread, &harness.models).await;
         parts.extend(briefing.attachments(prompt, &harness.models));

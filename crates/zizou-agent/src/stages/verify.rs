@@ -1,14 +1,13 @@
 //! Judging a step: by code first, and then by one model call on the real diff.
 
 use std::fs;
-use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::json;
 use zizou_journal::{ChangeSet, MAX_KEPT_BYTES};
 use zizou_ledger::Stage;
 use zizou_providers::ToolSpec;
-use zizou_tools::{Workspace, is_secret, syntax_error};
+use zizou_tools::{Workspace, syntax_error};
 
 use super::Task;
 use crate::dispatch::{CheckResult, Setback, Watch};
@@ -113,7 +112,8 @@ fn newly_broken(workspace: &Workspace, changes: &ChangeSet) -> Option<String> {
 fn evidence(harness: &Harness, task: &Task, thread: &Thread, watch: &Watch, answer: &str, findings: &str) -> String {
     let files = harness.dispatcher.describe(&watch.changes);
     let room = harness.models.bytes_in(3).min(MAX_DIFF_BYTES);
-    let diffs = files.iter().map(|file| match is_secret(Path::new(&file.path)) {
+    let workspace = &harness.dispatcher.workspace;
+    let diffs = files.iter().map(|file| match workspace.is_private(&workspace.root().join(&file.path)) {
         true => format!("{file}\n(a likely secret, so not shown)\n"),
         false => format!("{file}\n{}", clip::middle(&file.diff, (room / files.len()).max(MAX_QUOTED_BYTES))),
     });

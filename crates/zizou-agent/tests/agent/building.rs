@@ -42,6 +42,38 @@ async fn a_check_that_the_step_broke_fails_it() {
 }
 
 #[tokio::test]
+async fn a_check_that_an_earlier_turn_broke_is_not_red_from_before() {
+    let replies = [write("bad", "x"), done(), done(), write("other", "x"), done(), done()];
+    let (folder, model) = (Folder::empty(), building(replies));
+    let mut session = unattended(&folder, &model).check("test ! -e bad").build().unwrap();
+    turn(&mut session, "Write it").await;
+    assert_eq!(turn(&mut session, "Fix the check").await.0.status, Status::Failed);
+}
+
+#[tokio::test]
+async fn of_what_changes_while_the_check_runs_only_the_step_s_own_files_are_undone() {
+    let (folder, model) = (Folder::empty(), building([write("a", "new"), done()]));
+    let check = "if test -e a; then echo formatted > a; echo mine > notes; fi";
+    let mut session = unattended(&folder, &model).check(check).build().unwrap();
+    turn(&mut session, "Write it").await;
+    session.revert(zizou_agent::journal::Direction::Undo, false).unwrap();
+    assert_eq!((folder.read("a"), folder.read("notes")), (None, Some("mine\n".into())));
+}
+
+#[tokio::test]
+async fn an_edit_by_shell_that_fails_is_no_answer() {
+    let (folder, model) = (Folder::empty(), building([run("sed -i s/1/2/ missing"), done(), done()]));
+    assert_eq!(one_turn(unattended(&folder, &model), "Change it").await.status, Status::Failed);
+}
+
+#[tokio::test]
+async fn an_attached_file_brings_its_folder_s_conventions() {
+    let (folder, model) = (Folder::with(&[("web/AGENTS.md", "Use tabs."), ("web/a.js", "")]), building([done()]));
+    one_turn(unattended(&folder, &model), "Look at @web/a.js").await;
+    assert!(requests(&model, Stage::Build)[0].last().contains("Use tabs."));
+}
+
+#[tokio::test]
 async fn bad_calls_are_explained_and_the_turn_goes_on() {
     let calls = [Reply::call("teleport", json!({})), Reply::call("readFile", json!({})), run("exit 3"), run("exit 3")];
     let (folder, model) = (Folder::empty(), building(calls.into_iter().chain([done()])));

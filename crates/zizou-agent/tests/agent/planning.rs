@@ -50,6 +50,18 @@ async fn an_interrupted_plan_resumes_in_another_process_where_it_stopped() {
 }
 
 #[tokio::test]
+async fn a_resumed_plan_answers_for_a_check_that_its_earlier_steps_broke() {
+    let (folder, state) = (Folder::empty(), Folder::empty());
+    let agent = |model| unattended(&folder, &model).check("test ! -e a").state_folder(state.path());
+    let steps = json!([{"id": "a", "title": "A"}, {"id": "b", "title": "B"}]);
+    let model = building([write("a", "x"), done()]).then(Stage::Plan, plan(steps));
+    let first = one_turn(agent(model).mode(Mode::Plan), "Go").await;
+
+    let second = one_turn(agent(building([write("b", "x"), done(), done()])).resume(first.session), "continue").await;
+    assert!(second.problem.unwrap().contains("`test ! -e a` fails"));
+}
+
+#[tokio::test]
 async fn a_resumed_step_is_judged_on_what_it_did_before_the_interrupt() {
     let (folder, steps) = (Folder::empty(), json!([{"id": "a", "title": "A"}]));
     let model = building([write("a", "early")]).then(Stage::Plan, plan(steps));

@@ -5,29 +5,27 @@ use zizou_agent::journal::printable;
 use super::Report;
 
 impl Report {
-    /// A paragraph for each model, which suits a narrow screen better than the table does.
+    /// The table in two halves, which suits a narrow screen.
     #[doc(hidden)]
     pub fn to_brief(&self) -> String {
         let table = self.table();
-        let mut page = format!("{}\n", escaped(&self.title()));
-        for row in &table[1..] {
-            let figures = table[0].iter().zip(row).skip(1).map(|(name, cell)| format!("{name} **{}**", escaped(cell)));
-            page += &format!("\n### {}\n\n{}\n", escaped(&row[0]), figures.collect::<Vec<_>>().join(" · "));
-        }
+        let is_of_passes = |column: usize| {
+            let name = &table[0][column];
+            name.starts_with("pass") || name.ends_with("interval") || name == "verdict"
+        };
+        let half = |of_passes: bool| {
+            let columns: Vec<_> = (0..table[0].len()).filter(|at| *at == 0 || is_of_passes(*at) == of_passes).collect();
+            let cells = |row: &Vec<String>| columns.iter().map(|column| row[*column].clone()).collect();
+            piped(&table.iter().map(cells).collect::<Vec<_>>())
+        };
+        let mut page = format!("{}\n\n{}\n{}", escaped(&self.title()), half(true), half(false));
         page.extend(self.remarks().iter().map(|remark| format!("\n{}\n", escaped(remark))));
         page
     }
 
     /// The table, and each failure's checks and diff.
     pub fn to_markdown(&self) -> String {
-        let mut page = format!("# Evals\n\n{}\n\n", escaped(&self.title()));
-        for (position, row) in self.table().iter().enumerate() {
-            let cells: Vec<_> = row.iter().map(|cell| escaped(cell)).collect();
-            page += &format!("| {} |\n", cells.join(" | "));
-            if position == 0 {
-                page += &format!("|{}\n", "---|".repeat(row.len()));
-            }
-        }
+        let mut page = format!("# Evals\n\n{}\n\n{}", escaped(&self.title()), piped(&self.table()));
         page.extend(self.remarks().iter().map(|remark| format!("\n{}\n", escaped(remark))));
         for run in self.failures() {
             let checks: Vec<_> = run.failed_checks.iter().cloned().chain(run.pointers()).collect();
@@ -38,6 +36,18 @@ impl Report {
         }
         page
     }
+}
+
+fn piped(table: &[Vec<String>]) -> String {
+    let mut text = String::new();
+    for (position, row) in table.iter().enumerate() {
+        let cells: Vec<_> = row.iter().map(|cell| escaped(cell)).collect();
+        text += &format!("| {} |\n", cells.join(" | "));
+        if position == 0 {
+            text += &format!("|{}\n", "---|".repeat(row.len()));
+        }
+    }
+    text
 }
 
 fn escaped(text: &str) -> String {

@@ -32,6 +32,7 @@ impl Report {
             if !seen.insert(shard.number) {
                 return refuse(format!("shard {shard} is given twice"));
             }
+            merged.commit = merged.commit.filter(|_| report.commit == first.commit);
             merged.partial |= report.partial;
             merged.project_changes.extend(report.project_changes);
             merged.runs.extend(report.runs);

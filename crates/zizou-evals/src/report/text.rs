@@ -134,7 +134,7 @@ impl Report {
         }
         for row in self.models.iter().filter(|row| row.lost > 0) {
             remarks.push(format!(
-                "{} lost {} runs to the provider or the cap, which cost {} and are not graded.",
+                "{} lost {} of its runs to the provider or the cap, at a cost of {}. Lost runs are not graded.",
                 row.model, row.lost, row.lost_cost
             ));
         }

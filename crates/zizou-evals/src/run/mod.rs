@@ -4,13 +4,14 @@ mod artifacts;
 mod external;
 mod session;
 
+use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
-use zizou_agent::ledger::{Cost, Ledger};
+use zizou_agent::ledger::{Call, Cost, Ledger};
 use zizou_agent::{Lineup, Settings};
 
 use crate::site::{Grounds, Site};
@@ -71,8 +72,18 @@ pub(crate) struct Arena {
     pub(crate) project: Project,
     pub(crate) grounds: Grounds,
     pub(crate) ledger: Ledger,
+    pub(crate) on_call: Option<OnCall>,
     /// Names this suite's folder among the artifacts.
     pub(crate) stamp: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct OnCall(pub(crate) Arc<dyn Fn(&Call) + Send + Sync>);
+
+impl fmt::Debug for OnCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OnCall")
+    }
 }
 
 /// How an agent's work went, before grading.

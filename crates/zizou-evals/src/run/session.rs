@@ -8,7 +8,7 @@ use zizou_agent::ledger::{Stage, Usage};
 use zizou_agent::providers::{ErrorKind, Tier};
 use zizou_agent::{Agent, Builder, Event, JournalLevel, Lineup, Origin, Status};
 
-use super::{Arena, Attempt, Blame, Mishap};
+use super::{Arena, Attempt, Blame, Mishap, OnCall};
 use crate::site::Site;
 use crate::{Category, EvalError, Task};
 
@@ -32,7 +32,12 @@ pub(super) async fn drive(
     let mut referee = Referee::new(task, attempt);
     while referee.attempt.mishap.is_none() {
         match timeout_at(referee.deadline, turn.next()).await {
-            Ok(Some(event)) => referee.see(event),
+            Ok(Some(event)) => {
+                if let (Event::Usage { call, .. }, Some(OnCall(observe))) = (&event, &arena.on_call) {
+                    observe(call);
+                }
+                referee.see(event);
+            }
             Ok(None) => break,
             Err(_) => referee.call_time(lineup.main.info().tier),
         }

@@ -15,6 +15,8 @@ const FORMAT: u32 = 1;
 pub(super) struct Checkpoint {
     path: PathBuf,
     file: File,
+    /// Runs that are not being resumed stay until there is a graded one to take their place.
+    holds_old_runs: bool,
 }
 
 impl Checkpoint {
@@ -28,11 +30,14 @@ impl Checkpoint {
 
         let saved = if resume { fs::read(&path).unwrap_or_default() } else { Vec::new() };
         let runs = saved.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        let file = if resume { File::options().append(true).create(true).open(&path) } else { File::create(&path) };
-        Ok((Self { file: file.at(&path)?, path }, runs))
+        let file = File::options().append(true).create(true).open(&path).at(&path)?;
+        Ok((Self { file, path, holds_old_runs: !resume }, runs))
     }
 
     pub(super) fn add(&mut self, run: &Run) -> Result<(), EvalError> {
+        if !run.lost && std::mem::take(&mut self.holds_old_runs) {
+            self.file.set_len(0).at(&self.path)?;
+        }
         // The line break comes first, so that a line torn by a crash spoils no other.
         let line = serde_json::to_string(run).map(|json| format!("\n{json}"));
         line.map_err(Into::into).and_then(|line| self.file.write_all(line.as_bytes())).at(&self.path)

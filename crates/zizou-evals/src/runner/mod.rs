@@ -12,10 +12,10 @@ use checkpoint::Checkpoint;
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
-use zizou_agent::ledger::{Cost, Ledger};
+use zizou_agent::ledger::{Call, Cost, Ledger};
 use zizou_agent::providers::{Client, Tier};
 
-use crate::run::{Arena, Kind, run};
+use crate::run::{Arena, Kind, OnCall, run};
 use crate::site::Grounds;
 use crate::{Contestant, EvalError, Project, Report, Run, Shard, Suite, Task};
 
@@ -33,6 +33,7 @@ pub struct Runner {
     shard: Option<Shard>,
     resume: bool,
     ledger: Option<Ledger>,
+    on_call: Option<OnCall>,
 }
 
 /// How far a suite has come.
@@ -66,7 +67,21 @@ struct Slot<'a> {
 impl Runner {
     /// Runs each task once. The spend cap is the one in the project's settings.
     pub fn new(project: Project) -> Self {
-        Self { project, repeat: 1, jobs: None, pause: Duration::ZERO, shard: None, resume: false, ledger: None }
+        Self {
+            project,
+            repeat: 1,
+            jobs: None,
+            pause: Duration::ZERO,
+            shard: None,
+            resume: false,
+            ledger: None,
+            on_call: None,
+        }
+    }
+
+    /// Passes each model call to `observe` as it ends, from whichever task made it.
+    pub fn on_call(self, observe: impl Fn(&Call) + Send + Sync + 'static) -> Self {
+        Self { on_call: Some(OnCall(Arc::new(observe))), ..self }
     }
 
     /// Spends against this ledger and its cap, in place of a new one.
@@ -204,6 +219,7 @@ impl Runner {
             grounds: Grounds::new(&self.project, &suite.folders)?,
             project: self.project.clone(),
             ledger,
+            on_call: self.on_call.clone(),
             stamp,
         })
     }

@@ -1,8 +1,9 @@
 //! A path that cannot leave the workspace.
 
 use std::fmt;
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -53,8 +54,10 @@ impl InsidePath {
         Ok(path)
     }
 
+    /// A task file has no modes, so a script is known by its first line.
     pub(crate) fn write(&self, root: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-        fs::write(self.clear(root)?, bytes)
+        let mode = if bytes.as_ref().starts_with(b"#!/") { 0o777 } else { 0o666 };
+        File::options().write(true).create_new(true).mode(mode).open(self.clear(root)?)?.write_all(bytes.as_ref())
     }
 
     /// The text of this file under `root`, if it is a regular file that really is there.

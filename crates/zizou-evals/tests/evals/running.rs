@@ -35,6 +35,14 @@ async fn each_way_to_fail_has_its_category_and_a_lost_run_is_not_graded() {
 }
 
 #[tokio::test]
+async fn each_call_of_a_run_is_passed_on() {
+    let (lab, (sender, stages)) = (Lab::new(&[("tasks/greet.toml", TASK)]), std::sync::mpsc::channel());
+    let runner = lab.runner().on_call(move |call| sender.send(call.stage).unwrap());
+    lab.run(runner, model([write("hello"), Reply::text("Done.")].map(Ok))).await;
+    assert_eq!(stages.try_iter().collect::<Vec<_>>(), [Stage::Build, Stage::Build, Stage::Verify]);
+}
+
+#[tokio::test]
 async fn a_model_s_text_stays_text_in_every_report() {
     let lab = Lab::new(&[("tasks/greet.toml", TASK)]);
     let report = lab.run(lab.runner(), model([write("<script>x</script>\x1b[2J"), Reply::text("Done.")].map(Ok))).await;
@@ -47,6 +55,26 @@ async fn another_agent_is_graded_and_what_cannot_be_seen_is_unknown() {
     let lab = Lab::new(&[("tasks/greet.toml", TASK)]);
     let row = &lab.run(lab.runner(), Contestant::command("echo {prompt} > out.txt")).await.models[0];
     assert_eq!((row.passed, row.tools_per_task, row.cost_per_task.and_then(|cost| cost.usd())), (1, None, None));
+}
+
+#[tokio::test]
+async fn a_change_cannot_hide_behind_ignore_rules() {
+    let task = format!("{TASK}[fixture]\n\"local\" = \"mine\"\n\"sub/.gitignore\" = \"kept\"\n\"sub/kept\" = \"mine\"");
+    let lab = Lab::new(&[("tasks/greet.toml", &task)]);
+    for (extra, passes) in [("true", 1), ("echo x > sub/kept", 0), ("printf 'b\\n.gitignore' | tee b > .gitignore", 0)]
+    {
+        let agent = Contestant::command(&format!("echo {{prompt}} > out.txt; {extra}"));
+        assert_eq!(lab.run(lab.runner(), agent).await.models[0].passed, passes, "{extra}");
+    }
+}
+
+#[tokio::test]
+async fn a_fresh_start_that_grades_nothing_keeps_the_runs_to_resume() {
+    let lab = Lab::new(&[("tasks/greet.toml", TASK)]);
+    let bad_key = || Err(ModelError::new(ErrorKind::BadKey, "no"));
+    lab.run(lab.runner().repeat(2), model([Ok(write("hello")), Ok(Reply::text("Done.")), bad_key()])).await;
+    lab.run(lab.runner().repeat(2), model([bad_key()])).await;
+    assert_eq!(lab.run(lab.runner().repeat(2).resume(true), model([bad_key()])).await.models[0].passed, 1);
 }
 
 #[tokio::test]

@@ -3,12 +3,19 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use regex::bytes::{Match, Regex};
 
 use super::text::Text;
 
 const MAX_NEAREST_LINES: usize = 30;
 /// Only this much of a line is compared or shown when looking for the nearest ones.
 const MAX_LINE_BYTES: usize = 300;
+
+/// How many places are enough to show that a match is ambiguous.
+const MAX_SHOWN_PLACES: usize = 5;
+
+/// A stretch of the text, and what takes its place.
+type Edit = (Range<usize>, String);
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Spliced {
@@ -29,11 +36,12 @@ pub(super) fn splice(text: &Text<'_>, old: &str, new: &str, everywhere: bool) ->
     let plain = text.plain();
     let exact = occurrences(plain, old.as_bytes(), old.len(), everywhere);
     let forgave_whitespace = exact.is_empty();
-    let edits = if forgave_whitespace {
-        by_lines(plain, old, new, everywhere)
-    } else {
-        exact.into_iter().map(|start| (start..start + old.len(), new.to_owned())).collect()
-    };
+    let mut edits: Vec<Edit> = exact.into_iter().map(|start| (start..start + old.len(), new.to_owned())).collect();
+    for forgiving in [by_lines, by_words] {
+        if edits.is_empty() {
+            edits = forgiving(plain, old, new, everywhere);
+        }
+    }
     match edits.len() {
         0 => Err(Miss::Absent),
         2.. if !everywhere => {
@@ -48,14 +56,14 @@ pub(super) fn splice(text: &Text<'_>, old: &str, new: &str, everywhere: bool) ->
 
 /// Every occurrence at least `stride` apart, or else the first few, even if they overlap.
 fn occurrences(haystack: &[u8], needle: &[u8], stride: usize, everywhere: bool) -> Vec<usize> {
-    let (stride, most) = if everywhere { (stride, usize::MAX) } else { (1, 5) };
+    let (stride, most) = if everywhere { (stride, usize::MAX) } else { (1, MAX_SHOWN_PLACES) };
     let finder = bstr::Finder::new(needle);
     let find_from = |from: usize| Some(from + finder.find(haystack.get(from..)?)?);
     std::iter::successors(find_from(0), |last| find_from(last + stride)).take(most).collect()
 }
 
 /// Matches whole lines by their words.
-fn by_lines(plain: &[u8], old: &str, new: &str, everywhere: bool) -> Vec<(Range<usize>, String)> {
+fn by_lines(plain: &[u8], old: &str, new: &str, everywhere: bool) -> Vec<Edit> {
     let (old_lines, new_lines) = without_shared_margins(old, new);
     if old_lines.is_empty() {
         return Vec::new();
@@ -74,6 +82,32 @@ fn by_lines(plain: &[u8], old: &str, new: &str, everywhere: bool) -> Vec<(Range<
         (starts[first]..end, reindented(&new_lines, &old_lines, matched))
     });
     edits.collect()
+}
+
+/// Matches words that begin or end inside a line.
+fn by_words(plain: &[u8], old: &str, new: &str, everywhere: bool) -> Vec<Edit> {
+    let (old_lines, new_lines) = without_shared_margins(old, new);
+    let Some(pattern) = pattern_of(old, &old_lines) else { return Vec::new() };
+    let following = |last: &Match<'_>| pattern.find_at(plain, if everywhere { last.end() } else { last.start() + 1 });
+    let found = std::iter::successors(pattern.find(plain), following);
+    let edit = |found: Match<'_>| {
+        let matched: Vec<_> = found.as_bytes().lines_with_terminator().collect();
+        (found.range(), reindented(&new_lines, &old_lines, &matched))
+    };
+    found.take(if everywhere { usize::MAX } else { MAX_SHOWN_PLACES }).map(edit).collect()
+}
+
+/// `lines` with any spacing between their words. Where `old` has space at an end, that is a line's end too.
+fn pattern_of(old: &str, lines: &[&str]) -> Option<Regex> {
+    let edge = |outermost: char, line_end: &'static str| match outermost {
+        c if c.is_whitespace() => line_end,
+        c if c.is_ascii_alphanumeric() || c == '_' => r"(?-u:\b)",
+        _ => "",
+    };
+    let (start, end) = (edge(old.chars().next()?, r"(?m:^)[ \t]*"), edge(old.chars().last()?, r"[ \t]*(?m:$)"));
+    let words = |line: &&str| line.split_ascii_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"[ \t]+");
+    let body = lines.iter().map(words).collect::<Vec<_>>().join(r"[ \t]*\n[ \t]*");
+    Regex::new(&format!("{start}{body}{end}")).ok().filter(|_| !lines.is_empty())
 }
 
 /// The lines of both, less the blank ones around `old` and as many around `new`.
@@ -200,6 +234,13 @@ mod tests {
             ),
             ("a  = 1  \nb\n", "\na = 1\nb\n", "\na = 1\nc\n", "a  = 1  \nc\n"),
             ("a\n\tb\nc\n", "    b\n", "", "a\nc\n"),
+            (
+                "def f(): \n\treturn 1 + x \n",
+                "f():\n    return 1",
+                "f():\n    return 2",
+                "def f(): \n\treturn 2 + x \n",
+            ),
+            ("go(a,  b)\ngo(data,  b)\n", "a, b", "b", "go(b)\ngo(data,  b)\n"),
         ];
         for (file, old, new, wanted) in cases {
             assert_eq!(edit(file.as_bytes(), old, new).unwrap().as_bstr(), wanted);
@@ -212,6 +253,7 @@ mod tests {
         assert_eq!(edit(b"a b\n", "ab", ""), Err(Miss::Absent));
         assert_eq!(edit(b"x=1\nx=1\n", "x=1", "x=2"), Err(Miss::Ambiguous(vec![1, 2])));
         assert_eq!(edit(b"aaa", "aa", "b"), Err(Miss::Ambiguous(vec![1, 1])));
+        assert_eq!(edit(b"f(a  b)\ng(a\tb)\n", "a b", "c"), Err(Miss::Ambiguous(vec![1, 2])));
     }
 
     #[test]

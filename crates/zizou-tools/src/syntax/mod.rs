@@ -1,6 +1,7 @@
 //! What tree-sitter can tell about one file.
 
 mod identifiers;
+mod indentation;
 mod languages;
 mod outline;
 
@@ -21,13 +22,18 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// The line of the first syntax error. `None` if there is none, or the language cannot be checked.
 pub fn syntax_error(path: &Path, source: &[u8]) -> Option<usize> {
     let source = source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source);
-    match path.extension()?.to_str()?.to_lowercase().as_str() {
+    let extension = path.extension()?.to_str()?.to_lowercase();
+    match extension.as_str() {
         "json" => serde_json::from_slice::<serde::de::IgnoredAny>(source).err().map(|error| error.line()),
         "toml" => {
             let offset = toml::from_slice::<toml::Table>(source).err()?.span()?.start;
             Some(source.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1)
         }
-        _ => first_error(parse(Language::of(path)?, source)?.root_node()).map(|node| node.start_position().row + 1),
+        _ => {
+            let tree = parse(Language::of(path)?, source)?;
+            let misplaced = || if extension == "py" { indentation::first_misplaced(&tree) } else { None };
+            first_error(tree.root_node()).or_else(misplaced).map(|node| node.start_position().row + 1)
+        }
     }
 }
 

@@ -84,7 +84,8 @@ pub(crate) struct Work {
     /// The step's number, the number of steps, and the tier.
     pub(crate) step: Option<(usize, usize, Tier)>,
     pub(crate) since: Instant,
-    prompt: Option<String>,
+    /// What was asked, if the work is a turn.
+    pub(crate) prompt: Option<String>,
 }
 
 #[derive(Debug)]

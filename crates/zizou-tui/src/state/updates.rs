@@ -13,6 +13,7 @@ impl App {
         match update {
             Update::Opened { id, past } => self.open(id, past),
             Update::Event(event) => self.record(event),
+            Update::EvalCall(call) => self.meter.usage.add(&call),
             Update::Ended { outcome, took } => self.conclude(*outcome, took),
             Update::Idle { succeeded } => self.rest(succeeded),
             Update::Model(facts) => self.model = Some(facts),

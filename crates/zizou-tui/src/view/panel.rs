@@ -28,7 +28,11 @@ impl Panel {
         let mark = "› ".fg(mode_colour(app.mode)).bold();
         match &mut app.overlay {
             None => {
-                let hint = if app.work.is_some() { "Type to steer it" } else { "Ask for a change, or ask a question" };
+                let hint = match &app.work {
+                    Some(work) if work.prompt.is_some() => "Type to steer it",
+                    Some(_) => "Type what comes next",
+                    None => "Ask for a change, or ask a question",
+                };
                 panel.field(&mut app.draft, mark, hint);
                 app.completion.iter().filter(|list| list.is_shown()).for_each(|list| panel.completions(list));
             }

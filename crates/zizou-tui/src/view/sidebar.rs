@@ -11,6 +11,7 @@ use super::wrap::{Lines, clip, wrap};
 use crate::state::{App, Filled};
 
 const MAX_FAILING: usize = 4;
+const LABEL_WIDTH: usize = 11;
 
 pub(super) fn sidebar(app: &App, width: usize) -> Lines {
     let mut lines = tokens(app, width);
@@ -26,7 +27,7 @@ pub(super) fn sidebar(app: &App, width: usize) -> Lines {
 }
 
 fn figure(name: &str, value: impl Into<Span<'static>>, width: usize) -> Line<'static> {
-    clip([format!("{name:<11}").dim(), value.into()], width)
+    clip([format!("{name:<LABEL_WIDTH$}").dim(), value.into()], width)
 }
 
 fn tokens(app: &App, width: usize) -> Lines {
@@ -63,6 +64,18 @@ fn context(app: &App) -> Span<'static> {
     if percent >= 80 { text.yellow() } else { text.into() }
 }
 
+/// Beside their label if they fit there, and else below it.
+fn failures(tasks: &[String], width: usize) -> Lines {
+    let more = (tasks.len() > MAX_FAILING).then(|| format!("{} more", tasks.len() - MAX_FAILING).into());
+    let names: Vec<_> = tasks.iter().take(MAX_FAILING).map(|task| task.clone().red()).chain(more).collect();
+    if names.iter().all(|name| LABEL_WIDTH + name.width() <= width) {
+        let labels = ["failing:"].into_iter().chain(std::iter::repeat(""));
+        return labels.zip(names).map(|(label, name)| figure(label, name, width)).collect();
+    }
+    let below = names.into_iter().map(|name| clip([" ".into(), name], width));
+    ["failing:".dim().into()].into_iter().chain(below).collect()
+}
+
 fn evals(Standing { row, commit, is_stale, scope, created, .. }: &Standing, width: usize) -> Lines {
     let Row { tasks, failing, tools_per_task, cost_per_task, fallbacks, .. } = row;
     let known = |value: Option<String>| value.unwrap_or_else(|| "unknown".to_owned());
@@ -73,12 +86,7 @@ fn evals(Standing { row, commit, is_stale, scope, created, .. }: &Standing, widt
         figure("fallbacks", known(fallbacks.map(|count| count.to_string())), width),
     ];
     lines.extend(scope.iter().map(|scope| figure("only", scope.clone(), width)));
-    for (position, task) in failing.iter().take(MAX_FAILING).enumerate() {
-        lines.push(figure(if position == 0 { "failing:" } else { "" }, task.clone().red(), width));
-    }
-    if failing.len() > MAX_FAILING {
-        lines.push(figure("", format!("{} more", failing.len() - MAX_FAILING), width));
-    }
+    lines.extend(failures(failing, width));
     let commit = commit.iter().map(|commit| format!("{commit} ").dim());
     let mut origin: Vec<_> = commit.chain(is_stale.then(|| "(stale) ".yellow())).collect();
     origin.push(format!("{}{}", if origin.is_empty() { "" } else { "· " }, age(*created, Timestamp::now())).dim());

@@ -13,16 +13,25 @@ impl Worker {
         let project = self.project()?;
         match job {
             EvalJob::Run { names, models, repeat, resume } => {
+                let (names, models, repeat) = match self.last_suite.take() {
+                    Some(last) if resume && names.is_empty() && models.is_empty() && repeat == 1 => last,
+                    _ => (names, models, repeat),
+                };
+                self.last_suite = Some((names.clone(), models.clone(), repeat));
                 let runner = Runner::new(project.clone()).ledger(self.ledger.clone()).repeat(repeat).resume(resume);
+                let outbox = self.outbox.clone();
+                let runner = runner.on_call(move |call| outbox.send(Update::EvalCall(call.clone())));
                 self.run_suite(&project, &runner, names, models).await
             }
             EvalJob::Report => self.show_latest_report(&project),
             EvalJob::Save => {
                 let turn = self.session.as_ref().zip(self.last_turn.as_ref());
-                let (session, turn) = turn.ok_or("there is no turn to save yet; ask for a change first")?;
+                let (session, turn) =
+                    turn.ok_or("no turn has run since this session was opened; ask for a change first")?;
                 let path = save_turn(&project, session, &turn.prompt, &turn.read)?;
                 let path = path.strip_prefix(project.root()).unwrap_or(&path).display();
-                self.outbox.note(Tone::Good, format!("saved {path}; edit its assertions, then run /evals saved"));
+                self.outbox
+                    .note(Tone::Good, format!("saved {path}; check its files and assertions, then run /evals saved"));
                 Ok(())
             }
         }

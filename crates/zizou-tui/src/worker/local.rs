@@ -4,12 +4,15 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::process::Command;
+use zizou_agent::journal::private_folder;
 use zizou_agent::providers::{Ollama, PullProgress};
 
 use super::{Failure, Worker};
 
 const POLL: Duration = Duration::from_millis(200);
 const MAX_POLLS: usize = 150;
+/// An empty file in the state folder.
+const WENT_LOCAL: &str = "went-local";
 
 impl Worker {
     pub(super) async fn go_local(&mut self) -> Result<(), Failure> {
@@ -38,7 +41,20 @@ impl Worker {
         }
         settings.model = None;
         settings.choose(Some("ollama"), None).await?;
-        self.adopt(settings).await
+        self.adopt(settings).await?;
+        // Without the mark, the next start only asks again.
+        let state = &self.chat.settings.state_folder;
+        let _ = private_folder(state).and_then(|()| std::fs::write(state.join(WENT_LOCAL), ""));
+        Ok(())
+    }
+
+    /// Starts Ollama for a user who has gone local before. Returns whether it did.
+    pub(super) async fn go_local_again(&mut self) -> bool {
+        let has_gone_local = self.chat.settings.state_folder.join(WENT_LOCAL).exists();
+        match self.chat.settings.providers.ollama() {
+            Ok(ollama) if has_gone_local && !ollama.is_running().await => self.start_server(&ollama).await.is_ok(),
+            _ => false,
+        }
     }
 
     async fn start_server(&mut self, ollama: &Ollama) -> Result<(), Failure> {

@@ -16,6 +16,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 use turns::LastTurn;
 use zizou_agent::ledger::Ledger;
+use zizou_agent::providers::ModelName;
 use zizou_agent::{Agent, Lineup, Session, saved_sessions};
 
 use crate::Chat;
@@ -33,6 +34,8 @@ struct Worker {
     /// `None` until there is a model.
     session: Option<Session>,
     last_turn: Option<LastTurn>,
+    /// The tasks, models and repeats that a bare `/evals --resume` goes on with.
+    last_suite: Option<(Vec<String>, Vec<ModelName>, u32)>,
     /// Fires when the user interrupts the current job.
     stop: CancellationToken,
     /// An Ollama that the chat started, and that ends with it.
@@ -57,7 +60,8 @@ pub(crate) fn spawn(chat: Chat, orders: UnboundedReceiver<Order>, outbox: Outbox
     thread::Builder::new().name("worker".to_owned()).stack_size(8 << 20).spawn(move || {
         let _alarm = Alarm(outbox.clone());
         let (ledger, stop) = (chat.settings.ledger(&chat.workspace), CancellationToken::new());
-        let worker = Worker { chat, outbox, ledger, session: None, last_turn: None, stop, local_server: None };
+        let worker =
+            Worker { chat, outbox, ledger, session: None, last_turn: None, last_suite: None, stop, local_server: None };
         runtime.block_on(worker.serve(orders));
         runtime.shutdown_background();
     })

@@ -12,8 +12,12 @@ use crate::message::{Choice, Job, ModelFacts, Tone, Update};
 
 impl Worker {
     /// The configured models. Without any, the set-up screen opens.
-    pub(super) async fn first_lineup(&self) -> Option<Lineup> {
-        match self.chat.settings.lineup().await {
+    pub(super) async fn first_lineup(&mut self) -> Option<Lineup> {
+        let mut lineup = self.chat.settings.lineup().await;
+        if matches!(lineup, Err(SetupError::NoProvider(_))) && self.go_local_again().await {
+            lineup = self.chat.settings.lineup().await;
+        }
+        match lineup {
             Ok(lineup) => return Some(lineup),
             Err(SetupError::NoProvider(_)) => {}
             Err(error) => self.outbox.note(Tone::Error, error),
@@ -51,6 +55,9 @@ impl Worker {
         let known =
             self.chat.settings.providers.get(&name).map_err(|_| "name the provider first, or use /keys alone")?;
         let provider = known.name().to_owned();
+        let is_variable =
+            |source: &&str| known.key().is_some() && known.key_variables().iter().any(|name| name == source);
+        let rival = known.key_source().filter(is_variable).map(str::to_owned);
         let Some(key) = key else {
             self.outbox.send(Update::AskForKey { provider });
             return Ok(());
@@ -61,6 +68,10 @@ impl Worker {
             return Err(error.into());
         }
         self.outbox.note(Tone::Good, format!("the {provider} key works, and is stored where only you can read it"));
+        if let Some(variable) = rival {
+            self.outbox
+                .note(Tone::Warning, format!("at the next start {variable} wins over it, unless you unset that"));
+        }
 
         let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
         if current.is_none_or(|id| id.starts_with(&format!("{provider}:"))) {

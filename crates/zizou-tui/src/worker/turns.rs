@@ -37,6 +37,7 @@ impl Worker {
     pub(super) async fn test(&mut self, path: Option<&str>) -> Result<bool, Failure> {
         let (outbox, root) = (self.outbox.clone(), &self.chat.workspace);
         let configured = self.chat.settings.test.clone();
+        let path = path.filter(|path| path.trim_end_matches('/') != ".");
         // A path that is a project of its own is tested as one.
         let inner = path.filter(|path| is_project(root.join(path))).and_then(|path| {
             Some(format!("cd {} && {}", shlex::try_quote(path).ok()?, detect_test_command(&root.join(path))?))
@@ -64,10 +65,15 @@ fn is_project(folder: PathBuf) -> bool {
 fn narrowed(command: String, path: Option<&str>) -> Result<String, Failure> {
     let Some(path) = path else { return Ok(command) };
     let quoted = shlex::try_quote(path)?;
+    if let Some((python, _)) = command.split_once(" -m unittest") {
+        let discovery = if path.ends_with(".py") { "" } else { "discover -s " };
+        return Ok(format!("{python} -m unittest {discovery}{quoted}"));
+    }
     Ok(match command.as_str() {
         "cargo test" => {
             shlex::try_join(["cargo", "test"].into_iter().chain(cargo_filter(path).iter().map(String::as_str)))?
         }
+        "make test" => return Err("`make test` takes no path; use /test alone".into()),
         "npm test" => format!("npm test -- {quoted}"),
         "go test ./..." => format!("go test ./{quoted}"),
         _ => format!("{command} {quoted}"),
@@ -112,6 +118,8 @@ mod tests {
             ("cargo test", "src/lib.rs", "cargo test"),
             ("cargo test", "src/parser/words/", "cargo test parser::words"),
             ("cargo test", "src/parser/mod.rs", "cargo test parser"),
+            ("python3 -m unittest discover -s tests", "tests/test_a.py", "python3 -m unittest tests/test_a.py"),
+            ("python3 -m unittest", "tests", "python3 -m unittest discover -s tests"),
             ("npm test", "a b.js", "npm test -- 'a b.js'"),
             ("go test ./...", "pkg/x", "go test ./pkg/x"),
             ("python3 -m pytest", "x; rm y", "python3 -m pytest 'x; rm y'"),
