@@ -10,6 +10,7 @@ use super::block::{FENCE, fenced, language, unfenced};
 use super::merge::merge;
 use super::outline::symbols;
 use super::part::{self, Part};
+use super::shortfall::shortfall;
 use super::{Bearings, review, slip};
 use crate::clip;
 use crate::dispatch::Watch;
@@ -105,7 +106,7 @@ async fn without_slip(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<O
     let mended = slip::mend(harness, path, &question, &function.text(path, old), opening.len()).await?;
     let text = mended.map(|mended| merge(path, old, &function, &mended, wording));
     Ok(text.filter(|text| {
-        review::is_sound(path, old, text, wording) && review::shortfall(path, old, text, wording, false).is_none()
+        review::is_sound(path, old, text, wording) && shortfall(path, old, text, wording, false).is_none()
     }))
 }
 
@@ -132,7 +133,7 @@ async fn best_attempt(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<O
         }
         // A new parameter is named in the file that comes first, and its callers need not name it.
         let is_follower = !job.watch.changes.is_empty() && !job.is_repair;
-        hint = review::shortfall(job.path, old, &text, wording, is_follower);
+        hint = shortfall(job.path, old, &text, wording, is_follower);
         if hint.is_none() {
             return Ok(Some(Drafted { text, falls_short: false }));
         } else if second_best.is_some() {

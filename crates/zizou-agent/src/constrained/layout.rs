@@ -21,6 +21,32 @@ pub(super) fn margin_of(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
+/// `line` without a comment at its end. In Python `//` divides, so it starts a comment only after a statement's end.
+pub(super) fn code_of(line: &str) -> &str {
+    let ends =
+        [(" # ", 0), ("; //", 1), ("{ //", 1)].into_iter().filter_map(|(mark, kept)| Some(line.find(mark)? + kept));
+    line[..ends.min().unwrap_or(line.len())].trim_end()
+}
+
+/// `line` with only the spaces that matter: those in quotes, and one between words.
+pub(super) fn tightened(line: &str) -> String {
+    let (mut tight, mut quote, mut has_gap) = (String::new(), None, false);
+    for c in line.trim().chars() {
+        if c.is_whitespace() && quote.is_none() {
+            has_gap = true;
+            continue;
+        }
+        if std::mem::take(&mut has_gap) && c.is_alphanumeric() && tight.ends_with(char::is_alphanumeric) {
+            tight.push(' ');
+        }
+        if "\"'`".contains(c) {
+            quote = if quote == Some(c) { None } else { quote.or(Some(c)) };
+        }
+        tight.push(c);
+    }
+    tight
+}
+
 /// The indentation that every line of `text` has.
 pub(super) fn margin(text: &str) -> &str {
     text.lines().filter(|line| !is_blank(line)).map(margin_of).min_by_key(|margin| margin.len()).unwrap_or_default()

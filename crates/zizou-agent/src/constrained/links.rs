@@ -17,6 +17,11 @@ fn is_export(statement: &str) -> bool {
     lists && !statement.contains("=>") && !has_word(statement, "function")
 }
 
+/// The module that a JavaScript import names.
+pub(super) fn quoted_source(statement: &str) -> Option<&str> {
+    statement.split(['"', '\'']).nth(1)
+}
+
 pub(super) fn imported_names(statement: &str) -> Vec<&str> {
     let bound = match statement.split_once(" import ") {
         Some((_, names)) => names,
@@ -88,6 +93,13 @@ pub(super) fn with_export(text: &str, name: &str) -> String {
         }
         None => text.to_owned(),
     }
+}
+
+/// `new`, exporting by name a lone function that it gave as the whole module, so that it can be joined by others.
+pub(super) fn with_named_export(new: &str, name: &str) -> String {
+    let (whole, named) = (format!("module.exports = {name}"), format!("module.exports = {{ {name} }};\n"));
+    let by_name = |line| if str::trim_end(line).trim_end_matches(';') == whole { named.as_str() } else { line };
+    split(new).into_iter().map(by_name).collect()
 }
 
 /// `new` without the `export` keywords that a model has put into a CommonJS file.

@@ -3,13 +3,16 @@
 use std::path::Path;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+use zizou_tools::syntax_error;
 
 use super::block::language;
 use super::graft::graft;
-use super::layout::{is_blank, margin, margin_of, splice, split, straightened, with_margin};
-use super::outline::{assigned, sections, symbols};
+use super::layout::{is_blank, margin, margin_of, splice, split, straightened, tightened, with_margin};
+use super::outline::{Symbol, assigned, sections, symbols};
 use super::part::{Part, is_changelog};
-use super::wording::Wording;
+use super::refactor::without_definition;
+use super::review::is_echo;
+use super::wording::{Wording, has_word};
 
 /// `old`, which ends in a line break, with `written` in place of the part that the model was shown.
 pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording: &Wording) -> String {
@@ -24,6 +27,7 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
     }
     match part {
         Part::Whole if old.is_empty() => written,
+        Part::Whole if let Some(new) = confined(path, old, &written, wording) => new,
         Part::Whole => {
             let new = symbols(path, &written);
             let is_lost = |name: &str| new.iter().all(|kept| kept.name != name) && (keeps_all || !wording.names(name));
@@ -39,9 +43,37 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
         }
         Part::Body(position) => graft(path, old, &written, |name| known[*position].name == name),
         Part::Definitions(shown) => graft(path, old, &written, |name| shown.iter().any(|at| known[*at].name == name)),
-        Part::NewDefinition(_) => graft(path, old, &written, |name| wording.identifiers().contains(&name)),
+        Part::NewDefinition(_) => {
+            let written = without_unasked_definitions(path, old, written, wording);
+            graft(path, old, &written, |name| wording.identifiers().contains(&name))
+        }
         Part::NewSection => with_section(old, &written, is_changelog(path) || wording.says("top beginning")),
     }
+}
+
+/// Where the request is about certain functions and no more, the change to those alone.
+fn confined(path: &Path, old: &str, written: &str, wording: &Wording) -> Option<String> {
+    let reaches_further =
+        wording.says("and also all every everywhere caller callers call calls constant export import");
+    let is_meant = |symbol: &Symbol| !symbol.has_members && wording.points_at(&symbol.name);
+    let meant: Vec<_> = symbols(path, old).into_iter().filter(is_meant).map(|symbol| symbol.name).collect();
+    let is_narrow = !reaches_further && !wording.gives_value() && !wording.removes() && !wording.creates();
+    let parses = || syntax_error(path, old.as_bytes()).is_none();
+    if meant.is_empty() || !is_narrow || !parses() {
+        return None;
+    }
+    let new = graft(path, old, written, |name| meant.iter().any(|meant| meant == name));
+    (symbols(path, &new).len() == symbols(path, old).len() && !is_echo(path, old, &new, wording)).then_some(new)
+}
+
+/// Where the model wrote the definition that was named, others of its own invention go, unless that one uses them.
+fn without_unasked_definitions(path: &Path, old: &str, written: String, wording: &Wording) -> String {
+    let mut new = symbols(path, &written);
+    new.retain(|symbol| !symbol.has_members && !has_word(old, &symbol.name));
+    let (asked, others): (Vec<_>, Vec<_>) = new.into_iter().partition(|symbol| wording.names(&symbol.name));
+    let asked: String = asked.into_iter().map(|symbol| split(&written)[symbol.lines].concat()).collect();
+    let is_needless = |symbol: &Symbol| !asked.is_empty() && !has_word(&asked, &symbol.name);
+    others.into_iter().filter(is_needless).fold(written, |text, symbol| without_definition(path, &text, &symbol.name))
 }
 
 /// Where the model wrote nothing but some of the settings that it was shown, those replace theirs.
@@ -154,13 +186,14 @@ fn in_the_same_gaps(old: &[&str], new: &[&str]) -> String {
     }
 }
 
-/// A line's indentation and words. Spacing counts inside quotes, where it is data.
+/// A line's indentation and words. In prose, every space between them counts.
 fn essence(line: &str) -> String {
-    if is_blank(line) || line.contains(['"', '\'', '`']) {
-        return line.trim_end().to_owned();
+    if is_blank(line) {
+        return String::new();
     }
-    let words: Vec<_> = line.split_whitespace().collect();
-    format!("{}{}", margin_of(line), words.join(" "))
+    let is_code = line.contains(['=', '(', '{', '"']);
+    let words = if is_code { tightened(line) } else { line.split_whitespace().collect::<Vec<_>>().join(" ") };
+    format!("{}{words}", margin_of(line))
 }
 
 #[cfg(all(test, feature = "grammars"))]
@@ -206,5 +239,23 @@ mod tests {
     fn lines_that_were_only_respaced_keep_their_bytes() {
         let new = merged("a.py", "a   = 1\n\n\nb   = 2\n", Part::Whole, "a = 1\n\nb = 3\n", "Set b to 3");
         assert_eq!(new, "a   = 1\n\n\nb = 3\n");
+        let new = merged("a.py", "a   = \"x\"\nb = \"y\"\n", Part::Whole, "a =  \"x\"\nb = \"y \"\n", "Pad b");
+        assert_eq!(new, "a   = \"x\"\nb = \"y \"\n");
+    }
+
+    #[test]
+    fn a_request_about_one_function_changes_no_other_code() {
+        let old = "RATE = 1\n\ndef pay(x):\n    return x\n\ndef owe(x):\n    return -x\n";
+        let written = old.replace('x', "amount").replace('1', "2");
+        let new = merged("a.py", old, Part::Whole, &written, "Rename x to amount in the pay function");
+        assert_eq!(new, old.replacen('x', "amount", 2));
+    }
+
+    #[test]
+    fn definitions_that_nobody_asked_for_are_left_out() {
+        let (old, wanted) = ("def a():\n    pass\n", "def size():\n    return 1\n");
+        let new =
+            merged("a.py", old, Part::NewDefinition(vec![0]), &format!("def b():\n    pass\n\n{wanted}"), "Add size()");
+        assert_eq!(new, format!("{old}\n\n{wanted}"));
     }
 }

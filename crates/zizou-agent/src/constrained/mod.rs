@@ -18,6 +18,7 @@ mod outline;
 mod part;
 mod refactor;
 mod review;
+mod shortfall;
 mod slip;
 mod transcript;
 mod wording;

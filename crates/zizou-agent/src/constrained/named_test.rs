@@ -11,6 +11,8 @@ use super::focus::is_test;
 use crate::dispatch::Dispatcher;
 
 const TIMEOUT_SECONDS: u64 = 30;
+/// What marks the lines of Node's output that say nothing of the fault.
+const NOISE: [&str; 6] = ["node:", "Node.js v", "new AssertionError", "generatedMessage:", "code: '", "operator: '"];
 const FAILING: &str = "fail fails failing crash crashes error traceback throws running";
 
 pub(super) struct NamedTest {
@@ -61,12 +63,22 @@ impl NamedTest {
             Some(result) if !result.is_error => TestResult::Passed,
             Some(result) if result.output.contains(&*stem) && !result.output.contains("EOFError") => {
                 let output = result.output.replace(&format!("{}/", dispatcher.workspace.root().display()), "");
-                let telling =
-                    output.lines().filter(|line| !line.contains("node:") && line.contains(char::is_alphanumeric));
+                let is_telling = |line: &&str| {
+                    line.contains(char::is_alphanumeric) && !NOISE.iter().any(|noise| line.contains(noise))
+                };
+                let source = dispatcher.workspace.peek(&self.path).unwrap_or_default();
+                let telling = output.lines().filter(is_telling).map(|line| self.quoted(line, &source).unwrap_or(line));
                 TestResult::Failed(format!("`{}` fails:\n{}", self.command, telling.collect::<Vec<_>>().join("\n")))
             }
             _ => TestResult::NotRun,
         }
+    }
+
+    /// The line of the test that a frame of Node's only gives the number of.
+    fn quoted<'s>(&self, frame: &str, source: &'s str) -> Option<&'s str> {
+        let (_, place) = frame.trim_start().strip_prefix("at ")?.split_once(&format!("{}:", self.path.display()))?;
+        let number: usize = place.split(':').next()?.parse().ok()?;
+        source.lines().nth(number.checked_sub(1)?)
     }
 }
 

@@ -9,7 +9,7 @@ use super::block::{fenced, language};
 use super::layout::{margin_of, split, unit, with_margin};
 use super::links;
 use super::outline::{Passage, Symbol, assigned, passages, sections, symbols};
-use super::wording::{Wording, has_word, is_name_char};
+use super::wording::{Wording, has_word, is_among, is_name_char};
 use crate::clip;
 use crate::context::file_part;
 
@@ -112,7 +112,7 @@ impl Part {
             defined.chain(imported).chain(lines.iter().filter_map(|line| assigned(line))).collect();
         let is_particular = |word: &str| {
             let is_constant = word.starts_with(|c: char| c.is_ascii_digit()) && !["0", "1", "2", "100"].contains(&word);
-            is_constant || neighbours.contains(&word)
+            is_constant || neighbours.contains(&word) || is_among("replace strip trim join", word)
         };
         let has_words =
             |text: &str| text.split(['{', '}']).step_by(2).any(|fixed| fixed.contains(char::is_alphanumeric));

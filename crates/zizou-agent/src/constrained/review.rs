@@ -7,10 +7,11 @@ use zizou_tools::{Workspace, identifiers, syntax_error};
 
 use super::block::language;
 use super::draft::Draft;
+use super::layout::{code_of, tightened};
 use super::links;
 use super::outline::{assigned, symbols};
 use super::refactor::without_definition;
-use super::wording::{Wording, has_word, is_among, is_name_char, word_positions};
+use super::wording::{Wording, has_word, is_among};
 
 /// Python's own modules that a model uses without importing them.
 const COMMON_MODULES: [&str; 10] =
@@ -59,6 +60,14 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
             new = links::with_top_line(&new, &format!("import {module}\n"));
         }
     }
+    if !old.contains("module.exports = ") || old.contains("module.exports = {") {
+        let is_function =
+            |name: &String| name.starts_with(char::is_lowercase) && !wording.says("default only directly");
+        let is_spelled_out = |name: &String| wording.text.contains(&format!("exports = {name}"));
+        for name in top_level(path, &new).into_iter().filter(|name| is_function(name) && !is_spelled_out(name)) {
+            new = links::with_named_export(&new, &name);
+        }
+    }
     let added = top_level(path, &new).into_iter().filter(|name| !known.contains(name) && wording.names(name));
     added.fold(new, |new, name| links::with_export(&new, &name))
 }
@@ -66,7 +75,10 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
 /// Whether `new` is a change at all, still parses, and has lost nothing unasked.
 pub(super) fn is_sound(path: &Path, old: &str, new: &str, wording: &Wording) -> bool {
     let parsed_before = old.is_empty() || syntax_error(path, old.as_bytes()).is_none();
-    let broke = parsed_before && syntax_error(path, new.as_bytes()).is_some();
+    let imports_its_own =
+        |text: &str| symbols(path, text).iter().any(|own| own.parent.is_none() && links::imports(text, &own.name));
+    let broke = (parsed_before && syntax_error(path, new.as_bytes()).is_some())
+        || (imports_its_own(new) && !imports_its_own(old));
     let lost_keys = match (language(path), serde_json::from_str(old), serde_json::from_str(new)) {
         ("json", Ok(old), Ok(new)) => lost_key(&old, &new, wording),
         _ => false,
@@ -95,11 +107,11 @@ pub(super) fn is_echo(path: &Path, old: &str, new: &str, wording: &Wording) -> b
     let is_code = |line: &&str| !line.is_empty() && !["#", "//", "\"\"\""].iter().any(|mark| line.starts_with(mark));
     let is_fix = wording.describes_bug();
     let essence = |text: &str| {
-        let code: String = text.lines().map(str::trim).filter(is_code).collect();
+        let code: String = text.lines().map(str::trim).filter(is_code).map(|line| tightened(code_of(line))).collect();
         // Another style of quotes, or a needless `else`, mends no bug.
         if is_fix { code.replace('\'', "\"").replace("else:", "") } else { code }
     };
-    essence(old) == essence(new) && !wording.says("indent indentation quote quotes else")
+    essence(old) == essence(new) && !wording.says("indent indentation quote quotes else space spaces format")
 }
 
 fn lost_key(old: &Value, new: &Value, wording: &Wording) -> bool {
@@ -107,38 +119,4 @@ fn lost_key(old: &Value, new: &Value, wording: &Wording) -> bool {
         Some(kept) => lost_key(value, kept, wording),
         None => !wording.takes_away(),
     })
-}
-
-/// What the next attempt must do that this one did not, where code can tell.
-pub(super) fn shortfall(path: &Path, old: &str, new: &str, wording: &Wording, is_follower: bool) -> Option<String> {
-    let invented = invented_method(path, old, new).map(|name| format!("Also add the method {name}."));
-    invented
-        .or_else(|| left_out(old, new, wording, is_follower).map(|word| format!("The result must contain `{word}`.")))
-}
-
-/// A method that the new code calls on its own object, and that nothing defines or could inherit.
-fn invented_method<'n>(path: &Path, old: &str, new: &'n str) -> Option<&'n str> {
-    let inherits = |line: &str| line.starts_with("class ") && (line.contains(" extends ") || line.contains('('));
-    let members = ["self.", "this."].into_iter().flat_map(|own| new.split(own).skip(1));
-    let mut called = members
-        .filter_map(|rest| rest.split_once('('))
-        .map(|(name, _)| name)
-        .filter(|name| name.chars().all(is_name_char));
-    let known = symbols(path, new);
-    let is_given = |name: &str| {
-        has_word(old, name) || new.contains(&format!(".{name} =")) || known.iter().any(|symbol| symbol.name == name)
-    };
-    called.find(|name| !is_given(name)).filter(|_| !new.lines().any(inherits))
-}
-
-/// If the request spells out new names or values and the change brings in none of them, the first.
-fn left_out<'w>(old: &str, new: &str, wording: &'w Wording, is_follower: bool) -> Option<&'w str> {
-    let count = |text: &str, word: &str| word_positions(text, word).count();
-    // An error that is quoted is to go away, and not to be written.
-    let is_quoted_error = |name: &str| name.ends_with("Error") && !wording.says("raise raises throw throws catch");
-    let names = wording.identifiers().into_iter().chain(wording.new_parameter().filter(|_| !is_follower));
-    let names = names.filter(|name| !has_word(old, name) && !is_quoted_error(name));
-    let wanted: Vec<_> = names.chain(wording.values()).collect();
-    let is_left_out = !wording.takes_away() && wanted.iter().all(|word| count(new, word) <= count(old, word));
-    wanted.first().copied().filter(|_| is_left_out)
 }

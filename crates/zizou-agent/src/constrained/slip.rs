@@ -9,7 +9,7 @@ use zizou_providers::{Message, Window};
 
 use super::block::{FENCE, language, unfenced};
 use super::draft::ROLE;
-use super::layout::{splice, split};
+use super::layout::{code_of, splice, split};
 use super::wording::{is_among, is_name_char};
 use crate::harness::Harness;
 use crate::models::Voice;
@@ -83,11 +83,6 @@ fn compare(line: &str, guess: &str) -> Likeness {
 
 fn texts(line: &str) -> Vec<String> {
     line.split(['"', '\'', '`']).skip(1).step_by(2).map(str::to_owned).collect()
-}
-
-/// `line` without a comment at its end.
-fn code_of(line: &str) -> &str {
-    line.split(" # ").next().unwrap_or(line).trim_end()
 }
 
 /// The places in a line just before something that could be a slip.

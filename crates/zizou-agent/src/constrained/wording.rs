@@ -16,6 +16,9 @@ const ERRORS: &str = "raise raises throw throws error errors exception validate 
 const ALTERING: &str = "change update set replace refactor convert switch use let have";
 const FAULTS: &str = "fix bug wrong wrongly broken incorrect incorrectly";
 const SYMPTOMS: &str = "returns gives skips misses ignores leaves crashes";
+/// What is said of a function in the place where its name could stand.
+const DESCRIBING: &str = "new helper utility simple small short second arrow async exported static public private \
+    recursive pure python javascript js class instance getter setter test";
 const RUNNING: &str = "run execute install compile";
 const TESTS: &str = "test tests spec specs";
 const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv env go h hpp html ini java js json jsx kt lua md mjs cjs php py rb \
@@ -83,7 +86,7 @@ fn looks_like_file(token: &str) -> bool {
 impl Wording {
     pub(super) fn of(text: &str) -> Self {
         let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, clauses: clauses(text) };
-        let opens_with = |list| wording.words().next().is_some_and(|word| is_among(list, word));
+        let opens_with = |list| wording.tokens().next().is_some_and(|word| is_among(list, word));
         let changes = [CREATING, REMOVING, OTHER_CHANGES, FAULTS, SYMPTOMS].into_iter().any(|list| wording.says(list))
             || wording.names_an_error();
         let asks = text.trim_end().ends_with('?') && !opens_with(POLITE_OPENERS);
@@ -158,6 +161,23 @@ impl Wording {
     pub(super) fn asks_for_definition(&self, is_known: impl Fn(&str) -> bool) -> bool {
         let adds_name = |name: &&str| !is_known(name) && self.text.contains(&format!(" {name}(")) && self.adds(name);
         (self.adds("function method class helper") && !self.says(REMOVING)) || self.identifiers().iter().any(adds_name)
+    }
+
+    /// The name in "add a `name` method" or "add a function called `name`".
+    pub(super) fn new_definition(&self) -> Option<&str> {
+        let words: Vec<_> = self.words().take(100).collect();
+        let name = words.windows(3).find_map(|three| match *three {
+            [kind, called, name] if is_among("function method", kind) && is_among("called named", called) => Some(name),
+            [article, name, kind] if is_among("a an", article) && is_among("function method", kind) => Some(name),
+            _ => None,
+        });
+        name.filter(|name| self.creates() && self.identifiers().is_empty() && !is_among(DESCRIBING, name))
+    }
+
+    /// Whether `name` is meant as code, and not as a word that happens to be one too.
+    pub(super) fn points_at(&self, name: &str) -> bool {
+        let forms = [format!("{name} function"), format!("function {name}"), format!("{name} method")];
+        self.identifiers().contains(&name) || forms.iter().any(|form| has_word(&self.text, form))
     }
 
     /// The name in "a `name` parameter".
@@ -287,6 +307,7 @@ mod tests {
             ("The total is wrong for an empty cart.", Intent::Change),
             ("main.py ends in a NameError", Intent::Change),
             ("Explain what total returns, briefly", Intent::Unclear),
+            ("cart.py is broken, fix it", Intent::Change),
             ("thanks", Intent::Unclear),
             ("Corrige el total.", Intent::Unclear),
         ] {
