@@ -102,7 +102,7 @@ async fn without_slip(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<O
         return Ok(None);
     };
     let (opening, function) = (body.text(path, old), Part::Definitions(vec![position]));
-    let question = body.constants(path, old) + &question(harness, job, &body, &opening, None);
+    let question = body.surroundings(path, old) + &question(harness, job, &body, &opening, None);
     let mended = slip::mend(harness, path, &question, &function.text(path, old), opening.len()).await?;
     let text = mended.map(|mended| merge(path, old, &function, &mended, wording));
     Ok(text.filter(|text| {
@@ -120,7 +120,7 @@ async fn best_attempt(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<O
     for temperature in &TEMPERATURES[usize::from(job.is_repair)..] {
         let Some(part) = next.take().or_else(|| parts.next()) else { break };
         let shown = part.text(job.path, old);
-        let question = part.constants(job.path, old) + &question(harness, job, &part, &shown, hint.as_deref());
+        let question = part.surroundings(job.path, old) + &question(harness, job, &part, &shown, hint.as_deref());
         let temperature = if matches!(part, Part::Body(_)) && !job.is_repair { 0.0 } else { *temperature };
         let Some(written) = sample(harness, job.path, &question, (&part, &shown), temperature).await? else { continue };
         let text = review::linked(workspace, job, old, &merge(job.path, old, &part, &written, wording));

@@ -102,19 +102,23 @@ pub(super) fn with_named_export(new: &str, name: &str) -> String {
     split(new).into_iter().map(by_name).collect()
 }
 
-/// `new` without the `export` keywords that a model has put into a CommonJS file.
-pub(super) fn in_the_same_system(old: &str, new: &str) -> String {
-    let is_common_js = old.contains("exports") && !old.contains("export ");
+/// Whether JavaScript is written as an ES module.
+pub(super) fn is_module(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("export ") || line.starts_with("import "))
+}
+
+/// `text` with CommonJS's list of exports in place of its `export` keywords. One that imports is left as it is.
+pub(super) fn as_common_js(text: &str) -> String {
+    if !is_module(text) || text.lines().any(|line| line.starts_with("import ")) {
+        return text.to_owned();
+    }
+    let defines = |code: &&str| ["const ", "function ", "async ", "class "].iter().any(|start| code.starts_with(start));
     let plain = |line| match str::strip_prefix(line, "export ") {
-        Some(rest)
-            if is_common_js
-                && ["const ", "function ", "async ", "class "].iter().any(|start| rest.starts_with(start)) =>
-        {
-            rest
-        }
-        _ => line,
+        Some(rest) => Some(rest.trim_start_matches("default ")).filter(defines),
+        None => Some(line),
     };
-    split(new).into_iter().map(plain).collect()
+    let code: String = split(text).into_iter().filter_map(plain).collect();
+    if code.contains("exports") { code } else { format!("{}\n\nmodule.exports = {{ }};\n", code.trim_end()) }
 }
 
 /// Imports `name` from the file `source` into the file at `path`.
@@ -211,8 +215,10 @@ mod tests {
 
     #[test]
     fn a_common_js_file_gets_no_export_keyword() {
-        assert_eq!(in_the_same_system("module.exports = {};\n", "export const a = 1;\n"), "const a = 1;\n");
-        assert_eq!(in_the_same_system("export {};\n", "export const a = 1;\n"), "export const a = 1;\n");
+        let added = "export const a = 1;\nmodule.exports = { b };\n";
+        assert_eq!(as_common_js(added), "const a = 1;\nmodule.exports = { b };\n");
+        let new = as_common_js("function a() {}\n\nexport default a;\n");
+        assert_eq!(with_export(&new, "a"), "function a() {}\n\nmodule.exports = { a };\n");
     }
 
     #[test]

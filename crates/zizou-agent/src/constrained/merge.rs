@@ -26,7 +26,7 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
         return new;
     }
     match part {
-        Part::Whole if old.is_empty() => written,
+        Part::Whole if old.is_empty() || wording.says("reformat spacing") => written,
         Part::Whole if let Some(new) = confined(path, old, &written, wording) => new,
         Part::Whole => {
             let new = symbols(path, &written);

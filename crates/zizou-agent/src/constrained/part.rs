@@ -124,13 +124,18 @@ impl Part {
         own.parent.is_none() && !has_text && !has_field && !code.split(|c| !is_name_char(c)).any(is_particular)
     }
 
-    /// The file's constants that a function used, for the model that writes it anew.
-    pub(super) fn constants(&self, path: &Path, text: &str) -> String {
+    /// The constants that a function used and its class's constructor, for the model that writes it anew.
+    pub(super) fn surroundings(&self, path: &Path, text: &str) -> String {
         let Self::Body(position) = self else { return String::new() };
-        let lines = split(text);
-        let function = lines[symbols(path, text)[*position].lines.clone()].concat();
+        let (lines, symbols) = (split(text), symbols(path, text));
+        let function = lines[symbols[*position].lines.clone()].concat();
         let is_used = |line: &&str| assigned(line).is_some_and(|name| has_word(&function, name));
-        let used: String = lines.into_iter().filter(is_used).collect();
+        let mut used: String = lines.iter().copied().filter(is_used).collect();
+        let builds_it =
+            |other: &Symbol| other.parent == symbols[*position].parent && is_among("__init__ constructor", &other.name);
+        if let Some(constructor) = symbols.iter().position(builds_it).filter(|at| at != position) {
+            used += &in_their_class(&[constructor], &symbols, &lines);
+        }
         if used.is_empty() { used } else { format!("These are defined already:\n{}\n\n", fenced(path, &used)) }
     }
 

@@ -17,13 +17,14 @@ use super::wording::{Wording, has_word, is_among};
 const COMMON_MODULES: [&str; 10] =
     ["collections", "functools", "itertools", "json", "math", "os", "random", "re", "sys", "time"];
 
+const SAMPLED_SCRIPTS: usize = 10;
 /// To "remove duplicates" may take a few lines more.
 const REMOVAL_SLACK_LINES: usize = 8;
 
 /// Uses the definitions of the request's other files where the model copied them, and exports what it added.
 pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &str) -> String {
     let (path, wording) = (job.path, &job.bearings.wording);
-    let mut new = if language(path) == "javascript" { links::in_the_same_system(old, new) } else { new.to_owned() };
+    let mut new = if wants_common_js(workspace, job, old) { links::as_common_js(new) } else { new.to_owned() };
     let top_level = |path: &Path, text: &str| -> Vec<String> {
         symbols(path, text).into_iter().filter(|symbol| symbol.parent.is_none()).map(|symbol| symbol.name).collect()
     };
@@ -70,6 +71,23 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
     }
     let added = top_level(path, &new).into_iter().filter(|name| !known.contains(name) && wording.names(name));
     added.fold(new, |new, name| links::with_export(&new, &name))
+}
+
+/// Whether the file, or else the project, is written for `require`. A model picks either system by chance.
+fn wants_common_js(workspace: &Workspace, job: &Draft<'_>, old: &str) -> bool {
+    let is_script = |path: &Path| path.extension().is_some_and(|extension| extension == "js");
+    if !is_script(job.path)
+        || job.bearings.wording.says("es esm es6 browser")
+        || job.bearings.wording.quotes("export default")
+    {
+        return false;
+    }
+    if !old.is_empty() {
+        return old.contains("exports") && !links::is_module(old);
+    }
+    let scripts = job.bearings.focus.all.iter().filter(|path| is_script(path)).take(SAMPLED_SCRIPTS);
+    let has_modules = scripts.filter_map(|path| workspace.peek(path).ok()).any(|text| links::is_module(&text));
+    !has_modules && !workspace.peek(Path::new("package.json")).is_ok_and(|package| package.contains("\"module\""))
 }
 
 /// Whether `new` is a change at all, still parses, and has lost nothing unasked.
