@@ -196,7 +196,10 @@ impl Guide {
     async fn admission(&mut self, harness: &mut Harness, watch: &mut Watch) -> Option<String> {
         let (words, failure) = match self.progress.attempted.last() {
             _ if self.progress.has_written && watch.setback.is_none() => {
-                ("I made a change, but it still fails.".to_owned(), self.test_failure(harness).await?)
+                let failure = self.test_failure(harness).await;
+                // A test that has turned green outweighs any doubt about the wording.
+                watch.fell_short &= failure.is_some() || self.test.is_none();
+                ("I made a change, but it still fails.".to_owned(), failure?)
             }
             Some(path) if !self.progress.has_written && self.progress.is_repair && !watch.changes.is_empty() => {
                 return Some(format!("I found no better change to {}.", path.display()));

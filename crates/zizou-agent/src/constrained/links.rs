@@ -102,6 +102,16 @@ pub(super) fn with_named_export(new: &str, name: &str) -> String {
     split(new).into_iter().map(by_name).collect()
 }
 
+/// Python at a project's root is in no package, and so cannot import from one.
+pub(super) fn without_relative_imports(text: &str) -> String {
+    let absolute = |line: &str| match line.strip_prefix("from .") {
+        Some(rest) if rest.starts_with(" import ") => rest.trim_start().to_owned(),
+        Some(rest) if rest.starts_with(is_name_char) => format!("from {rest}"),
+        _ => line.to_owned(),
+    };
+    split(text).into_iter().map(absolute).collect()
+}
+
 /// Whether JavaScript is written as an ES module.
 pub(super) fn is_module(text: &str) -> bool {
     text.lines().any(|line| line.starts_with("export ") || line.starts_with("import "))
@@ -219,6 +229,11 @@ mod tests {
         assert_eq!(as_common_js(added), "const a = 1;\nmodule.exports = { b };\n");
         let new = as_common_js("function a() {}\n\nexport default a;\n");
         assert_eq!(with_export(&new, "a"), "function a() {}\n\nmodule.exports = { a };\n");
+    }
+
+    #[test]
+    fn a_relative_import_becomes_a_plain_one() {
+        assert_eq!(without_relative_imports("from . import a\nfrom .b import c\n"), "import a\nfrom b import c\n");
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
     let written = without_unasked_guards(old, &written, wording);
     let (lines, known) = (split(old), symbols(path, old));
     let keeps_all = !wording.takes_away();
-    if keeps_all && let Some(new) = with_assignments(old, &part.text(path, old), &written) {
+    if keeps_all && let Some(new) = with_assignments(old, &part.text(path, old), &written, wording) {
         return new;
     }
     match part {
@@ -77,10 +77,18 @@ fn without_unasked_definitions(path: &Path, old: &str, written: String, wording:
 }
 
 /// Where the model wrote nothing but some of the settings that it was shown, those replace theirs.
-fn with_assignments(old: &str, shown: &str, written: &str) -> Option<String> {
+/// A request that names a single one changes no other.
+fn with_assignments(old: &str, shown: &str, written: &str, wording: &Wording) -> Option<String> {
     let is_whole = |line: &&str| !line.trim_end().ends_with(['(', '[', '{', ',', '\\']);
     let lines = split(written).into_iter().filter(|line| !is_blank(line) && !line.starts_with(['#', '/']));
-    let settings: Vec<_> = lines.map(|line| assigned(line).zip(Some(line).filter(is_whole))).collect::<Option<_>>()?;
+    let mut settings: Vec<_> =
+        lines.map(|line| assigned(line).zip(Some(line).filter(is_whole))).collect::<Option<_>>()?;
+    if let [only] = wording.identifiers()[..]
+        && settings.iter().any(|(name, _)| *name == only)
+        && !wording.says("and also comment")
+    {
+        settings.retain(|(name, _)| *name == only);
+    }
     let is_partial = shown.lines().filter_map(assigned).any(|name| settings.iter().all(|(set, _)| *set != name));
     let put = |text: String, (name, line): &(&str, &str)| {
         let lines = split(&text);
@@ -249,6 +257,12 @@ mod tests {
         let written = old.replace('x', "amount").replace('1', "2");
         let new = merged("a.py", old, Part::Whole, &written, "Rename x to amount in the pay function");
         assert_eq!(new, old.replacen('x', "amount", 2));
+    }
+
+    #[test]
+    fn a_request_about_one_setting_changes_no_other() {
+        let new = merged("a.py", "MAX_N = 1\nMAX_M = 2\n", Part::Whole, "MAX_N = 5\nMAX_M = 6\n", "Set MAX_N to 5");
+        assert_eq!(new, "MAX_N = 5\nMAX_M = 2\n");
     }
 
     #[test]

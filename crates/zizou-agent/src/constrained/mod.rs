@@ -70,11 +70,12 @@ impl Bearings {
     }
 }
 
-/// The routes that the wording leaves open. Given all four, a small model takes nearly anything for small talk.
+/// The routes that the wording leaves open. Given all four, a small model picks nearly at random.
 pub(crate) fn routes(prompt: &str) -> &'static [Route] {
     match Wording::of(prompt).intent {
         Intent::Change => &[Route::Build, Route::Plan],
-        Intent::Question | Intent::Unclear => Route::ALL,
+        Intent::Question => &[Route::Chat, Route::Ask],
+        Intent::Unclear => Route::ALL,
     }
 }
 
@@ -88,7 +89,7 @@ pub(crate) async fn plan(harness: &Harness, thread: &Thread, submit_plan: &ToolS
     let message = match read_call(&reply, std::slice::from_ref(submit_plan)) {
         Some(mut call) => {
             if let Some(steps) = call.arguments.get_mut("steps").and_then(Value::as_array_mut) {
-                order::follow_imports(steps);
+                order::follow_imports(steps, thread.request());
             }
             Assistant::new("", vec![call])
         }

@@ -25,6 +25,10 @@ const REMOVAL_SLACK_LINES: usize = 8;
 pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &str) -> String {
     let (path, wording) = (job.path, &job.bearings.wording);
     let mut new = if wants_common_js(workspace, job, old) { links::as_common_js(new) } else { new.to_owned() };
+    let is_in_package = path.parent() != Some(Path::new("")) || workspace.root().join("__init__.py").exists();
+    if language(path) == "python" && !is_in_package && !old.contains("from .") {
+        new = links::without_relative_imports(&new);
+    }
     let top_level = |path: &Path, text: &str| -> Vec<String> {
         symbols(path, text).into_iter().filter(|symbol| symbol.parent.is_none()).map(|symbol| symbol.name).collect()
     };

@@ -282,7 +282,8 @@ impl Wording {
     /// The words that are spelled or quoted as code.
     pub(super) fn identifiers(&self) -> Vec<&str> {
         let is_code = |word: &&str| {
-            let is_marked = [format!("{word}("), format!("`{word}`")].iter().any(|form| self.text.contains(form));
+            let is_called = word_positions(&self.text, word).any(|at| self.text[at + word.len()..].starts_with('('));
+            let is_marked = is_called || self.text.contains(&format!("`{word}`"));
             !word.starts_with(char::is_numeric) && (is_spelled_as_code(word) || is_marked)
         };
         let mut identifiers: Vec<&str> = Vec::new();
@@ -327,5 +328,6 @@ mod tests {
             Wording::of("In src/my_app.js, e.g. console.log the `total` of getRows and sum(x) in Node.js 3.5.");
         assert_eq!(wording.file_names().collect::<Vec<_>>(), ["src/my_app.js"]);
         assert_eq!(wording.identifiers(), ["total", "getRows", "sum"]);
+        assert_eq!(Wording::of("go_to(n) should go to n").identifiers(), ["go_to"]);
     }
 }
