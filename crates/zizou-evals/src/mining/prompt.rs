@@ -98,7 +98,7 @@ fn tidy(text: &str) -> String {
         .filter(|line| line.is_empty() || line.contains(char::is_alphanumeric))
         .collect();
     lines.dedup();
-    lines.join("\n").trim().to_owned()
+    lines.join("\n").trim_start_matches([',', ' ']).trim().to_owned()
 }
 
 fn is_release_notes(path: &Path) -> bool {
@@ -158,6 +158,7 @@ mod tests {
     fn trailers_references_and_patches_are_left_out() {
         let message = "Round last (#12)\n\nIt lost cents. Fixes #7.\n\n```diff\n-a\n+b\n```\n\nSigned-off-by: A <a@example.com>\n";
         assert_eq!(tidy(message), "Round last\n\nIt lost cents.");
+        assert_eq!(tidy("Fix #1, fix #2: Round last"), "Round last");
         let requirements = "Default to #336699 and https://api.example.com/v2";
         assert_eq!(tidy(requirements), requirements);
     }

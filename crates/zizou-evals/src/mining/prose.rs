@@ -54,8 +54,13 @@ fn only_new(before: Vec<String>, mut after: Vec<String>) -> Vec<String> {
 }
 
 fn paragraphs<'t>(lines: impl Iterator<Item = &'t str>) -> Vec<String> {
-    let lines: Vec<_> = lines.map(str::trim).collect();
-    lines.split(|line| line.is_empty()).filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).collect()
+    let lines: Vec<_> = lines.map(str::trim_end).collect();
+    // An example keeps its shape.
+    let dedented = |lines: &[&str]| {
+        let margin = lines.iter().map(|line| line.len() - line.trim_ascii_start().len()).min().unwrap_or(0);
+        lines.iter().map(|line| &line[margin..]).collect::<Vec<_>>().join("\n")
+    };
+    lines.split(|line| line.is_empty()).filter(|lines| !lines.is_empty()).map(dedented).collect()
 }
 
 /// Each line's text if it is all comment, and else an empty one.

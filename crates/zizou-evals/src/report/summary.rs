@@ -122,7 +122,8 @@ impl Report {
         self.created = Timestamp::now();
         self.runs.sort_by(|a, b| (a.repeat, &a.task, &a.model).cmp(&(b.repeat, &b.task, &b.model)));
         self.models = self.models.iter().map(|row| Row::of(&row.model, &self.runs, self.repeat)).collect();
-        let rate = |row: &Row| row.pass_rate.unwrap_or(-1.0);
+        // Equal rates can differ in their last bits, and the price must then decide.
+        let rate = |row: &Row| (row.pass_rate.unwrap_or(-1.0) * 1e9).round();
         let price = |row: &Row| row.cost_per_pass.and_then(Cost::usd).unwrap_or(Decimal::MAX);
         // A rate over fewer tasks is not a rate of the same thing, so it cannot lead.
         let most_tasks = self.models.iter().map(|row| row.tasks).max().unwrap_or(0);

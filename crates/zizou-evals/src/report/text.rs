@@ -19,7 +19,7 @@ const UNKNOWN: &str = "unknown";
 
 pub(super) fn percent(share: f64) -> String {
     // 199 of 200 must not read as all of them.
-    let rounded = (share * 100.0).round();
+    let rounded = (share * 100.0 + 1e-9).round();
     format!("{}%", if share > 0.0 && share < 1.0 { rounded.clamp(1.0, 99.0) } else { rounded })
 }
 
