@@ -17,4 +17,4 @@ jobs:
       - uses: taiki-e/install-action@cargo-deny
       - run: .ci/run
       - run: cargo deny check advisories
-      - run: cargo package --workspace --exclude xtask --exclude zizou-testkit --locked
+      - run: cargo package --workspace --locked

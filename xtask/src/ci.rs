@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::cargo::{cargo, succeed};
+use xtask::{cargo, succeed};
 
 const STEPS: [&str; 6] = [
     "fmt --all --check",

@@ -2,10 +2,7 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a program for a terminal")]
 
-mod bench;
-mod cargo;
 mod ci;
-mod live;
 mod start;
 mod tidy;
 
@@ -15,6 +12,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
+use xtask::{build, cargo};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -26,15 +24,31 @@ enum Task {
     /// Check the crates' layering, sizes and packaging, and the docs' links
     Tidy,
     /// Drive the built program against a real local server
-    Live(live::Flags),
+    Live(Forwarded),
     /// Build and run zizou-eval
-    #[command(disable_help_flag = true)]
-    Eval {
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<OsString>,
-    },
+    Eval(Forwarded),
     /// Time Zizou, and any rivals that are installed
-    Bench(bench::Flags),
+    Bench(Forwarded),
+}
+
+/// Arguments for another program, its `--help` included.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct Forwarded {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Forwarded {
+    fn hand_to(self, mut program: Command) -> Result<()> {
+        Err(program.args(self.arguments).exec().into())
+    }
+}
+
+/// The commands that need `zizou-testkit` are examples, since a package can have an unpublished crate only as a
+/// dev-dependency.
+fn example(name: &str) -> Command {
+    cargo(&format!("run --quiet --package xtask --example {name} --"))
 }
 
 fn main() -> Result<ExitCode> {
@@ -42,11 +56,9 @@ fn main() -> Result<ExitCode> {
         Task::Start(flags) => return start::run(&flags),
         Task::Ci => ci::run()?,
         Task::Tidy => tidy::run()?,
-        Task::Live(flags) => live::run(&flags)?,
-        Task::Eval { arguments } => {
-            return Err(Command::new(cargo::build("zizou-eval")?).args(arguments).exec().into());
-        }
-        Task::Bench(flags) => bench::run(&flags)?,
+        Task::Live(flags) => flags.hand_to(example("live"))?,
+        Task::Eval(flags) => flags.hand_to(Command::new(build("zizou-eval")?))?,
+        Task::Bench(flags) => flags.hand_to(example("bench"))?,
     }
     Ok(ExitCode::SUCCESS)
 }

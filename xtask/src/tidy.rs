@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::cargo::{metadata, root};
+use xtask::{metadata, root};
 
 /// Each crate, and those that it may depend on.
 const LAYERS: [(&str, &[&str]); 13] = [
@@ -22,7 +22,7 @@ const LAYERS: [(&str, &[&str]); 13] = [
     ("zizou-ledger", &[]),
     ("zizou-eval-tasks", &[]),
     ("zizou-testkit", &[]),
-    ("xtask", &["zizou-testkit"]),
+    ("xtask", &[]),
 ];
 const MAX_SOURCE_LINES: usize = 400;
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "helpers", "common", "misc"];

@@ -12,7 +12,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use ollama::Ollama;
 
-use crate::cargo::build;
+use xtask::build;
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {

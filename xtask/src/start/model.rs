@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use super::ollama::Server;
-use crate::cargo::succeed;
+use xtask::succeed;
 
 const RECOMMENDED: &str = "qwen3:4b-instruct";
 pub(super) const SMALL: &str = "smollm2:1.7b";

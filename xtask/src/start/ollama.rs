@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use crate::cargo::{find_program, succeed};
+use xtask::{find_program, succeed};
 
 /// Runs the server until its stdin closes, which happens however xtask ends.
 const WATCHDOG: &str = r#""$1" serve & read -r _; kill 0"#;

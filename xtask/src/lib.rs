@@ -6,12 +6,14 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-pub(crate) fn root() -> &'static Path {
+/// The repository's folder.
+pub fn root() -> &'static Path {
     let own = Path::new(env!("CARGO_MANIFEST_DIR"));
     own.parent().unwrap_or(own)
 }
 
-pub(crate) fn cargo(arguments: &str) -> Command {
+/// Cargo with these arguments, in the repository.
+pub fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.args(arguments.split(' ')).current_dir(root());
     // Cargo sets these for xtask, and a build script that sees them change builds again.
@@ -22,26 +24,28 @@ pub(crate) fn cargo(arguments: &str) -> Command {
     command
 }
 
-pub(crate) fn succeed(command: &mut Command) -> Result<()> {
+/// Runs `command`, and fails unless it succeeds.
+pub fn succeed(command: &mut Command) -> Result<()> {
     let name = command.get_program().to_string_lossy().into_owned();
     let status = command.status().with_context(|| format!("cannot run {name}; is it installed?"))?;
     ensure!(status.success(), "{name} ended with {status}");
     Ok(())
 }
 
-pub(crate) fn metadata() -> Result<Value> {
+/// What Cargo knows of the workspace's packages.
+pub fn metadata() -> Result<Value> {
     let output = cargo("metadata --format-version 1 --no-deps").output()?;
     serde_json::from_slice(&output.stdout).with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
 /// Builds both programs for release, so that they share one build of the libraries, and returns the path of one.
-pub(crate) fn build(program: &str) -> Result<PathBuf> {
+pub fn build(program: &str) -> Result<PathBuf> {
     succeed(&mut cargo("build --release --locked -p zizou -p zizou-eval"))?;
     let target = metadata()?["target_directory"].as_str().map(PathBuf::from).context("Cargo names no target folder")?;
     Ok(target.join("release").join(program))
 }
 
 /// Where `program` is on the PATH.
-pub(crate) fn find_program(program: &str) -> Option<PathBuf> {
+pub fn find_program(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
 }

@@ -1,5 +1,7 @@
 //! The checks that only a real server can make: real work gets done, and the ledger has the server's own counts.
 
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a program for a terminal")]
+
 mod tap;
 
 use std::path::Path;
@@ -7,14 +9,16 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use clap::Parser;
 use serde_json::Value;
 use tap::Tap;
 use zizou_testkit::Folder;
 
-use crate::cargo::build;
+use xtask::build;
 
-#[derive(clap::Args)]
-pub(crate) struct Flags {
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask live")]
+struct Flags {
     /// A model that the running Ollama has
     #[arg(long, value_name = "MODEL", required_unless_present = "llama_server")]
     ollama: Option<String>,
@@ -59,7 +63,8 @@ struct Backend {
     counts: [&'static str; 2],
 }
 
-pub(crate) fn run(flags: &Flags) -> Result<()> {
+fn main() -> Result<()> {
+    let flags = &Flags::parse();
     let (zizou, mut backends) = (build("zizou")?, Vec::new());
     if let Some(model) = &flags.ollama {
         let (model, tap) = (format!("ollama:{model}"), Tap::open(&flags.ollama_host)?);

@@ -12,7 +12,7 @@ use zizou_testkit::{Said, Terminal};
 use super::Bench;
 use super::figures::{Samples, milliseconds, time};
 use super::rig::{Rig, repository};
-use crate::cargo::find_program;
+use xtask::find_program;
 
 const ROUNDS: usize = 12;
 const LARGE_REPOSITORY: usize = 40_000;

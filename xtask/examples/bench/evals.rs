@@ -10,7 +10,7 @@ use zizou_testkit::{Folder, Format, Said, Server};
 use super::Bench;
 use super::figures::{Samples, milliseconds, time_and_memory};
 use super::rig::Rig;
-use crate::cargo::succeed;
+use xtask::succeed;
 
 const TASK: &str = "id = \"smoke\"\nprompt = \"Create a.txt.\"\nassertions = [{ file_exists = \"a.txt\" }]\n";
 const COMMITS: usize = 10_000;

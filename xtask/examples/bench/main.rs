@@ -1,5 +1,7 @@
 //! Benchmarks of the built programs, against a model server that answers at once.
 
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a program for a terminal")]
+
 mod chat;
 mod evals;
 mod figures;
@@ -11,12 +13,13 @@ mod rivals;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::{Parser, ValueEnum};
 
-use crate::cargo::build;
+use xtask::build;
 
-#[derive(clap::Args)]
-pub(crate) struct Flags {
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench")]
+struct Flags {
     /// The groups to run [default: all]
     groups: Vec<Group>,
     /// How often each figure is measured
@@ -46,7 +49,8 @@ struct Bench {
     runs: usize,
 }
 
-pub(crate) fn run(flags: &Flags) -> Result<()> {
+fn main() -> Result<()> {
+    let flags = &Flags::parse();
     let bench = Bench { zizou: build("zizou")?, runs: flags.runs.into() };
     println!("Each figure is a median, with the least and the greatest in brackets.");
     for group in Group::value_variants().iter().filter(|group| flags.groups.is_empty() || flags.groups.contains(group))

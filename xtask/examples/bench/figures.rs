@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::cargo::succeed;
+use xtask::succeed;
 
 /// Sorted, and never empty.
 pub(super) struct Samples(Vec<f64>);

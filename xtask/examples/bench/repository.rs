@@ -10,7 +10,7 @@ use zizou_testkit::{Folder, Said};
 use super::Bench;
 use super::figures::{Samples, time, time_and_memory};
 use super::rig::{Rig, repository, shell};
-use crate::cargo::find_program;
+use xtask::find_program;
 
 pub(super) fn run(bench: &Bench, real: Option<&Path>) -> Result<()> {
     let (rig, tenth, workspace) = (Rig::new(), repository(2_000), repository(20_000));
