@@ -109,6 +109,7 @@ impl Tracker {
     }
 
     /// Like [`compare`](Self::compare), but only the changes to paths that `counts` accepts are added.
+    #[doc(hidden)]
     pub fn compare_where(&mut self, counts: impl Fn(&Path) -> bool) -> io::Result<()> {
         let Some(mut snapshot) = self.snapshot.take() else { return Ok(()) };
         let mut changes = ChangeSet::default();
@@ -143,6 +144,7 @@ impl Tracker {
     }
 
     /// What `changes` left in the file at `path`, if it exists and was kept.
+    #[doc(hidden)]
     pub fn contents_after(&self, changes: &ChangeSet, path: &Path) -> Option<Vec<u8>> {
         self.store.get(changes.0.get(path)?.after.blob()?)
     }
