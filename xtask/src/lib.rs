@@ -44,8 +44,3 @@ pub fn build(program: &str) -> Result<PathBuf> {
     let target = metadata()?["target_directory"].as_str().map(PathBuf::from).context("Cargo names no target folder")?;
     Ok(target.join("release").join(program))
 }
-
-/// Where `program` is on the PATH.
-pub fn find_program(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
-}

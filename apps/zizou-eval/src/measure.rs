@@ -6,11 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use zizou_agent::Settings;
 use zizou_agent::providers::SetupError;
-use zizou_evals::{Contestant, Project, Report, Runner, Suite};
+use zizou_evals::{Category, Contestant, Project, Report, Run, Runner, Suite};
 
 use crate::Exit;
 use crate::flags::{Flags, RunFlags};
 use crate::terminal::{complain, interruption, progress_bar, say};
+
+/// A mean of fractions can fall this far below its true percentage.
+const ROUNDING: f64 = 1e-9;
 
 pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> Result<Exit> {
     let contestants = match contestants(&flags.run, project.settings().clone()).await {
@@ -90,26 +93,26 @@ pub(crate) fn point_to(project: &Project, report: &Path) {
 }
 
 pub(crate) fn judge(flags: &Flags, report: &Report) -> Exit {
-    let falls_short = |least: f64| report.models.iter().any(|row| row.pass_rate.unwrap_or(0.0) * 100.0 + 1e-9 < least);
-    let lacks_tasks = report.shard.is_none() && report.models.iter().any(|row| row.tasks < report.tasks.len());
+    let Some((exit, problem)) = shortfall(report, flags.min_pass) else { return Exit::Ran };
+    complain(format_args!("zizou-eval: {problem}"));
+    exit
+}
+
+fn shortfall(report: &Report, min_pass: Option<f64>) -> Option<(Exit, String)> {
     if !report.project_changes.is_empty() {
-        complain(format_args!(
-            "zizou-eval: the project changed while the suite ran: {}. If that was you or a log, keep it out of the project",
-            report.project_changes.join(", ")
-        ));
-        Exit::Failed
-    } else if !report.runs.is_empty()
-        && report.runs.iter().all(|run| run.lost && run.category != Some(zizou_evals::Category::Budget))
-    {
-        complain("zizou-eval: no run reached a model");
-        Exit::Provider
-    } else if let Some(least) = flags.min_pass.filter(|least| falls_short(*least)) {
-        complain(format_args!("zizou-eval: a model passed less than {least}%"));
-        Exit::Failed
-    } else if flags.min_pass.is_some() && (report.partial || lacks_tasks) {
-        complain("zizou-eval: --min-pass needs every task graded; --resume does the rest");
-        Exit::Failed
-    } else {
-        Exit::Ran
+        let (changes, fix) =
+            (report.project_changes.join(", "), "If that was you or a log, keep it out of the project");
+        return Some((Exit::Failed, format!("the project changed while the suite ran: {changes}. {fix}")));
     }
+    let is_lost_to_provider = |run: &Run| run.lost && run.category != Some(Category::Budget);
+    if !report.runs.is_empty() && report.runs.iter().all(is_lost_to_provider) {
+        return Some((Exit::Provider, "no run reached a model".to_owned()));
+    }
+    let least = min_pass?;
+    if report.models.iter().any(|row| row.pass_rate.unwrap_or(0.0) * 100.0 + ROUNDING < least) {
+        return Some((Exit::Failed, format!("a model passed less than {least}%")));
+    }
+    let lacks_tasks = report.shard.is_none() && report.models.iter().any(|row| row.tasks < report.tasks.len());
+    let problem = "--min-pass needs every task graded; --resume does the rest";
+    (report.partial || lacks_tasks).then(|| (Exit::Failed, problem.to_owned()))
 }

@@ -25,11 +25,13 @@ pub(crate) fn progress_bar() -> ProgressBar {
     bar
 }
 
-/// Starts listening at once, and completes on Ctrl+C or a request to terminate.
+/// Starts listening at once, and completes on Ctrl+C, a request to terminate, or the terminal closing.
 pub(crate) fn interruption() -> io::Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
+            _ = hangup.recv() => {}
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }

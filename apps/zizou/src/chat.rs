@@ -15,7 +15,7 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     let settings = flags.settings(workspace).await?;
     let session = flags.session(&settings, workspace)?;
     if let Some(id) = &flags.resume {
-        let is_known = saved_sessions(&settings.state_folder, workspace).iter().any(|saved| saved.id == *id);
+        let is_known = saved_sessions(workspace, &settings.state_folder).iter().any(|saved| saved.id == *id);
         ensure!(is_known, "this folder has no session {id}; `zizou sessions` lists them");
     }
     let mut chat = Chat::new(workspace, settings).unattended(flags.yes);

@@ -8,6 +8,7 @@ use zizou_agent::Settings;
 use zizou_agent::journal::{private_folder, save_atomically};
 use zizou_agent::tools::sandbox_is_available;
 
+use crate::flags::Flags;
 use crate::output::say;
 
 #[derive(Default)]
@@ -31,9 +32,9 @@ fn note(subject: &str, remark: impl Display) {
     say(format_args!("note     {subject}: {remark}"));
 }
 
-pub(crate) async fn run(workspace: &Path) -> ExitCode {
+pub(crate) async fn run(flags: &Flags, workspace: &Path) -> ExitCode {
     let mut findings = Findings::default();
-    let settings = Settings::load(workspace);
+    let settings = flags.settings(workspace).await;
     findings.report("configuration", settings.as_ref().map(|settings| settings.config_folder.display()));
     if let Ok(settings) = settings {
         findings.report("state", try_writing(&settings.state_folder));

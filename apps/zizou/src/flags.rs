@@ -158,7 +158,7 @@ impl Flags {
     /// A conversation with a local model must not move to a hosted one unasked.
     fn model_of_session(&self, settings: &Settings, workspace: &Path) -> Option<ModelName> {
         let id = self.session(settings, workspace).ok()??;
-        saved_sessions(&settings.state_folder, workspace).into_iter().find(|saved| saved.id == id)?.model()
+        saved_sessions(workspace, &settings.state_folder).into_iter().find(|saved| saved.id == id)?.model()
     }
 
     /// The id of the session to go on with.
@@ -166,7 +166,7 @@ impl Flags {
         if !self.continues {
             return Ok(self.resume.clone());
         }
-        let latest = saved_sessions(&settings.state_folder, workspace).into_iter().next();
+        let latest = saved_sessions(workspace, &settings.state_folder).into_iter().next();
         Ok(Some(latest.context("this folder has no session to continue; leave out --continue to start one")?.id))
     }
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use zizou_agent::ledger::compact_count;
 use zizou_agent::providers::SetupError;
+use zizou_agent::tools::Rule;
 use zizou_agent::{Agent, Approval, Approver, Event, Outcome, Permission, Remote, Route, Status, async_trait};
 
 use crate::flags::Flags;
@@ -29,14 +30,17 @@ struct Absent;
 #[async_trait]
 impl Approver for Absent {
     async fn approve(&self, permission: &Permission) -> Approval {
-        let rule = permission.offer.target.as_ref().map(|rule| format!("--allow \"{rule}\"")).unwrap_or_default();
         let is_unattended_enough = permission.offer.caution.is_none() && !permission.offer.wider.is_empty();
-        complain(format_args!(
-            "  nobody is here to approve it; pass {}{rule}",
-            if is_unattended_enough { "--yes or " } else { "" }
-        ));
+        let yes = is_unattended_enough.then(|| "--yes".to_owned());
+        let flags: Vec<_> = yes.into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
+        complain(format_args!("  nobody is here to approve it; pass {}", flags.join(" or ")));
         Approval::Refuse(None)
     }
+}
+
+/// Quoted for the shell, since the rule holds a model's words and people paste the flag.
+fn allow_flag(rule: &Rule) -> Option<String> {
+    Some(format!("--allow {}", shlex::try_quote(&rule.to_string()).ok()?))
 }
 
 pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
@@ -66,7 +70,7 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     }
     let outcome = turn.outcome().await.unwrap_or_else(|failure| *failure.outcome);
     let code = conclude(&outcome, flags.json);
-    if let Some(journal) = session.journal() {
+    if let Some(journal) = session.journal_path() {
         complain(format_args!("journal: {}", journal.display()));
     }
     Ok(code)

@@ -13,8 +13,10 @@ use zizou_agent::{Settings, saved_sessions};
 
 use crate::output::{complain, say, say_json, say_table};
 
+const BYTES_PER_TOKEN: f64 = 3.5;
+
 pub(crate) fn sessions(settings: &Settings, workspace: &Path, as_json: bool) {
-    let sessions = saved_sessions(&settings.state_folder, workspace);
+    let sessions = saved_sessions(workspace, &settings.state_folder);
     if as_json {
         return say_json(&sessions);
     }
@@ -112,5 +114,5 @@ pub(crate) fn map(workspace: &Path, prompt: &str, tokens: u32) {
     let map = RepoMap::new(workspace);
     map.refresh();
     map.wait();
-    say(map.render(prompt, tokens as usize * 7 / 2));
+    say(map.render(prompt, (f64::from(tokens) * BYTES_PER_TOKEN) as usize));
 }

@@ -9,7 +9,7 @@ mod output;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
 use flags::{Command, Flags};
 use output::{complain, say};
@@ -37,12 +37,16 @@ fn main() -> ExitCode {
 async fn run(flags: Flags) -> Result<ExitCode> {
     let workspace = flags.workspace()?;
     let settings = || Settings::load(&workspace);
+    let has_only_text =
+        matches!(flags.command, Some(Command::Doctor | Command::Map { .. } | Command::Completions { .. }));
+    ensure!(!(flags.json && has_only_text), "this command prints only text; leave out --json");
+    ensure!(!flags.yes || flags.command.is_none(), "--yes is for the chat and -p; leave it out, or use --allow");
     match &flags.command {
         None if flags.print.is_some() => return headless::run(&flags, &workspace).await,
         None => return chat::run(&flags, &workspace).await,
         Some(Command::Undo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Undo, *force)),
         Some(Command::Redo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Redo, *force)),
-        Some(Command::Doctor) => return Ok(doctor::run(&workspace).await),
+        Some(Command::Doctor) => return Ok(doctor::run(&flags, &workspace).await),
         Some(Command::Acp) => serve_editor(flags).await?,
         Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
         Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,
@@ -73,7 +77,7 @@ fn revert(
     direction: Direction,
     force: bool,
 ) -> ExitCode {
-    let mut sessions = saved_sessions(&settings.state_folder, workspace).into_iter();
+    let mut sessions = saved_sessions(workspace, &settings.state_folder).into_iter();
     let Some(session) = sessions.find(|session| flags.resume.as_ref().is_none_or(|id| *id == session.id)) else {
         complain(format_args!("zizou: there is no such session in this folder, so nothing to {direction}"));
         return ExitCode::FAILURE;

@@ -1,13 +1,14 @@
 //! One session, as an editor drives it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandsUpdate, ContentBlock, SessionId, SessionMode, SessionModeState, SessionUpdate,
     StopReason,
 };
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use zizou_agent::journal::Direction;
 use zizou_agent::{Agent, Mode, Session, Settings, Status, saved_sessions};
@@ -55,7 +56,7 @@ impl Conversation {
 
         if resume.is_some() {
             let saved =
-                saved_sessions(&settings.state_folder, &folder).into_iter().find(|saved| saved.id == session.id());
+                saved_sessions(&folder, &settings.state_folder).into_iter().find(|saved| saved.id == session.id());
             let past = saved.map(|saved| saved.transcript()).transpose().map_err(failure)?.unwrap_or_default();
             let mut translator = Translator::replaying(folder);
             past.into_iter().filter_map(|event| translator.update(event)).for_each(|update| editor.show(update));
@@ -70,21 +71,21 @@ impl Conversation {
 
     pub(crate) fn modes(&self) -> SessionModeState {
         let modes = MODES.map(|(mode, name, purpose)| SessionMode::new(mode.name(), name).description(purpose));
-        SessionModeState::new(self.mode().name(), modes.into())
+        SessionModeState::new(self.mode.lock().name(), modes.into())
     }
 
     pub(crate) fn set_mode(&self, name: &str) -> Result<(), Error> {
-        *self.mode() = name.parse().map_err(failure)?;
+        *self.mode.lock() = name.parse().map_err(failure)?;
         Ok(())
-    }
-
-    fn mode(&self) -> MutexGuard<'_, Mode> {
-        self.mode.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn offer_commands(&self) {
         let commands = COMMANDS.map(|(name, purpose)| AvailableCommand::new(name, purpose));
         self.editor.show(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.into())));
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        self.session.try_lock().is_err()
     }
 
     pub(crate) fn cancel(&self) {
@@ -116,7 +117,7 @@ impl Conversation {
         text: &str,
         mut cancellations: watch::Receiver<()>,
     ) -> Result<StopReason, Error> {
-        session.set_mode(*self.mode());
+        session.set_mode(*self.mode.lock());
         let (remote, mut translator) = (session.remote(), Translator::live(session.root().to_owned()));
         let mut turn = if text == "/compact" { session.compact() } else { session.prompt(text) };
         loop {

@@ -98,7 +98,7 @@ impl Approver for Editor {
         options.push((Approval::Refuse(None), "Refuse".to_owned(), PermissionOptionKind::RejectOnce));
 
         let mut content = diffs(permission.preview.as_slice(), &self.folder);
-        content.extend(permission.offer.caution.map(Into::into));
+        content.extend(permission.offer.caution.map(|caution| caution.to_string().into()));
         let title = format!("{} {}", permission.tool, permission.subject);
         let call =
             ToolCallUpdate::new(permission.id.clone(), ToolCallUpdateFields::new().title(title).content(content));

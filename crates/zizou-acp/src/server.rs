@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
     AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest,
@@ -13,6 +13,7 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{Agent, ConnectTo, Error, on_receive_notification, on_receive_request};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use zizou_agent::Settings;
 use zizou_agent::tools::McpServer;
 
@@ -109,22 +110,28 @@ impl Server {
         servers: Vec<EditorsServer>,
         resume: Option<SessionId>,
     ) -> Result<Arc<Conversation>, Error> {
-        // An open session holds its file, so it is closed before it is loaded again.
-        resume.iter().for_each(|id| drop(self.conversations().remove(id)));
         let folder = folder.canonicalize().map_err(|error| failure(format!("{}: {error}", folder.display())))?;
         let mut settings = (self.settings_for)(folder.clone()).await?;
         settings.mcp.extend(servers.into_iter().filter_map(mcp_server));
+        if let Some(id) = &resume {
+            self.close(id)?;
+        }
         let conversation = Arc::new(Conversation::open(connection, folder, &settings, resume).await?);
-        self.conversations().insert(conversation.id(), Arc::clone(&conversation));
+        self.conversations.lock().insert(conversation.id(), Arc::clone(&conversation));
         Ok(conversation)
     }
 
-    fn find(&self, id: &SessionId) -> Result<Arc<Conversation>, Error> {
-        self.conversations().get(id).cloned().ok_or_else(|| failure(format!("no session {id} is open")))
+    /// An open session holds its file, so it is closed before it is loaded again.
+    fn close(&self, id: &SessionId) -> Result<(), Error> {
+        if self.find(id).is_ok_and(|open| open.is_busy()) {
+            return Err(failure(format!("session {id} is in the middle of a turn; cancel that first")));
+        }
+        self.conversations.lock().remove(id);
+        Ok(())
     }
 
-    fn conversations(&self) -> std::sync::MutexGuard<'_, HashMap<SessionId, Arc<Conversation>>> {
-        self.conversations.lock().unwrap_or_else(PoisonError::into_inner)
+    fn find(&self, id: &SessionId) -> Result<Arc<Conversation>, Error> {
+        self.conversations.lock().get(id).cloned().ok_or_else(|| failure(format!("no session {id} is open")))
     }
 }
 

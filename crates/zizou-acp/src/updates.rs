@@ -138,6 +138,8 @@ pub(crate) fn diffs(files: &[FileChange], folder: &Path) -> Vec<ToolCallContent>
             let before = (file.change != Change::Created).then(|| side('-'));
             contents.push(Diff::new(folder.join(&file.path), side('+')).old_text(before).into());
         }
+        // The remark that the diff was cut.
+        contents.extend(hunks.lines().last().filter(|line| line.starts_with('(')).map(verbatim));
     }
     contents
 }

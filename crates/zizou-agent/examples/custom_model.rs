@@ -19,7 +19,7 @@ impl Model for Shouter {
         let heard = request.messages.last().map(Message::text).unwrap_or_default();
         let answer = heard.lines().last().unwrap_or_default().to_uppercase();
         sink(Delta::Text(&answer));
-        let tokens = Tokens { input: heard.len() as u64, output: answer.len() as u64, ..Tokens::default() };
+        let tokens = Tokens::new(heard.len() as u64, answer.len() as u64);
         Ok(Reply::text(answer).using(tokens))
     }
 }

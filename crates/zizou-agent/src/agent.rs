@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use zizou_journal::{Log, project_folder};
 use zizou_ledger::Ledger;
-use zizou_providers::{CallError, Key, Model};
+use zizou_providers::{Key, Model, Uncappable};
 use zizou_tools::{Rule, Surroundings, Tool, Workspace, built_in_tools};
 
 use crate::approver::Nobody;
@@ -92,13 +92,14 @@ pub enum BuildError {
     #[error("no model was given; call `model` or `lineup` on the builder")]
     NoModel,
     #[error("cannot use the folder {}: {error}", .path.display())]
+    #[non_exhaustive]
     Folder { path: PathBuf, error: io::Error },
     #[error(transparent)]
     Archive(#[from] ArchiveError),
     #[error(transparent)]
     Settings(#[from] SettingsError),
     #[error(transparent)]
-    Unpriced(#[from] CallError),
+    Uncappable(#[from] Uncappable),
 }
 
 impl Builder {
@@ -161,7 +162,7 @@ impl Builder {
     }
 
     /// Starts with an output window of this many tokens, in place of the reasoning level's.
-    pub fn window(self, tokens: u64) -> Self {
+    pub fn output_window(self, tokens: u64) -> Self {
         Self { window: Some(tokens), ..self }
     }
 
@@ -180,12 +181,18 @@ impl Builder {
         Self { resume: Some(id.into()), ..self }
     }
 
-    /// Keeps a journal in `folder`, or else in `.zizou/journal`.
-    pub fn journal(self, level: JournalLevel, folder: Option<PathBuf>) -> Self {
-        Self { journal: Some(level), journal_folder: folder, ..self }
+    /// Keeps a journal at this level.
+    pub fn journal(self, level: JournalLevel) -> Self {
+        Self { journal: Some(level), ..self }
     }
 
-    /// Keeps these keys out of events, the session file and the journal.
+    /// Keeps the journal in this folder, and not in `.zizou/journal`.
+    pub fn journal_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { journal_folder: Some(folder.into()), ..self }
+    }
+
+    /// Keeps these keys out of events, the session file and the journal. Pieces of a streamed reply may
+    /// still spell one out between them.
     pub fn redact(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
         self.keys.extend(keys);
         self

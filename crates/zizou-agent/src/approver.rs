@@ -1,5 +1,7 @@
 //! The questions that a session asks of a person.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use zizou_journal::FileChange;
 use zizou_tools::{Access, Offer, Rule};
@@ -30,6 +32,31 @@ pub trait Approver: Send + Sync {
     }
 }
 
+macro_rules! approver_behind {
+    ($pointer:ident) => {
+        #[async_trait]
+        impl<A: Approver + ?Sized> Approver for $pointer<A> {
+            async fn approve(&self, permission: &Permission) -> Approval {
+                (**self).approve(permission).await
+            }
+
+            async fn clarify(&self, questions: &[String]) -> Option<String> {
+                (**self).clarify(questions).await
+            }
+
+            async fn confirm(&self, plan: &Plan) -> Confirmation {
+                (**self).confirm(plan).await
+            }
+
+            async fn escalate(&self, reason: Escalation) -> bool {
+                (**self).escalate(reason).await
+            }
+        }
+    };
+}
+approver_behind!(Arc);
+approver_behind!(Box);
+
 /// A call that needs approval.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -50,10 +77,22 @@ pub struct Permission {
 
 impl Permission {
     /// A permission with no preview and no offer, for testing an [`Approver`].
+    ///
+    /// ```
+    /// use zizou_agent::tools::Access;
+    /// use zizou_agent::{Approval, ApproveEdits, Approver, Permission};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() {
+    /// let permission = Permission::new("runBash", "make", Access::Command("make".to_owned()));
+    /// assert!(matches!(ApproveEdits.approve(&permission).await, Approval::Refuse(_)));
+    /// # }
+    /// ```
     pub fn new(tool: &str, subject: &str, access: Access) -> Self {
         let (id, preview, offer) = Default::default();
         Self { id, tool: tool.to_owned(), subject: subject.to_owned(), access, preview, offer }
     }
+
     /// The rules that `approval` would add.
     pub fn rules(&self, approval: &Approval) -> &[Rule] {
         match approval {

@@ -11,15 +11,17 @@ use serde::{Deserialize, Serialize};
 use zizou_journal::{private_folder, project_key};
 use zizou_providers::{Key, Message, ModelName};
 
+use crate::reporter::without_keys;
 use crate::stages::Agenda;
 use crate::thread::Exchange;
 use crate::{Event, clip};
 
 const FORMAT: u32 = 1;
+const HEADER_PREFIX: &[u8] = br#"{"format":"#;
 const MODEL_PREFIX: &[u8] = br#"{"model":"#;
 const EVENT_PREFIX: &[u8] = br#"{"event":"#;
 
-/// The first line of a file.
+/// The first line of a file. A release that adds to an older file's format writes another before its entries.
 #[derive(Serialize, Deserialize)]
 struct Header {
     format: u32,
@@ -62,8 +64,10 @@ pub enum ArchiveError {
     #[error("session {0} is open in another Zizou; close it there, or start a new session")]
     InUse(String),
     #[error("{} was written by a newer Zizou (format {format}); upgrade to open it", .path.display())]
+    #[non_exhaustive]
     Newer { path: PathBuf, format: u32 },
     #[error("{}: {error}", .path.display())]
+    #[non_exhaustive]
     Io { path: PathBuf, error: io::Error },
 }
 
@@ -89,9 +93,11 @@ impl SavedSession {
         let Entry::Model(name) = serde_json::from_slice(line).ok()? else { return None };
         Some(name.into_owned())
     }
+
     /// Its events, without the transient ones.
-    pub fn transcript(&self) -> io::Result<Vec<Event>> {
-        let bytes = fs::read(&self.path)?;
+    pub fn transcript(&self) -> Result<Vec<Event>, ArchiveError> {
+        let bytes = fs::read(&self.path).map_err(|error| ArchiveError::Io { path: self.path.clone(), error })?;
+        check_format(&self.path, &bytes)?;
         let lines = bytes.split(|byte| *byte == b'\n').filter(|line| line.starts_with(EVENT_PREFIX));
         let event = |line| match serde_json::from_slice(line) {
             Ok(Entry::Event(event)) => Some(event.into_owned()),
@@ -102,7 +108,7 @@ impl SavedSession {
 }
 
 /// The sessions of `workspace` under the state folder, the latest first.
-pub fn saved_sessions(state: &Path, workspace: &Path) -> Vec<SavedSession> {
+pub fn saved_sessions(workspace: &Path, state: &Path) -> Vec<SavedSession> {
     let describe = |path: PathBuf| {
         let id = path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned();
         let file = File::open(&path).ok()?;
@@ -151,10 +157,8 @@ impl Archive {
         file.read_to_end(&mut bytes).map_err(failed)?;
 
         let mut lines = bytes.split(|byte| *byte == b'\n');
-        let header: Header = serde_json::from_slice(lines.next().unwrap_or_default()).map_err(|e| failed(e.into()))?;
-        if header.format > FORMAT {
-            return Err(ArchiveError::Newer { path, format: header.format });
-        }
+        serde_json::from_slice::<Header>(lines.next().unwrap_or_default()).map_err(|error| failed(error.into()))?;
+        check_format(&path, &bytes)?;
         let restored = restore(lines);
         Ok((Self { path, file: Some(file), is_torn: !bytes.ends_with(b"\n") }, restored))
     }
@@ -168,7 +172,7 @@ impl Archive {
         }
         text += &serde_json::to_string(entry)?;
         text.push('\n');
-        let text = keys.iter().fold(text, |text, key| key.redact(&text));
+        let text = without_keys(text, keys);
         self.file.iter_mut().try_for_each(|file| file.write_all(text.as_bytes()))
     }
 
@@ -178,6 +182,15 @@ impl Archive {
         // Some network file systems have no locks, and a session is worth saving there too.
         let _ = file.try_lock();
         Ok(file)
+    }
+}
+
+fn check_format(path: &Path, bytes: &[u8]) -> Result<(), ArchiveError> {
+    let headers = bytes.split(|byte| *byte == b'\n').filter(|line| line.starts_with(HEADER_PREFIX));
+    let formats = headers.filter_map(|line| serde_json::from_slice::<Header>(line).ok()).map(|header| header.format);
+    match formats.max() {
+        Some(format) if format > FORMAT => Err(ArchiveError::Newer { path: path.to_owned(), format }),
+        _ => Ok(()),
     }
 }
 

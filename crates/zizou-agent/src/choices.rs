@@ -60,4 +60,4 @@ pub enum JournalLevel {
     /// Those, and every request word for word.
     Prompts,
 }
-named!(JournalLevel { Off => "0", Events => "1", Prompts => "prompts" });
+named!(JournalLevel { Off => "off", Events => "events", Prompts => "prompts" });

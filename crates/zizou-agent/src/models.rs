@@ -7,7 +7,7 @@ use serde_json::Value;
 use zizou_ledger::{Ledger, Stage};
 use zizou_providers::{
     CallError, Client, Delta, ErrorKind, Message, Model, ModelInfo, ModelName, Progress, Reasoning, Reply, Request,
-    ToolCall, ToolSpec, Window, rescue_calls,
+    ToolCall, ToolSpec, Uncappable, Window, rescue_calls,
 };
 
 use crate::Event;
@@ -32,14 +32,19 @@ pub struct Lineup {
     pub fast: Option<Arc<dyn Model>>,
     /// The level that the main model works at.
     pub reasoning: Reasoning,
-    /// What the settings called it, so that a resumed session can stay with it.
-    pub(crate) name: Option<ModelName>,
+    /// What the settings called the main model, and the id that this came to.
+    pub(crate) chosen: Option<(ModelName, String)>,
 }
 
 impl Lineup {
     /// One model for every stage, at the default level.
     pub fn new(model: impl Model + 'static) -> Self {
-        Self { main: Arc::new(model), fast: None, reasoning: Reasoning::default(), name: None }
+        Self { main: Arc::new(model), fast: None, reasoning: Reasoning::default(), chosen: None }
+    }
+
+    /// What a resumed session should ask for, unless `main` has been replaced since.
+    pub(crate) fn name(&self) -> Option<&ModelName> {
+        self.chosen.as_ref().filter(|(_, id)| *id == self.main.info().id).map(|(name, _)| name)
     }
 }
 
@@ -77,7 +82,7 @@ impl Models {
         self.lineup.main.info()
     }
 
-    pub(crate) fn check_priced(&self, lineup: &Lineup) -> Result<(), CallError> {
+    pub(crate) fn check_priced(&self, lineup: &Lineup) -> Result<(), Uncappable> {
         self.client.check_priced(lineup.main.info())
     }
 
@@ -180,7 +185,7 @@ impl Models {
                 }
                 (Progress::Delta(Delta::Reasoning(text)), _) => Event::Reasoning { text: text.to_owned() },
                 (Progress::Delta(Delta::Warning(text)), _) => Event::Notice { text: text.to_owned() },
-                (Progress::Retrying { reason, wait }, _) => {
+                (Progress::Retrying { reason, wait, .. }, _) => {
                     Event::Retrying { reason: reason.to_owned(), wait_ms: wait.as_millis() as u64 }
                 }
                 (Progress::Recorded(call), _) => Event::Usage { call: call.clone() },

@@ -78,7 +78,7 @@ pub struct StepOutcome {
 pub enum StepStatus {
     /// It passed verification, or was an answer.
     Done,
-    /// It did not.
+    /// It did not, or a cap or the provider stopped it.
     Failed,
     /// It never ran, because a step that it depends on failed.
     Blocked,

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::mem;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use zizou_journal::{Log, Record};
@@ -36,7 +37,7 @@ impl Reporter {
 
     pub(crate) fn begin_turn(&self) -> UnboundedReceiver<Event> {
         let (sender, receiver) = unbounded_channel();
-        let mut sinks = self.sinks();
+        let mut sinks = self.0.lock();
         sinks.reader = Some(sender);
         sinks.totals = Outcome::default();
         receiver
@@ -44,27 +45,33 @@ impl Reporter {
 
     /// What the turn's events add up to.
     pub(crate) fn take_totals(&self) -> Outcome {
-        mem::take(&mut self.sinks().totals)
+        mem::take(&mut self.0.lock().totals)
     }
 
     /// The id and name of each call that was cut short.
     pub(crate) fn unfinished_calls(&self) -> Vec<(String, String)> {
-        self.sinks().running.iter().map(|(id, (name, _))| (id.clone(), name.clone())).collect()
+        self.0.lock().running.iter().map(|(id, (name, _))| (id.clone(), name.clone())).collect()
     }
 
     pub(crate) fn journal_path(&self) -> Option<PathBuf> {
-        self.sinks().journal.as_ref().map(|journal| journal.path().to_owned())
+        self.0.lock().journal.as_ref().map(|journal| journal.path().to_owned())
     }
 
     pub(crate) fn notice(&self, text: impl Into<String>) {
         self.emit(Event::Notice { text: text.into() });
     }
 
-    pub(crate) fn emit(&self, mut event: Event) {
-        let mut sinks = self.sinks();
-        if let Event::ToolFinished { output: text, .. } | Event::ToolProgress { lines: text, .. } = &mut event {
-            *text = sinks.keys.iter().fold(mem::take(text), |text, key| key.redact(&text));
-        }
+    pub(crate) fn add_key(&self, key: Key) {
+        self.0.lock().keys.push(key);
+    }
+
+    pub(crate) fn redacted(&self, text: &str) -> String {
+        without_keys(text.to_owned(), &self.0.lock().keys)
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        let mut sinks = self.0.lock();
+        let event = sinks.redacted(event);
         if !event.is_transient() {
             sinks.count(&event);
             sinks.log_event(&event);
@@ -74,11 +81,11 @@ impl Reporter {
     }
 
     pub(crate) fn save(&self, entry: &Entry<'_>) {
-        self.sinks().save(entry);
+        self.0.lock().save(entry);
     }
 
     pub(crate) fn log_request(&self, model: &str, request: &Request<'_>) {
-        let mut sinks = self.sinks();
+        let mut sinks = self.0.lock();
         if sinks.level == JournalLevel::Prompts {
             sinks.log(&Record::Request { model, request: json!(request) });
         }
@@ -86,7 +93,7 @@ impl Reporter {
 
     /// Records a reply that no event shows, such as a verdict before it is read.
     pub(crate) fn log_reply(&self, text: &str) {
-        let mut sinks = self.sinks();
+        let mut sinks = self.0.lock();
         if sinks.level == JournalLevel::Prompts {
             sinks.log(&Record::Event {
                 summary: &format!("RESPONSE\n{text}"),
@@ -94,13 +101,20 @@ impl Reporter {
             });
         }
     }
+}
 
-    fn sinks(&self) -> MutexGuard<'_, Sinks> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+pub(crate) fn without_keys(text: String, keys: &[Key]) -> String {
+    keys.iter().fold(text, |text, key| key.redact(&text))
 }
 
 impl Sinks {
+    /// It goes by way of JSON, so that no field can be forgotten.
+    fn redacted(&self, event: Event) -> Event {
+        let json = if self.keys.is_empty() { None } else { serde_json::to_string(&event).ok() };
+        let leaking = json.filter(|json| self.keys.iter().any(|key| json.contains(key.expose())));
+        leaking.and_then(|json| serde_json::from_str(&without_keys(json, &self.keys)).ok()).unwrap_or(event)
+    }
+
     fn count(&mut self, event: &Event) {
         let totals = &mut self.totals;
         match event {

@@ -13,6 +13,9 @@ use crate::harness::Harness;
 /// A turn waits this long after the servers were started. A slower one joins a later turn.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// Some providers take no more, the built-in ones included.
+const MAX_TOOLS: usize = 128;
+
 type Tools = Result<Vec<Arc<dyn Tool>>, ToolError>;
 
 pub(crate) struct Servers {
@@ -52,6 +55,12 @@ impl Servers {
             let Ok((name, tools)) = joined else { continue };
             self.awaited.retain(|awaited| *awaited != name);
             match tools {
+                Ok(tools) if harness.dispatcher.specs().len() + tools.len() > MAX_TOOLS => {
+                    let count = tools.len();
+                    harness.reporter.notice(format!(
+                        "the MCP server {name} is left out: with its {count} tools there would be more than {MAX_TOOLS}"
+                    ));
+                }
                 Ok(tools) => harness.dispatcher.add_tools(tools),
                 Err(problem) => harness.reporter.notice(problem.to_string()),
             }

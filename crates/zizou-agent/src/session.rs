@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use tempfile::TempDir;
 use zizou_journal::{ChangeSet, Direction, FileChange, RevertError, Reverted};
 use zizou_ledger::Usage;
-use zizou_providers::{CallError, Reasoning};
+use zizou_providers::{Key, Reasoning, Uncappable};
 use zizou_tools::{Rule, Trust};
 
 use crate::archive::Entry;
@@ -19,7 +19,7 @@ use crate::dispatch::Check;
 use crate::outcome::Stop;
 use crate::servers::Servers;
 use crate::stages::{Ending, Pipeline};
-use crate::{Budget, Event, Lineup, Mode, Outcome, Plan, Remote, Route, SettingsError, Status, Turn, TurnError};
+use crate::{Budget, Event, Lineup, Mode, Outcome, Remote, Route, SettingsError, Status, Turn, TurnError};
 
 /// One result of a tool takes at most one part in so many of the window.
 const OUTPUT_SHARE: u64 = 5;
@@ -52,8 +52,8 @@ impl Session {
         self.start(Job::Prompt(text.into()))
     }
 
-    /// Runs a shell command that the user gave, as an undo step. The model is not involved.
-    pub fn run(&mut self, command: impl Into<String>) -> Turn<'_> {
+    /// Runs a shell command that the user gave, as an undo step and outside the sandbox. The model is not involved.
+    pub fn run_command(&mut self, command: impl Into<String>) -> Turn<'_> {
         self.start(Job::Command(command.into()))
     }
 
@@ -99,7 +99,7 @@ impl Session {
     }
 
     /// Moves the conversation to other models. Under a spend cap, one with no price is refused.
-    pub fn set_lineup(&mut self, lineup: Lineup) -> Result<(), CallError> {
+    pub fn set_lineup(&mut self, lineup: Lineup) -> Result<(), Uncappable> {
         self.pipeline.harness.models.check_priced(&lineup)?;
         self.pipeline.harness.models.lineup = lineup;
         Ok(())
@@ -125,13 +125,13 @@ impl Session {
         self.pipeline.harness.models.ledger.usage()
     }
 
-    /// A plan that was interrupted or never confirmed.
-    pub fn unfinished_plan(&self) -> Option<&Plan> {
-        self.pipeline.agenda.as_ref().map(|agenda| &agenda.plan)
+    /// Keeps one more key out of events and the session file from here on.
+    pub fn redact(&mut self, key: Key) {
+        self.pipeline.harness.reporter.add_key(key);
     }
 
     /// The `.log` file of the journal, if one is kept.
-    pub fn journal(&self) -> Option<PathBuf> {
+    pub fn journal_path(&self) -> Option<PathBuf> {
         self.pipeline.harness.reporter.journal_path()
     }
 
@@ -191,7 +191,7 @@ impl Session {
             Job::Prompt(text) if text.trim().is_empty() => Ok(Ending::failed("the prompt is empty".to_owned())),
             Job::Prompt(text) => {
                 harness.reporter.emit(Event::Prompt { text: text.clone() });
-                if let Some(name) = &harness.models.lineup.name {
+                if let Some(name) = harness.models.lineup.name() {
                     harness.reporter.save(&Entry::Model(Cow::Borrowed(name)));
                 }
                 self.notices.drain(..).for_each(|notice| harness.reporter.notice(notice));

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
+use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
@@ -70,26 +71,22 @@ struct Signals {
 impl Remote {
     /// Stops the current turn, if there is one. A running command is killed.
     pub fn cancel(&self) {
-        self.signals().cancellation.cancel();
+        self.0.lock().cancellation.cancel();
     }
 
     /// Queues `text`, which reaches the model after its current tool calls.
     pub fn steer(&self, text: impl Into<String>) {
-        self.signals().queued.push(text.into());
+        self.0.lock().queued.push(text.into());
     }
 
     /// Takes back the queued text that has not reached the model.
     pub fn take_queued(&self) -> Vec<String> {
-        mem::take(&mut self.signals().queued)
+        mem::take(&mut self.0.lock().queued)
     }
 
     pub(crate) fn begin_turn(&self) -> CancellationToken {
         let cancellation = CancellationToken::new();
-        self.signals().cancellation = cancellation.clone();
+        self.0.lock().cancellation = cancellation.clone();
         cancellation
-    }
-
-    fn signals(&self) -> MutexGuard<'_, Signals> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -13,12 +13,16 @@ pub enum EvalError {
     #[error(transparent)]
     Task(#[from] TomlError),
     #[error("{}: {error}", .path.display())]
+    #[non_exhaustive]
     Io { path: PathBuf, error: io::Error },
     #[error("{} was written by a newer Zizou (format {format}); upgrade to read it", .path.display())]
+    #[non_exhaustive]
     Newer { path: PathBuf, format: u32 },
     #[error("{} is not a whole report: {problem}", .path.display())]
+    #[non_exhaustive]
     DamagedReport { path: PathBuf, problem: String },
     #[error("there is no {kind} `{given}`; choose from {}", .known.join(", "))]
+    #[non_exhaustive]
     Unknown { kind: &'static str, given: String, known: Vec<String> },
     /// A task file parses, but cannot be a task.
     #[error("{0}")]

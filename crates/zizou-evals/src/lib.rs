@@ -1,7 +1,9 @@
 #![doc = include_str!("../README.md")]
 
 mod crash;
+mod dependencies;
 mod error;
+mod fingerprint;
 mod git;
 mod harbor;
 mod mining;

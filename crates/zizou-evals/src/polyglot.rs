@@ -5,10 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use zizou_agent::journal::walker;
 
 use crate::error::At;
-use crate::task::{Assertion, Budget, InsidePath, Solved};
+use crate::task::{Assertion, InsidePath, Solved};
 use crate::{EvalError, Task};
 
 /// These hold the answers, or the instructions.
@@ -68,7 +67,7 @@ pub struct Imported {
     pub by_language: BTreeMap<&'static str, usize>,
 }
 
-/// Writes a task into `folder` for each exercise in `checkout`.
+/// Writes a task into `folder` for each exercise in `checkout`. A task file that is there already is kept.
 pub fn import_polyglot(checkout: &Path, folder: &Path) -> Result<Imported, EvalError> {
     let mut counts = BTreeMap::new();
     for track in TRACKS {
@@ -77,7 +76,7 @@ pub fn import_polyglot(checkout: &Path, folder: &Path) -> Result<Imported, EvalE
         for exercise in
             exercises.map(|exercise| exercise.path()).filter(|path| path.join(".meta/config.json").is_file())
         {
-            task_of(track, &exercise.canonicalize().at(&exercise)?)?.write(folder)?;
+            task_of(track, &exercise.canonicalize().at(&exercise)?)?.write_if_absent(folder)?;
             *counts.entry(track.language).or_default() += 1;
         }
     }
@@ -108,7 +107,6 @@ fn task_of(track: &Track, exercise: &Path) -> Result<Task, EvalError> {
     );
     task.tags = vec!["polyglot".to_owned(), track.language.to_owned()];
     task.requires = track.requires.iter().map(|program| (*program).to_owned()).collect();
-    task.budget = Budget::default();
     let tests = shlex::try_join(listed(&files.test).iter().map(String::as_str)).unwrap_or_default();
     task.assertions = vec![Assertion::CommandSucceeds(track.command.replace("{name}", &name).replace("{}", &tests))];
 
@@ -127,16 +125,9 @@ fn task_of(track: &Track, exercise: &Path) -> Result<Task, EvalError> {
 }
 
 fn text_files(exercise: &Path) -> BTreeMap<InsidePath, String> {
-    let mut walk = walker(exercise, |_| true);
-    let paths = walk
-        .standard_filters(false)
-        .build()
-        .flatten()
-        .filter_map(|entry| Some(entry.path().strip_prefix(exercise).ok()?.to_owned()));
-    let shown = paths.filter(|path| !NOT_FOR_THE_AGENT.iter().any(|folder| path.starts_with(folder)));
-    shown
-        .filter_map(|path| Some((path.clone().try_into().ok()?, fs::read_to_string(exercise.join(path)).ok()?)))
-        .collect()
+    let is_shown = |path: &InsidePath| !NOT_FOR_THE_AGENT.iter().any(|folder| path.as_path().starts_with(folder));
+    let with_text = |path: InsidePath| fs::read_to_string(exercise.join(path.as_path())).ok().map(|text| (path, text));
+    InsidePath::all_under(exercise).into_iter().filter(is_shown).filter_map(with_text).collect()
 }
 
 /// Each example file, in the place of the solution file of its name, or else of its extension.

@@ -1,21 +1,18 @@
 //! The project that a suite runs in: where its tasks, reports and failures are kept.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use jiff::Timestamp;
 use zizou_agent::Settings;
 use zizou_agent::journal::{private_folder, project_folder, project_key, save_atomically};
-use zizou_agent::tools::project_files;
 
 use crate::error::{At, EvalError};
+use crate::fingerprint::Fingerprint;
 use crate::git::Repository;
 use crate::{Report, Row};
 
-/// In a larger folder, only this many files are compared.
-const MAX_COMPARED_FILES: usize = 200_000;
 const PRIVATE_REPORTS: &str = ".zizou/evals/reports";
 
 /// A project's folder, with the user's settings.
@@ -48,9 +45,6 @@ pub(crate) enum Shelf {
     Artifacts,
 }
 
-/// The size and time of each of a project's files.
-pub(crate) struct Fingerprint(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
-
 impl Project {
     /// The project in the folder `root`.
     pub fn new(root: impl AsRef<Path>, settings: Settings) -> Result<Self, EvalError> {
@@ -79,6 +73,9 @@ impl Project {
 
         for row in report.models.iter().filter(|row| report.is_built_in && row.runs > 0) {
             let copy = self.built_in_result(&row.model);
+            if matches!(Report::read(&copy), Err(EvalError::Newer { .. })) {
+                continue;
+            }
             copy.parent()
                 .map(private_folder)
                 .transpose()
@@ -159,25 +156,6 @@ impl Project {
             self.settings.state_folder.clone(),
             std::env::temp_dir(),
         ];
-        let own: Vec<_> = own.iter().filter_map(|folder| folder.strip_prefix(&self.root).ok()).collect();
-        let stamp = |path: &Path| {
-            let found = self.root.join(path).symlink_metadata().ok()?;
-            Some((found.len(), found.modified().ok()?))
-        };
-        let files = project_files(&self.root).filter(|path| !own.iter().any(|own| path.starts_with(own)));
-        Fingerprint(files.take(MAX_COMPARED_FILES).map(|path| (path.clone(), stamp(&path))).collect())
+        Fingerprint::of(&self.root, &own)
     }
-}
-
-impl Fingerprint {
-    pub(crate) fn differences(&self, later: &Self) -> Vec<String> {
-        let created = later.0.keys().filter(|path| !self.0.contains_key(*path));
-        let changed = self.0.iter().filter(|(path, stamp)| later.0.get(*path) != Some(stamp)).map(|(path, _)| path);
-        changed.chain(created).filter(|path| !is_own_output(path)).map(|path| path.display().to_string()).collect()
-    }
-}
-
-/// Whether this process's output is redirected to a file of that name, as in `zizou-eval > log.txt`.
-fn is_own_output(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr"].iter().any(|stream| fs::canonicalize(stream).is_ok_and(|file| file.ends_with(path)))
 }

@@ -45,7 +45,7 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
         }
         if before != after {
             task.assertions.extend(assertion_for(&path, before.as_deref(), after.as_deref()));
-            task.solution.insert(path.clone(), after.map_or(Solved::Deleted(false), Solved::Text));
+            task.solution.insert(path.clone(), after.map_or(Solved::Deleted, Solved::Text));
         }
         task.fixture.extend(before.map(|text| (path, text)));
     }
@@ -59,12 +59,12 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
 
     let (folder, name) = (project.make(Shelf::Tasks)?, task.id().to_owned());
     for number in 2.. {
-        if !folder.join(format!("{}.toml", task.id())).exists() {
+        if !task.path_in(&folder).exists() {
             break;
         }
         task.id = Task::named(&format!("{name:.50} {number}")).id;
     }
-    task.write(&folder)
+    task.write_if_absent(&folder)
 }
 
 /// Any word of the prompt may be a file that the model was shown.

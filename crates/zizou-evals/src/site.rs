@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,15 +11,13 @@ use tempfile::TempDir;
 use zizou_agent::journal::{FileChange, Tracker};
 use zizou_agent::tools::{Ending, Shell, Surroundings, Trust};
 
+use crate::dependencies::lend_dependencies;
 use crate::error::{At, EvalError};
 use crate::git::Repository;
 use crate::mining::restore_tests;
 use crate::task::{Evidence, InsidePath, Solved, Source};
 use crate::{Project, Task};
 
-/// Installed dependencies, which are not in a repository's history.
-const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
-const NODE_MODULES: &str = "node_modules";
 const QUOTED_OUTPUT_BYTES: usize = 1_200;
 
 /// Holds the sites of one suite, each out of the others' sight.
@@ -68,7 +65,7 @@ impl Grounds {
         let builds = self.folder.path().join("builds");
         fs::create_dir(&builds).at(&builds)?;
         self.surroundings.variables.insert("CARGO_TARGET_DIR".into(), builds.clone().into());
-        self.surroundings.added.push(builds);
+        self.surroundings.writable.push(builds);
         Ok(self)
     }
 
@@ -146,7 +143,7 @@ impl Site {
         }
         task.solution.iter().try_for_each(|(path, solved)| match solved {
             Solved::Text(text) => path.write(&self.root, text).at(path.as_path()),
-            Solved::Deleted(_) => path.clear(&self.root).map(drop).at(path.as_path()),
+            Solved::Deleted => path.clear(&self.root).map(drop).at(path.as_path()),
         })
     }
 
@@ -155,10 +152,15 @@ impl Site {
         let failures = task.assertions.iter().filter_map(|assertion| assertion.failure(&self.root, evidence));
         let mut failures: Vec<_> = failures.map(|message| Failure { message, timed_out: false }).collect();
 
-        if let Some((repository, source)) = self.repository.as_ref().zip(task.source.as_ref()) {
-            restore_tests(repository, &source.fix, &self.root)?;
+        match self.put_tests_back(task) {
+            // Only the agent can have closed a folder, and a lost run would spare it the failure.
+            Err(EvalError::Io { path, error }) if error.kind() == io::ErrorKind::PermissionDenied => {
+                let message = format!("the agent left {} so that the tests cannot be put back", path.display());
+                failures.push(Failure { message, timed_out: false });
+                return Ok(failures);
+            }
+            other => other?,
         }
-        task.hidden.iter().try_for_each(|(path, text)| path.write(&self.root, text).at(path.as_path()))?;
         let shell = Shell::new(&self.root, self.surroundings.clone());
         let patience = Duration::from_secs(task.budget.max_seconds.get().into());
         for (command, should_succeed) in task.assertions.iter().filter_map(|assertion| assertion.command()) {
@@ -174,38 +176,11 @@ impl Site {
         }
         Ok(failures)
     }
-}
 
-/// Makes the project's installed dependencies usable from `root`, with the workspace's code ahead of them.
-fn lend_dependencies(project: &Path, root: &Path, surroundings: &mut Surroundings) -> io::Result<()> {
-    surroundings.hidden.push(project.to_owned());
-    let is_lendable = |name: &&str| project.join(name).is_dir() && !root.join(name).exists();
-    for name in ENVIRONMENTS.into_iter().chain([NODE_MODULES]).filter(is_lendable) {
-        let installed = project.join(name).canonicalize()?;
-        if name == NODE_MODULES {
-            mirror(&installed, &root.join(name))?;
-        } else {
-            symlink(&installed, root.join(name))?;
+    fn put_tests_back(&self, task: &Task) -> Result<(), EvalError> {
+        if let Some((repository, source)) = self.repository.as_ref().zip(task.source.as_ref()) {
+            restore_tests(repository, &source.fix, &self.root)?;
         }
-        surroundings.readable.push(installed);
+        task.hidden.iter().try_for_each(|(path, text)| path.write(&self.root, text).at(path.as_path()))
     }
-    let mut sources = vec![root.to_owned(), root.join("src"), root.join("lib")];
-    sources.retain(|folder| folder.is_dir() && !folder.join("__init__.py").exists());
-    surroundings.variables.insert("PYTHONPATH".into(), std::env::join_paths(sources).map_err(io::Error::other)?);
-    Ok(())
-}
-
-/// Links each package. Links are copied as they are, so that a monorepo's own packages lead into the workspace.
-fn mirror(modules: &Path, copy: &Path) -> io::Result<()> {
-    fs::create_dir(copy)?;
-    for entry in fs::read_dir(modules)? {
-        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-        match fs::read_link(&path) {
-            Ok(target) => symlink(target, copy.join(name))?,
-            Err(_) if name == ".cache" => {}
-            Err(_) if path.is_dir() && name.as_encoded_bytes().starts_with(b"@") => mirror(&path, &copy.join(name))?,
-            Err(_) => symlink(path, copy.join(name))?,
-        }
-    }
-    Ok(())
 }

@@ -14,6 +14,7 @@ const CONTEXT_LINES: usize = 3;
 /// What happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Change {
     /// It did not exist before.
     Created,

@@ -6,7 +6,7 @@ use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use serde::Serialize;
 
@@ -72,6 +72,7 @@ pub enum RevertError {
     OutOfBounds(String),
     /// A file could not be put back. Every file is whole, and a second try finishes the job.
     #[error("stopped at {path}: {source}. Every file is whole; put that right and try again")]
+    #[non_exhaustive]
     Stopped {
         /// The file.
         path: String,
@@ -95,32 +96,18 @@ impl Moves {
         let mut conflicts = Vec::new();
         for (path, &Transition { before: expected, after: target }) in &wanted.0 {
             let name = path.display().to_string();
-            let link = root.join(path).ancestors().skip(1).filter(|up| up.is_symlink()).last().map(Path::to_owned);
-            let link_goes = |link: &PathBuf| {
-                let change = wanted.0.get(link.strip_prefix(root).unwrap_or(link));
-                change.is_some_and(|change| !matches!(change.after, State::Link { .. }))
-            };
-            let now = match link {
+            let now = match outermost_link_above(&root.join(path)) {
                 _ if !is_in_bounds(path, store) => return Err(RevertError::OutOfBounds(name)),
-
-                Some(link) if target == State::Absent || link_goes(&link) => State::Absent,
+                Some(link) if target == State::Absent || removes_link(wanted, root, link) => State::Absent,
                 Some(_) => return Err(RevertError::OutOfBounds(name)),
                 None => State::capture(&root.join(path), store)?,
             };
-            // A file that is already there is no conflict, so that a broken-off undo can be finished.
-            if now == target || (now, target) == (State::Absent, State::Elsewhere) {
-                continue;
-            }
-            let is_lost = matches!(target, State::NotKept { .. } | State::Elsewhere)
-                || target.blob().is_some_and(|id| store.get(id).is_none());
-            let is_only_copy = matches!(now, State::NotKept { .. });
-            let is_folders_alone = ![now, expected, target].into_iter().any(State::is_file);
-            if is_lost || (is_only_copy && !target.is_file()) {
-                moves.not_kept.push(name);
-            } else if force || is_folders_alone || (now == expected && !is_only_copy) {
-                moves.changes.add(path.clone(), now, target);
-            } else {
-                conflicts.push(name);
+            let is_kept = target.blob().is_none_or(|id| store.get(id).is_some());
+            match decide(now, expected, target, is_kept) {
+                Verdict::AlreadyThere => {}
+                Verdict::Leave => moves.not_kept.push(name),
+                Verdict::Conflict if !force => conflicts.push(name),
+                Verdict::Move | Verdict::Conflict => moves.changes.add(path.clone(), now, target),
             }
         }
         if conflicts.is_empty() { Ok(moves) } else { Err(RevertError::Conflict(conflicts)) }
@@ -142,6 +129,39 @@ impl Moves {
         }
         Ok(())
     }
+}
+
+/// What to do with one path.
+enum Verdict {
+    /// No conflict, so that a broken-off undo can be finished.
+    AlreadyThere,
+    /// What belongs there is not kept, or what is there would be lost for nothing.
+    Leave,
+    Move,
+    Conflict,
+}
+
+/// `now` is at the path, the step left `expected` there, and `target` is wanted.
+fn decide(now: State, expected: State, target: State, target_is_kept: bool) -> Verdict {
+    match (now, target) {
+        _ if now == target => Verdict::AlreadyThere,
+        (State::Absent, State::Elsewhere) => Verdict::AlreadyThere,
+        (_, State::NotKept { .. } | State::Elsewhere) => Verdict::Leave,
+        _ if !target_is_kept => Verdict::Leave,
+        (State::NotKept { .. }, _) if target.is_file() => Verdict::Conflict,
+        (State::NotKept { .. }, _) => Verdict::Leave,
+        _ if now == expected || ![now, expected, target].into_iter().any(State::is_file) => Verdict::Move,
+        _ => Verdict::Conflict,
+    }
+}
+
+fn outermost_link_above(path: &Path) -> Option<&Path> {
+    path.ancestors().skip(1).filter(|above| above.is_symlink()).last()
+}
+
+fn removes_link(wanted: &ChangeSet, root: &Path, link: &Path) -> bool {
+    let change = wanted.0.get(link.strip_prefix(root).unwrap_or(link));
+    change.is_some_and(|change| !matches!(change.after, State::Link { .. }))
 }
 
 fn is_in_bounds(path: &Path, store: &Store) -> bool {

@@ -18,12 +18,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::state::{State, is_absence};
 use crate::store::{BlobId, Store};
-use crate::{ChangeSet, MAX_KEPT_BYTES, private_folder, save_atomically, walker};
+use crate::{ChangeSet, MAX_KEPT_BYTES, private_folder, project_key, save_atomically, walker};
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_NEW_BYTES: u64 = 2 << 30;
-/// The format version is in the name. It is only a cache, so another version starts afresh.
-const CACHE: &str = "snapshot-1";
+/// It is only a cache, so another version starts afresh.
+const CACHE_FORMAT: u32 = 1;
 /// Fewer new entries than this are read again faster than the cache is written.
 const WORTH_CACHING: usize = 100;
 
@@ -95,18 +95,18 @@ struct Scan<'a> {
 }
 
 impl Snapshot {
-    pub(crate) fn load(store: &Store) -> Self {
-        let cached = fs::read(store.path(CACHE)).ok();
+    pub(crate) fn load(root: &Path, store: &Store) -> Self {
+        let cached = fs::read(cache_path(root, store)).ok();
         cached.and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
     }
 
-    pub(crate) fn save_if_worthwhile(&mut self, store: &Store) -> io::Result<()> {
+    pub(crate) fn save_if_worthwhile(&mut self, root: &Path, store: &Store) -> io::Result<()> {
         if self.uncached < WORTH_CACHING {
             return Ok(());
         }
         self.uncached = 0;
         private_folder(&store.path(""))?;
-        save_atomically(&store.path(CACHE), &postcard::to_stdvec(self).map_err(io::Error::other)?)
+        save_atomically(&cache_path(root, store), &postcard::to_stdvec(self).map_err(io::Error::other)?)
     }
 
     pub(crate) fn blobs(&self) -> HashSet<BlobId> {
@@ -146,7 +146,7 @@ impl Snapshot {
     fn list_again(&mut self, scan: &Scan<'_>, stale: &HashSet<PathBuf>, changes: &mut ChangeSet) -> io::Result<()> {
         let known = self.folders.keys().map(Path::new);
         let unchanged = known.filter(|folder| !stale.contains(*folder)).map(|folder| scan.root.join(folder));
-        let visible = visible_names(scan.root, unchanged.collect())?;
+        let visible = visible_names(scan.root, unchanged.collect(), scan.store.state_folder())?;
 
         let mut new = Vec::new();
         for (folder, names) in &visible {
@@ -203,9 +203,10 @@ impl Scan<'_> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let path = self.root.join(folder);
         let handle = match rustix::fs::open(&path, flags, Mode::empty()) {
+            Ok(handle) => Some(handle),
+            Err(error) if error == Errno::LOOP || is_absence(&error.into()) => None,
             // What cannot be seen has not been deleted.
-            Err(Errno::ACCESS) => return Ok(Looked { needs_listing: true, ..Looked::default() }),
-            opened => opened.ok(),
+            Err(_) => return Ok(Looked { needs_listing: true, ..Looked::default() }),
         };
         let stamp = handle.as_ref().and_then(|handle| Stamp::settled(&rustix::fs::fstat(handle).ok()?, self.now));
         let mut looked = Looked { needs_listing: stamp.is_none() || stamp != listing.stamp, ..Looked::default() };
@@ -248,7 +249,7 @@ impl Scan<'_> {
         let stats: Vec<_> = paths.par_iter().map(|path| rustix::fs::lstat(self.root.join(path)).ok()).collect();
         let sizes = stats.iter().flatten().map(|stat| stat.st_size.unsigned_abs());
         if sizes.filter(|size| *size <= MAX_KEPT_BYTES).sum::<u64>() > MAX_NEW_BYTES {
-            return Err(too_large(format!("{} GB of files", MAX_NEW_BYTES >> 30)));
+            return Err(too_large(self.root, &format!("{} GB of files", MAX_NEW_BYTES >> 30)));
         }
         let entries = paths.par_iter().zip(stats).map(|(path, stat)| {
             let Some(stat) = stat else { return Ok(Entry { inode: None, stamp: None, state: State::Elsewhere }) };
@@ -260,15 +261,21 @@ impl Scan<'_> {
 }
 
 /// The names that are not ignored in each folder, without entering the `unchanged` ones.
-fn visible_names(root: &Path, unchanged: HashSet<PathBuf>) -> io::Result<BTreeMap<PathBuf, HashSet<OsString>>> {
+fn visible_names(
+    root: &Path,
+    unchanged: HashSet<PathBuf>,
+    state: &Path,
+) -> io::Result<BTreeMap<PathBuf, HashSet<OsString>>> {
     let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
     let mut visible: BTreeMap<PathBuf, HashSet<OsString>> = BTreeMap::new();
-    let skipped = unchanged.clone();
+    let mut skipped = unchanged.clone();
+    // In a home folder, the store would otherwise keep copies of its own copies.
+    skipped.extend(state.canonicalize());
     // An `.ignore` file hides from searches, and says nothing of what is worth keeping.
     let walk = walker(root, move |entry| !skipped.contains(entry.path())).ignore(false).build().flatten();
     for (count, entry) in walk.enumerate() {
         if count > MAX_ENTRIES {
-            return Err(too_large(format!("{MAX_ENTRIES} files")));
+            return Err(too_large(root, &format!("{MAX_ENTRIES} files")));
         }
         let path = relative(entry.path());
         if let Some(folder) = path.parent().and_then(|folder| visible.get_mut(folder)) {
@@ -290,6 +297,11 @@ pub(crate) fn is_too_large(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::QuotaExceeded && error.raw_os_error().is_none()
 }
 
-fn too_large(limit: String) -> io::Error {
-    io::Error::new(io::ErrorKind::QuotaExceeded, format!("the workspace holds more than {limit} that are not ignored"))
+fn too_large(root: &Path, limit: &str) -> io::Error {
+    let problem = format!("{} holds more than {limit} that are not ignored", root.display());
+    io::Error::new(io::ErrorKind::QuotaExceeded, problem)
+}
+
+fn cache_path(root: &Path, store: &Store) -> PathBuf {
+    store.path(&format!("snapshot-{CACHE_FORMAT}-{}", project_key(root)))
 }

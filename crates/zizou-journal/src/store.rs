@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{private_folder, project_key, save_atomically};
 
+/// The format version is in the name, so that no release trims another's.
+const BLOBS: &str = "blobs-1";
 /// What one project's store may hold beside the workspace's present contents.
 const MAX_HISTORY_BYTES: u64 = 1 << 30;
 /// Measuring the store means listing all of it, so that waits until this much was added.
@@ -43,13 +45,19 @@ impl From<BlobId> for String {
 
 #[derive(Debug)]
 pub(crate) struct Store {
+    state: PathBuf,
     folder: PathBuf,
     added: AtomicU64,
 }
 
 impl Store {
     pub(crate) fn new(state: &Path, workspace: &Path) -> Self {
-        Self { folder: state.join("undo").join(project_key(workspace)), added: AtomicU64::new(0) }
+        let folder = state.join("undo").join(project_key(workspace));
+        Self { state: state.to_owned(), folder, added: AtomicU64::new(0) }
+    }
+
+    pub(crate) fn state_folder(&self) -> &Path {
+        &self.state
     }
 
     /// The path of one of the store's own files or folders.
@@ -66,7 +74,7 @@ impl Store {
         }
         let packed = lz4_flex::compress_prepend_size(bytes);
         if save_atomically(&path, &packed).is_err() {
-            private_folder(&self.path("blobs"))?;
+            private_folder(&self.path(BLOBS))?;
             save_atomically(&path, &packed)?;
         }
         self.added.fetch_add(packed.len() as u64, Ordering::Relaxed);
@@ -119,7 +127,7 @@ impl Store {
 
     fn trim(&self, bound: u64, in_use: &HashSet<BlobId>) -> io::Result<()> {
         let mut history = Vec::new();
-        for entry in fs::read_dir(self.path("blobs"))? {
+        for entry in fs::read_dir(self.path(BLOBS))? {
             let entry = entry?;
             let id = BlobId::try_from(entry.file_name().to_string_lossy().into_owned());
             if id.is_ok_and(|id| !in_use.contains(&id)) {
@@ -139,7 +147,7 @@ impl Store {
     }
 
     fn blob_path(&self, id: BlobId) -> PathBuf {
-        self.folder.join("blobs").join(id.0.to_hex().as_str())
+        self.folder.join(BLOBS).join(id.0.to_hex().as_str())
     }
 }
 

@@ -5,9 +5,9 @@ use std::io;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use crate::area::Area;
 use crate::change_set::Transition;
 use crate::revert::Moves;
-use crate::snapshot::{Snapshot, is_too_large};
 use crate::stack::{Stack, Step};
 use crate::state::State;
 use crate::store::Store;
@@ -24,9 +24,8 @@ pub struct Tracker {
     session: String,
     store: Store,
     stack: Stack,
-    snapshot: Option<Snapshot>,
-    /// The limit that the workspace is past. Finding that out is slow, so it is not tried again.
-    too_large: Option<String>,
+    /// The workspace, and the folders that were added to it.
+    areas: Vec<Area>,
     title: String,
     /// Whether the newest step on the stack is the current one.
     step_is_open: bool,
@@ -42,11 +41,17 @@ impl Tracker {
             session: session.to_owned(),
             store: Store::new(state, workspace),
             stack: Stack::default(),
-            snapshot: None,
-            too_large: None,
+            areas: vec![Area::new(workspace)],
             title: String::new(),
             step_is_open: false,
             untaken: ChangeSet::default(),
+        }
+    }
+
+    /// Has snapshots take in another folder, which must be a path without links.
+    pub fn add_folder(&mut self, folder: &Path) {
+        if !self.areas.iter().any(|area| folder.starts_with(area.root())) {
+            self.areas.push(Area::new(folder));
         }
     }
 
@@ -89,18 +94,13 @@ impl Tracker {
 
     /// Notes how the workspace is now, for [`compare`](Self::compare). Ignored files are left out.
     ///
-    /// A workspace that is too large fails with [`io::ErrorKind::QuotaExceeded`].
+    /// A folder that is too large fails with [`io::ErrorKind::QuotaExceeded`], and the others are still noted.
     pub fn snapshot(&mut self) -> io::Result<()> {
-        if let Some(limit) = &self.too_large {
-            return Err(io::Error::new(io::ErrorKind::QuotaExceeded, limit.clone()));
+        let mut outcome = Ok(());
+        for area in &mut self.areas {
+            outcome = outcome.and(area.snapshot(&self.store));
         }
-        let mut snapshot = self.snapshot.take().unwrap_or_else(|| Snapshot::load(&self.store));
-        let refreshed = snapshot.refresh(&self.workspace, &self.store, &mut ChangeSet::default());
-        self.too_large = refreshed.as_ref().err().filter(|error| is_too_large(error)).map(io::Error::to_string);
-        refreshed?;
-        snapshot.save_if_worthwhile(&self.store)?;
-        self.snapshot = Some(snapshot);
-        Ok(())
+        outcome
     }
 
     /// Adds whatever changed since the last [`snapshot`](Self::snapshot) to the current step.
@@ -111,12 +111,21 @@ impl Tracker {
     /// Like [`compare`](Self::compare), but only the changes to paths that `counts` accepts are added.
     #[doc(hidden)]
     pub fn compare_where(&mut self, counts: impl Fn(&Path) -> bool) -> io::Result<()> {
-        let Some(mut snapshot) = self.snapshot.take() else { return Ok(()) };
-        let mut changes = ChangeSet::default();
-        let refreshed = snapshot.refresh(&self.workspace, &self.store, &mut changes);
-        changes.0.retain(|path, _| counts(path));
-        self.snapshot = refreshed.is_ok().then_some(snapshot);
-        self.record(&changes).and(refreshed)
+        let (mut changes, mut outcome) = (ChangeSet::default(), Ok(()));
+        for area in &mut self.areas {
+            let (found, compared) = area.compare(&self.store);
+            outcome = outcome.and(compared);
+            for (path, Transition { before, after }) in found.0 {
+                let real = area.root().join(path);
+                let name = real.strip_prefix(&self.workspace).unwrap_or(&real);
+                // A folder around the workspace sees the workspace's changes too.
+                let is_its_own = name.is_absolute() || area.root() == self.workspace;
+                if is_its_own && counts(name) {
+                    changes.add(name.to_owned(), before, after);
+                }
+            }
+        }
+        self.record(&changes).and(outcome)
     }
 
     /// The changes recorded since this was last called.
@@ -178,6 +187,7 @@ impl Tracker {
     }
 
     /// The undos and redos since this was last called, by this process or another, in words.
+    #[doc(hidden)]
     pub fn take_reverts(&mut self) -> io::Result<Vec<String>> {
         self.reload()?;
         let untold = mem::take(&mut self.stack.untold);
@@ -198,9 +208,6 @@ impl Tracker {
         let mut changes = ChangeSet::default();
         for (path, before) in paths.iter().zip(before) {
             let name = path.strip_prefix(&self.workspace).unwrap_or(path);
-            if name.is_absolute() {
-                self.store.vouch_for(name)?;
-            }
             changes.add(name.to_owned(), before, State::capture(path, &self.store)?);
         }
         let recorded = self.record(&changes);
@@ -213,6 +220,7 @@ impl Tracker {
             return Ok(());
         }
         self.untaken.extend(changes);
+        changes.0.keys().filter(|path| path.is_absolute()).try_for_each(|path| self.store.vouch_for(path))?;
         self.reload()?;
         changes.0.values().filter_map(|change| change.before.blob()).for_each(|id| self.store.touch(id));
         // If the user edited a file between two calls, one step over both would undo their edit too.
@@ -227,10 +235,7 @@ impl Tracker {
         self.step_is_open = self.stack.done.pop_if(|step| step.changes.is_empty()).is_none();
         self.stack.undone.clear();
         self.stack.save(&self.workspace, &self.session)?;
-        self.store.trim_if_due(|| match &self.snapshot {
-            Some(snapshot) => snapshot.blobs(),
-            None => Snapshot::load(&self.store).blobs(),
-        })
+        self.store.trim_if_due(|| self.areas.iter().flat_map(|area| area.blobs(&self.store)).collect())
     }
 
     /// `zizou undo` may have moved the stack. If `git clean` took the file, memory still has it.

@@ -96,15 +96,20 @@ fn mend(note: &Path, store: &Store) -> Option<PathBuf> {
     let held = File::open(note).ok()?;
     held.try_lock().ok()?;
     let intent: Intent = serde_json::from_reader(&held).ok()?;
-    fs::remove_file(note).ok()?;
+    let old = old_contents_if_torn(&intent, store);
+    if let Some(old) = &old {
+        // If this fails, the note stays for the next start.
+        overwrite(&File::options().write(true).open(&intent.path).ok()?, old).ok()?;
+    }
+    let _ = fs::remove_file(note);
+    old.map(|_| intent.path.into())
+}
+
+fn old_contents_if_torn(intent: &Intent, store: &Store) -> Option<Vec<u8>> {
     let (old, new, now) = (store.get(intent.old)?, store.get(intent.new)?, fs::read(&intent.path).ok()?);
     let written = now.iter().zip(&new).take_while(|(found, meant)| found == meant).count();
     let is_torn = now != old && now != new && now[written..] == *old.get(written..).unwrap_or_default();
-    if !is_torn {
-        return None;
-    }
-    overwrite(&File::options().write(true).open(&intent.path).ok()?, &old).ok()?;
-    Some(intent.path.into())
+    is_torn.then_some(old)
 }
 
 #[cfg(test)]

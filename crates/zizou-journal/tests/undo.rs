@@ -261,3 +261,37 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_command_is_undone_in_an_added_folder_too() {
+    let (mut project, added) = (Project::with(&[("a", "1")]), Folder::with(&[("b", "2")]));
+    project.tracker.add_folder(added.path());
+    let changed = project.shell(&format!("rm a; cd {}; echo 3 > b; touch c", added.path().display()));
+    assert_eq!(changed.len(), 3, "{changed:?}");
+    project.restarted("one").revert(Undo, false).unwrap();
+    assert_eq!([project.files.read("a"), added.read("b"), added.read("c")], [Some("1".into()), Some("2".into()), None]);
+}
+
+#[test]
+fn an_added_folder_around_the_workspace_does_not_count_a_change_twice() {
+    let (around, state) = (Folder::with(&[("inner/a", "1"), ("b", "2")]), Folder::empty());
+    let mut tracker = Tracker::new(&around.join("inner"), state.path(), "one");
+    tracker.add_folder(around.path());
+    tracker.snapshot().unwrap();
+    around.write("inner/a", "new");
+    around.write("b", "new");
+    tracker.compare().unwrap();
+    assert_eq!(tracker.take_changes().files().collect::<Vec<_>>(), [&around.join("b"), Path::new("a")]);
+}
+
+#[test]
+fn a_state_folder_inside_the_workspace_is_not_part_of_it() {
+    let home = Folder::with(&[("a", "1")]);
+    let mut tracker = Tracker::new(home.path(), &home.join("state"), "one");
+    for text in ["2", "3"] {
+        tracker.snapshot().unwrap();
+        home.write("a", text);
+        tracker.compare().unwrap();
+        assert_eq!(tracker.take_changes().files().collect::<Vec<_>>(), [Path::new("a")]);
+    }
+}

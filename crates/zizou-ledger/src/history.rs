@@ -23,13 +23,14 @@ pub struct History {
 /// The history could not be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
 pub enum HistoryError {
-    /// The file could not be read or written.
-    #[error("cannot use the spend history {}: {}", .0.display(), .1)]
-    Io(PathBuf, io::Error),
-    /// A later release wrote part of the file.
-    #[error("{} holds calls in format {}, from a newer Zizou; upgrade to read it", .0.display(), .1)]
-    Newer(PathBuf, u32),
+    #[error("cannot use the spend history {}: {error}", .path.display())]
+    #[non_exhaustive]
+    Io { path: PathBuf, error: io::Error },
+    #[error("{} holds calls in format {format}, from a newer Zizou; upgrade to read it", .path.display())]
+    #[non_exhaustive]
+    Newer { path: PathBuf, format: u32 },
 }
 
 /// A way to split the spend.
@@ -122,7 +123,7 @@ impl History {
             if let Ok(Versioned { format }) = serde_json::from_slice(&bytes)
                 && format > FORMAT
             {
-                return Err(HistoryError::Newer(self.path.clone(), format));
+                return Err(HistoryError::Newer { path: self.path.clone(), format });
             }
             match serde_json::from_slice::<Line>(&bytes) {
                 Ok(line) if since.is_none_or(|since| line.call.at >= since) => spend.add(&line, zone),
@@ -137,7 +138,7 @@ impl History {
     }
 
     fn failure(&self, error: io::Error) -> HistoryError {
-        HistoryError::Io(self.path.clone(), error)
+        HistoryError::Io { path: self.path.clone(), error }
     }
 }
 
@@ -208,6 +209,6 @@ mod tests {
         assert_eq!(spend.by[&Grouping::Day]["2026-12-26"].tokens.total(), 10);
 
         fs::write(&file, r#"{"format":2}"#).unwrap();
-        assert!(matches!(History::at(file.path()).spend(None, &east), Err(HistoryError::Newer(_, 2))));
+        assert!(matches!(History::at(file.path()).spend(None, &east), Err(HistoryError::Newer { format: 2, .. })));
     }
 }

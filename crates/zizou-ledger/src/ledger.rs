@@ -1,8 +1,9 @@
 //! Running totals and the spend cap.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rust_decimal::Decimal;
 
 use crate::{Call, Cost, History, HistoryError, Usage};
@@ -58,7 +59,7 @@ impl Ledger {
 
     /// Counts a call. It counts even if writing the history fails.
     pub fn record(&self, call: &Call) -> Result<(), HistoryError> {
-        self.usage.lock().unwrap_or_else(PoisonError::into_inner).add(call);
+        self.usage.lock().add(call);
         match &self.history {
             Some((history, project)) => history.append(project, call),
             None => Ok(()),
@@ -67,7 +68,7 @@ impl Ledger {
 
     /// The totals so far.
     pub fn usage(&self) -> Usage {
-        self.usage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.usage.lock().clone()
     }
 }
 

@@ -8,7 +8,10 @@ mod usage;
 
 pub use cost::Cost;
 pub use history::{Grouping, History, HistoryError, Spend};
+pub use jiff;
 pub use ledger::{CapReached, Ledger};
 pub use price::{Price, Tariff};
 pub use rust_decimal::Decimal;
-pub use usage::{Call, Stage, Tokens, Totals, Usage, compact_count};
+#[doc(hidden)]
+pub use usage::compact_count;
+pub use usage::{Call, Stage, Tokens, Totals, Usage};

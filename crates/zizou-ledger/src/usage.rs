@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::{AddAssign, Deref};
+use std::ops::AddAssign;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use crate::Cost;
 
 /// Token counts in buckets that do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Tokens {
     /// Input that was neither read from a cache nor written to one.
     pub input: u64,
@@ -23,6 +24,23 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// So much fresh input and output, and nothing cached.
+    pub fn new(input: u64, output: u64) -> Self {
+        Self { input, output, ..Self::default() }
+    }
+
+    /// Sets the input that was read from a cache.
+    #[must_use]
+    pub fn with_cache_read(self, cache_read: u64) -> Self {
+        Self { cache_read, ..self }
+    }
+
+    /// Sets the input that was written to a cache.
+    #[must_use]
+    pub fn with_cache_write(self, cache_write: u64) -> Self {
+        Self { cache_write, ..self }
+    }
+
     /// The whole prompt, cached or not.
     pub fn prompt(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
@@ -147,13 +165,17 @@ impl AddAssign for Totals {
     }
 }
 
-/// [`Totals`] over all stages, which it dereferences to, and for each one.
+/// The sum of some calls, and its split by stage.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
-    /// All stages together.
+    /// How many calls were made.
+    pub calls: u64,
+    /// Their tokens.
     #[serde(flatten)]
-    pub total: Totals,
+    pub tokens: Tokens,
+    /// Their cost.
+    pub cost: Cost,
     /// Each stage that made a call.
     pub stages: BTreeMap<Stage, Totals>,
 }
@@ -161,16 +183,15 @@ pub struct Usage {
 impl Usage {
     /// Counts one more call.
     pub fn add(&mut self, call: &Call) {
-        self.total.add(call);
+        let mut total = self.total();
+        total.add(call);
+        Totals { calls: self.calls, tokens: self.tokens, cost: self.cost } = total;
         self.stages.entry(call.stage).or_default().add(call);
     }
-}
 
-impl Deref for Usage {
-    type Target = Totals;
-
-    fn deref(&self) -> &Totals {
-        &self.total
+    /// All stages together.
+    pub fn total(&self) -> Totals {
+        Totals { calls: self.calls, tokens: self.tokens, cost: self.cost }
     }
 }
 

@@ -20,6 +20,7 @@ const ALIASES: &[(&str, &[&str])] = &[
 
 impl ToolSpec {
     /// Whether `name` means this tool, ignoring letter case, separators and a namespace.
+    #[doc(hidden)]
     pub fn answers_to(&self, name: &str) -> bool {
         folded(name.strip_prefix("functions.").unwrap_or(name)) == folded(&self.name)
     }
@@ -28,6 +29,7 @@ impl ToolSpec {
     ///
     /// Well-known other names for an argument, arguments wrapped in a string, and scalars of the
     /// wrong type are accepted. The text inside a string is never altered.
+    #[doc(hidden)]
     pub fn normalise(&self, arguments: Value) -> Result<Value, String> {
         let arguments = match arguments {
             Value::String(text) => {
@@ -55,8 +57,9 @@ fn fit(value: Value, schema: &Value, name: &str) -> Result<Value, String> {
         }
         ("array", single) => fit(Value::Array(vec![single]), schema, name),
         ("string", text @ Value::String(_)) => Ok(text),
-        ("string", Value::Null) => Err(wrong()),
-        ("string", other) => Ok(Value::String(other.to_string())),
+        ("string", scalar @ (Value::Number(_) | Value::Bool(_))) => Ok(scalar.to_string().into()),
+        // Models often send the text of a JSON file as JSON.
+        ("string", json @ Value::Object(_)) if name == "content" => Ok(format!("{json:#}\n").into()),
         ("integer", Value::Number(number)) if number.is_f64() => {
             number.as_f64().map(|float| Value::from(float.ceil() as i64)).ok_or_else(wrong)
         }
@@ -78,7 +81,7 @@ fn fit_object(mut given: Map<String, Value>, schema: &Value) -> Result<Map<Strin
     for (name, property) in properties {
         let near_miss = given.keys().find(|key| !properties.contains_key(*key) && stands_for(key, name)).cloned();
         let value = given.shift_remove(name).or_else(|| given.shift_remove(&near_miss?));
-        match value.filter(|value| !value.is_null()) {
+        match value.filter(|value| !value.is_null() || allows_null(property)) {
             Some(value) => {
                 fitted.insert(name.clone(), fit(value, property, name)?);
             }
@@ -88,6 +91,11 @@ fn fit_object(mut given: Map<String, Value>, schema: &Value) -> Result<Map<Strin
     }
     fitted.extend(given);
     Ok(fitted)
+}
+
+fn allows_null(schema: &Value) -> bool {
+    let choices = |key: &str| schema[key].as_array().into_iter().flatten();
+    choices("type").any(|kind| kind == "null") || choices("anyOf").any(|choice| choice["type"] == "null")
 }
 
 fn stands_for(given: &str, name: &str) -> bool {
@@ -126,7 +134,15 @@ mod tests {
     }
 
     #[test]
+    fn a_null_is_kept_where_the_schema_allows_one() {
+        let properties = json!({"a": {"type": ["string", "null"]}, "b": {"anyOf": [{"type": "null"}]}, "c": {}});
+        let tool = ToolSpec::new("t", "", json!({"type": "object", "properties": properties, "required": ["a"]}));
+        assert_eq!(tool.normalise(json!({"a": null, "b": null, "c": null})).unwrap(), json!({"a": null, "b": null}));
+    }
+
+    #[test]
     fn what_cannot_be_put_right_is_named() {
+        assert_eq!(tool().normalise(json!({"path": ["a", "b"]})).unwrap_err(), "`path` must be of type string");
         assert_eq!(tool().normalise(json!({})).unwrap_err(), "`path` is missing");
         assert!(tool().normalise(json!({"path": "a", "limit": "many"})).unwrap_err().contains("`limit`"));
         assert!(tool().normalise(json!("{\"path\": ")).unwrap_err().contains("not valid JSON"));

@@ -54,7 +54,7 @@ struct OtherPrice {
 
 impl Catalog {
     /// The model file that ships with Zizou.
-    pub fn built_in() -> Self {
+    pub(crate) fn built_in() -> Self {
         toml::from_str(BUILT_IN).expect("a test parses the built-in model file")
     }
 

@@ -1,13 +1,12 @@
 //! The one door to the models: cap, retries, the output window and the ledger.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use zizou_ledger::{Call, CapReached, Cost, Decimal, Ledger, Stage, Tokens};
+use parking_lot::Mutex;
+use zizou_ledger::{Call, CapReached, Cost, Ledger};
 
+use crate::meter::Meter;
 use crate::{Delta, ErrorKind, Model, ModelError, ModelInfo, Reply, Request, Window};
 
 const MAX_RETRIES: u32 = 5;
@@ -45,6 +44,7 @@ pub enum Progress<'a> {
     /// A piece of the reply arrived.
     Delta(Delta<'a>),
     /// The attempt is void, with whatever it streamed, and another follows.
+    #[non_exhaustive]
     Retrying {
         /// Why.
         reason: &'a str,
@@ -62,18 +62,27 @@ pub enum CallError {
     /// The spend cap is reached.
     #[error(transparent)]
     Cap(#[from] CapReached),
-    /// There is a cap, and the model's spend could never trip it.
-    #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
-    Unpriced(String),
-    /// There is a cap, and the model's server reports no usage.
-    #[error("{0} reports no usage, so a spend cap could never trip; drop --max-cost, or use another model")]
-    Unmetered(String),
+    /// The cap cannot be kept with this model.
+    #[error(transparent)]
+    Uncappable(#[from] Uncappable),
     /// The model failed, after any retries.
     #[error(transparent)]
     Model(#[from] ModelError),
 }
 
-type Observer<'a> = dyn FnMut(Progress<'_>) + Send + 'a;
+/// There is a spend cap, and this model's spend could never trip it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Uncappable {
+    /// The model has no price.
+    #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
+    Unpriced(String),
+    /// Its server reports no usage.
+    #[error("{0} reports no usage, so a spend cap could never trip; drop --max-cost, or use another model")]
+    Unmetered(String),
+}
+
+pub(crate) type Observer<'a> = dyn FnMut(Progress<'_>) + Send + 'a;
 
 impl Client {
     /// A client that records in `ledger` and honours its cap.
@@ -82,10 +91,10 @@ impl Client {
     }
 
     /// Refuses a model whose spend the ledger's cap could not see.
-    pub fn check_priced(&self, info: &ModelInfo) -> Result<(), CallError> {
+    pub fn check_priced(&self, info: &ModelInfo) -> Result<(), Uncappable> {
         match (self.ledger.cap(), &info.tariff) {
-            (Some(_), None) => Err(CallError::Unpriced(info.id.clone())),
-            (Some(_), _) if self.learn(info, |_| {}).is_unmetered => Err(CallError::Unmetered(info.id.clone())),
+            (Some(_), None) => Err(Uncappable::Unpriced(info.id.clone())),
+            (Some(_), _) if self.learn(info, |_| {}).is_unmetered => Err(Uncappable::Unmetered(info.id.clone())),
             _ => Ok(()),
         }
     }
@@ -143,10 +152,9 @@ impl Client {
         observe: &mut Observer<'_>,
     ) -> Result<Reply, ModelError> {
         observe(Progress::Sending(request));
-        let mut meter =
-            Meter { ledger: &self.ledger, info: model.info(), stage: request.stage, observe, bill: Bill::Nothing };
+        let mut meter = Meter::new(&self.ledger, model.info(), request.stage, observe);
         let reply = model.respond(request, &mut |delta| meter.see(delta)).await?;
-        meter.bill = Bill::Whole(reply.tokens, reply.reported_cost);
+        meter.complete(&reply);
         let is_unmetered = meter.cost() == Cost::Unknown;
         self.learn(model.info(), |learned| learned.is_unmetered = is_unmetered);
         Ok(reply)
@@ -163,7 +171,7 @@ impl Client {
     }
 
     fn learn(&self, info: &ModelInfo, update: impl FnOnce(&mut Learned)) -> Learned {
-        let mut windows = self.windows.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut windows = self.windows.lock();
         let learned = windows.entry(info.id.clone()).or_default();
         update(learned);
         *learned
@@ -203,58 +211,4 @@ fn with_hint(mut error: ModelError) -> ModelError {
         error.message += &format!(" (the server asks to wait {} minutes; try again then)", wait.as_secs().div_ceil(60));
     }
     error
-}
-
-/// Records one attempt when it is dropped, so that an error or a cancelled call cannot skip it.
-struct Meter<'a, 'o> {
-    ledger: &'a Ledger,
-    info: &'a ModelInfo,
-    stage: Stage,
-    observe: &'a mut Observer<'o>,
-    bill: Bill,
-}
-
-#[derive(Clone, Copy)]
-enum Bill {
-    /// The provider never began to answer.
-    Nothing,
-    /// It began, and may have reported some usage.
-    Part(Option<Tokens>),
-    /// It finished, and may have reported usage and a charge.
-    Whole(Option<Tokens>, Option<Decimal>),
-}
-
-impl Meter<'_, '_> {
-    fn see(&mut self, delta: Delta<'_>) {
-        match (delta, self.bill) {
-            (Delta::Usage(tokens), _) => self.bill = Bill::Part(Some(tokens)),
-            (Delta::Text(_) | Delta::Reasoning(_) | Delta::Call, Bill::Nothing) => self.bill = Bill::Part(None),
-            _ => {}
-        }
-        (self.observe)(Progress::Delta(delta));
-    }
-
-    fn cost(&self) -> Cost {
-        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
-        match (self.bill, &self.info.tariff) {
-            (Bill::Whole(_, Some(reported)), _) => Cost::Exact(reported),
-            (_, Some(tariff)) if tariff.is_free() => Cost::FREE,
-            (Bill::Whole(Some(tokens), _), Some(tariff)) => {
-                Cost::Exact(tariff.price(today, tokens.prompt()).of(tokens))
-            }
-            (Bill::Part(Some(tokens)), Some(tariff)) => Cost::Floor(tariff.price(today, tokens.prompt()).of(tokens)),
-            _ => Cost::Unknown,
-        }
-    }
-}
-
-impl Drop for Meter<'_, '_> {
-    fn drop(&mut self) {
-        let (Bill::Part(tokens) | Bill::Whole(tokens, _)) = self.bill else { return };
-        let call = Call::new(self.stage, &self.info.id, tokens.unwrap_or_default(), self.cost());
-        if let Err(error) = self.ledger.record(&call) {
-            (self.observe)(Progress::Delta(Delta::Warning(&error.to_string())));
-        }
-        (self.observe)(Progress::Recorded(&call));
-    }
 }

@@ -76,6 +76,7 @@ pub enum Part {
     /// Text.
     Text(String),
     /// A picture.
+    #[non_exhaustive]
     Image {
         /// Such as `image/png`.
         media_type: String,
@@ -85,6 +86,11 @@ pub enum Part {
 }
 
 impl Part {
+    /// A picture, from its media type and its bytes in base64.
+    pub fn image(media_type: impl Into<String>, data: impl Into<String>) -> Self {
+        Self::Image { media_type: media_type.into(), data: data.into() }
+    }
+
     /// The text, if this part is text.
     pub fn as_text(&self) -> Option<&str> {
         match self {

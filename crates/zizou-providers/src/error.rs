@@ -78,23 +78,32 @@ impl ErrorKind {
 pub enum SetupError {
     #[error("`{0}` is not a model name; write PROVIDER:MODEL, such as anthropic:balanced or ollama:qwen3:4b")]
     BadName(String),
-    #[error("there is no provider `{name}`; choose one of {known}, or add [providers.{name}] to config.toml")]
-    UnknownProvider { name: String, known: String },
+    #[error("there is no provider `{name}`; choose one of {}, or add [providers.{name}] to config.toml", .known.join(", "))]
+    #[non_exhaustive]
+    UnknownProvider { name: String, known: Vec<String> },
     #[error("{provider} has no key; set {variable}, or run /keys in the chat")]
+    #[non_exhaustive]
     NoKey { provider: String, variable: String },
     #[error("{variable} holds characters that no key has; copy the key again")]
+    #[non_exhaustive]
     MalformedKey { variable: String },
     #[error("the address of {provider} is not an http or https URL; correct {setting}")]
+    #[non_exhaustive]
     BadUrl { provider: String, setting: String },
     #[error("{model} was retired; use {successor}")]
+    #[non_exhaustive]
     Retired { model: String, successor: String },
     #[error(
-        "no model is set up. Either set a key ({0}), or start Ollama and pull a model \
-         (`ollama serve`, then `ollama pull qwen3:4b-instruct`)"
+        "no model is set up. Either set a key ({}), or start Ollama and pull a model \
+         (`ollama serve`, then `ollama pull {}`)",
+        .variables.join(", "),
+        crate::Ollama::RECOMMENDED
     )]
-    NoProvider(String),
-    #[error("{0} has no model to offer; {1}")]
-    NoModels(String, &'static str),
+    #[non_exhaustive]
+    NoProvider { variables: Vec<String> },
+    #[error("{provider} has no model to offer; {fix}")]
+    #[non_exhaustive]
+    NoModels { provider: String, fix: String },
     #[error(transparent)]
     Server(#[from] ModelError),
 }

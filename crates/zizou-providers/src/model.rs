@@ -1,15 +1,13 @@
 //! The model trait, and what passes through it.
 
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use zizou_ledger::{Decimal, Stage, Tariff, Tokens};
 
-use crate::{Assistant, Message, ModelError, SetupError, ToolCall, ToolSpec, estimate_tokens, named};
+use crate::{Assistant, Message, ModelError, Reasoning, ToolCall, ToolSpec, estimate_tokens, named};
 
 /// Something that answers requests.
 ///
@@ -26,6 +24,17 @@ pub trait Model: Send + Sync {
 
 #[async_trait]
 impl<M: Model + ?Sized> Model for Arc<M> {
+    fn info(&self) -> &ModelInfo {
+        (**self).info()
+    }
+
+    async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
+        (**self).respond(request, sink).await
+    }
+}
+
+#[async_trait]
+impl<M: Model + ?Sized> Model for Box<M> {
     fn info(&self) -> &ModelInfo {
         (**self).info()
     }
@@ -97,6 +106,7 @@ impl ModelInfo {
 
 /// Where a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Tier {
     /// On the user's own hardware.
     Local,
@@ -104,127 +114,6 @@ pub enum Tier {
     Hosted,
 }
 named!(Tier { Local => "local", Hosted => "hosted" });
-
-/// How capable a model to pick from a provider.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Effort {
-    /// The quickest and cheapest.
-    Fast,
-    /// The everyday choice.
-    #[default]
-    Balanced,
-    /// The strongest.
-    Max,
-}
-named!(Effort { Fast => "fast", Balanced => "balanced", Max => "max" });
-
-impl Effort {
-    /// The reasoning level that goes with this effort.
-    pub fn reasoning(self) -> Reasoning {
-        match self {
-            Self::Fast => Reasoning::Low,
-            Self::Balanced => Reasoning::Medium,
-            Self::Max => Reasoning::High,
-        }
-    }
-}
-
-/// How hard a model works on each reply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Reasoning {
-    /// Short replies, little thought.
-    Low,
-    /// The default.
-    #[default]
-    Medium,
-    /// Long replies, much thought.
-    High,
-}
-named!(Reasoning { Low => "low", Medium => "medium", High => "high" });
-
-impl Reasoning {
-    /// The sampling temperature.
-    pub fn temperature(self) -> f64 {
-        if self == Self::High { 0.1 } else { 0.2 }
-    }
-
-    /// The output window that a session starts with.
-    pub fn window(self) -> u64 {
-        match self {
-            Self::Low => 1_024,
-            Self::Medium => 2_048,
-            Self::High => 4_096,
-        }
-    }
-
-    /// The tokens that a thinking model gets on top of the window.
-    pub(crate) fn room_to_think(self) -> u64 {
-        self.window() * 4
-    }
-}
-
-/// A provider and one of its models or efforts: `groq:fast`, `ollama:qwen3:4b`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct ModelName {
-    provider: String,
-    model: String,
-}
-
-impl ModelName {
-    /// Names `model`, an id or an [`Effort`], at `provider`.
-    pub fn new(provider: &str, model: impl fmt::Display) -> Self {
-        Self { provider: provider.to_lowercase(), model: model.to_string() }
-    }
-
-    /// The part before the first colon.
-    pub fn provider(&self) -> &str {
-        &self.provider
-    }
-
-    /// The part after the first colon.
-    pub fn model(&self) -> &str {
-        &self.model
-    }
-
-    /// The effort, if the name leaves the exact model to Zizou.
-    pub fn effort(&self) -> Option<Effort> {
-        self.model.parse().ok()
-    }
-}
-
-impl FromStr for ModelName {
-    type Err = SetupError;
-
-    fn from_str(text: &str) -> Result<Self, SetupError> {
-        match text.trim().split_once(':') {
-            Some((provider, model)) if !provider.is_empty() && !model.is_empty() => Ok(Self::new(provider, model)),
-            _ => Err(SetupError::BadName(text.to_owned())),
-        }
-    }
-}
-
-impl TryFrom<String> for ModelName {
-    type Error = SetupError;
-
-    fn try_from(text: String) -> Result<Self, SetupError> {
-        text.parse()
-    }
-}
-
-impl From<ModelName> for String {
-    fn from(name: ModelName) -> Self {
-        name.to_string()
-    }
-}
-
-impl fmt::Display for ModelName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}:{}", self.provider, self.model))
-    }
-}
 
 /// How many tokens a reply may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -10,6 +10,7 @@ pub struct UnknownName {
 
 impl UnknownName {
     /// The error for `given`, where one of `choices` was wanted.
+    #[doc(hidden)]
     pub fn new(given: &str, choices: impl IntoIterator<Item = &'static str>) -> Self {
         Self { given: given.to_owned(), choices: choices.into_iter().collect() }
     }

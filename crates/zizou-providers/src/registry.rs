@@ -60,7 +60,7 @@ impl Providers {
     /// The provider of this name.
     pub fn get(&self, name: &str) -> Result<&Provider, SetupError> {
         self.providers.iter().find(|provider| provider.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let known = self.providers.iter().map(Provider::name).collect::<Vec<_>>().join(", ");
+            let known = self.providers.iter().map(|provider| provider.name().to_owned()).collect();
             SetupError::UnknownProvider { name: name.to_owned(), known }
         })
     }
@@ -82,8 +82,8 @@ impl Providers {
                 return Ok(provider);
             }
         }
-        let variables: Vec<_> = keyed.iter().filter_map(|provider| provider.key_source()).collect();
-        Err(SetupError::NoProvider(variables.join(", ")))
+        let variables = keyed.iter().filter_map(|provider| provider.key_source()).map(str::to_owned).collect();
+        Err(SetupError::NoProvider { variables })
     }
 
     /// The model that `name` means. An effort becomes the provider's pick.
@@ -139,10 +139,13 @@ impl Providers {
             return Ok(pick.to_owned());
         }
         let (pick, fix) = match provider.api {
-            Api::Ollama => (Ollama::new(connection.clone()).pick(effort).await?, "run `ollama pull qwen3:4b-instruct`"),
-            _ => (served(connection).await?.into_iter().next(), "load a model on that server"),
+            Api::Ollama => {
+                let fix = format!("run `ollama pull {}`", Ollama::RECOMMENDED);
+                (Ollama::new(connection.clone()).pick(effort).await?, fix)
+            }
+            _ => (served(connection).await?.into_iter().next(), "load a model on that server".to_owned()),
         };
-        pick.ok_or_else(|| SetupError::NoModels(provider.name().to_owned(), fix))
+        pick.ok_or_else(|| SetupError::NoModels { provider: provider.name().to_owned(), fix })
     }
 
     async fn describe(&self, connection: &Connection, name: &ModelName) -> Result<ModelInfo, SetupError> {

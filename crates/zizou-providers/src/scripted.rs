@@ -1,9 +1,10 @@
 //! A model that says what a test tells it to.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::Value;
 use zizou_ledger::{Stage, Tariff, Tokens};
 
@@ -78,16 +79,12 @@ impl ScriptedModel {
 
     /// Adds a reply or a failure to a stage's list, on a model that is already in use.
     pub fn push(&self, stage: Stage, answer: Result<Reply, ModelError>) {
-        self.script().answers.entry(stage).or_default().push_back(answer);
+        self.state.lock().answers.entry(stage).or_default().push_back(answer);
     }
 
     /// The requests received so far, oldest first.
     pub fn requests(&self) -> Vec<SeenRequest> {
-        self.script().seen.clone()
-    }
-
-    fn script(&self) -> MutexGuard<'_, Script> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().seen.clone()
     }
 }
 
@@ -104,7 +101,7 @@ impl Model for ScriptedModel {
     }
 
     async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
-        let mut script = self.script();
+        let mut script = self.state.lock();
         script.seen.push(SeenRequest {
             stage: request.stage,
             system: request.system.to_owned(),
@@ -123,11 +120,8 @@ impl Model for ScriptedModel {
         if !reply.message.text.is_empty() {
             sink(Delta::Text(&reply.message.text));
         }
-        reply.tokens.get_or_insert_with(|| Tokens {
-            input: request.estimated_tokens(),
-            output: Message::Assistant(reply.message.clone()).estimated_tokens(),
-            ..Tokens::default()
-        });
+        let output = Message::Assistant(reply.message.clone()).estimated_tokens();
+        reply.tokens.get_or_insert_with(|| Tokens::new(request.estimated_tokens(), output));
         Ok(reply)
     }
 }

@@ -18,6 +18,7 @@ impl TomlError {
     /// A problem at byte `offset` of `text`, which was read from `path`.
     ///
     /// The line's value is never quoted: it could be a secret.
+    #[doc(hidden)]
     pub fn at(path: &Path, text: &str, offset: usize, problem: impl Into<String>) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
@@ -31,12 +32,20 @@ impl TomlError {
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, TomlError> {
     toml::from_str(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
-        let mut located = TomlError::at(path, text, offset, error.message().trim());
+        let mut located = TomlError::at(path, text, offset, without_value(error.message().trim()));
         if let Some(name) = text.lines().nth(located.line - 1).and_then(lookalike) {
             located.problem += &format!("; the line holds {name}, so type it again in a plain text editor");
         }
         located
     })
+}
+
+/// Serde quotes a string that is in the wrong place, which may be a key.
+fn without_value(message: &str) -> String {
+    match message.strip_prefix("invalid type: string ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, expected)) => format!("found a string, expected {expected}"),
+        None => message.to_owned(),
+    }
 }
 
 /// A character from a web page or a word processor that passes for TOML's own.
@@ -62,6 +71,11 @@ mod tests {
     fn an_error_names_file_line_and_key() {
         assert!(parse("a = 1\nb = \n").unwrap_err().starts_with("a.toml, line 2, key `b`: "));
         assert!(parse("a = 1\r\n\r\nc = true\r\n").unwrap_err().starts_with("a.toml, line 3, key `c`: "));
+    }
+
+    #[test]
+    fn a_misplaced_string_is_not_quoted() {
+        assert_eq!(parse("a = \"sk-1\"").unwrap_err(), "a.toml, line 1, key `a`: found a string, expected u32");
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod policy;
 mod relevance;
 mod search;
 mod secrets;
+mod seen;
 mod shell;
 mod syntax;
 mod test_command;
@@ -15,15 +16,18 @@ mod workspace;
 
 use std::sync::Arc;
 
+pub use async_trait::async_trait;
 pub use map::RepoMap;
 pub use mcp::McpServer;
-pub use policy::{Decision, Offer, Policy, Rule, RuleError, Trust};
+pub use policy::{Caution, Decision, Offer, Policy, Rule, RuleError, Trust};
+#[doc(hidden)]
 pub use relevance::{relevant_files, relevant_passages};
 pub use search::project_files;
 pub use secrets::is_secret;
 pub use shell::{Ending, Finished, Shell, Surroundings, sandbox_is_available};
+#[doc(hidden)]
 pub use syntax::{Definition, definitions, identifiers, syntax_error};
-pub use test_command::detect_test_command;
+pub use test_command::TestCommand;
 pub use tool::{Access, Context, Tool, ToolError};
 pub use workspace::Workspace;
 

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use zizou_journal::FileChange;
 
-use crate::{Trust, Workspace};
+use crate::{Finished, Trust, Workspace};
 
 /// Something that a model can ask to have done.
 #[async_trait]
@@ -37,6 +38,39 @@ pub trait Tool: Send + Sync {
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError>;
 }
 
+macro_rules! tool_behind {
+    ($pointer:ident) => {
+        #[async_trait]
+        impl<T: Tool + ?Sized> Tool for $pointer<T> {
+            fn name(&self) -> &str {
+                (**self).name()
+            }
+
+            fn description(&self) -> &str {
+                (**self).description()
+            }
+
+            fn parameters(&self) -> Value {
+                (**self).parameters()
+            }
+
+            fn access(&self, arguments: &Value) -> Access {
+                (**self).access(arguments)
+            }
+
+            fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
+                (**self).preview(arguments, context)
+            }
+
+            async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+                (**self).run(arguments, context).await
+            }
+        }
+    };
+}
+tool_behind!(Arc);
+tool_behind!(Box);
+
 /// What a call would touch. Paths are as the model gave them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,7 +83,7 @@ pub enum Access {
     Write(PathBuf),
     /// It deletes this file or link.
     Delete(PathBuf),
-    /// It runs this shell command.
+    /// It runs this shell command, through [`Context::run_command`].
     Command(String),
     /// It calls a tool of this MCP server.
     Server(String),
@@ -87,6 +121,7 @@ pub struct Context {
 
 impl Context {
     /// The most bytes in a tool's output, whatever the model's window.
+    #[doc(hidden)]
     pub const MAX_OUTPUT: usize = 48_000;
 
     /// A context for a call that is trusted this far.
@@ -109,6 +144,21 @@ impl Context {
     /// The workspace's root folder.
     pub fn root(&self) -> &Path {
         self.workspace.root()
+    }
+
+    /// The file that the policy took `path` to mean: from the root or `~`, and through any links.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> Result<PathBuf, ToolError> {
+        self.workspace.resolve(path.as_ref())
+    }
+
+    /// Runs a command in the session's shell, in the sandbox unless a person approved the call.
+    pub async fn run_command(&self, command: &str, timeout: Duration) -> Result<Finished, ToolError> {
+        self.workspace.shell().run(command, self.trust, timeout).await.map_err(ToolError::new)
+    }
+
+    /// The most bytes that the tool should return. The middle of a longer output is cut.
+    pub fn max_output(&self) -> usize {
+        self.max_output
     }
 
     /// Shows the user a few lines on how the call is going, in place of the last report.

@@ -1,15 +1,15 @@
 //! The folder that a session works in, and what the session knows of it.
 
-use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use zizou_journal::{MAX_KEPT_BYTES, Tracker};
 
 use crate::files::text::Text;
 use crate::secrets::holds_private_key;
+use crate::seen::Seen;
 use crate::{Shell, Surroundings, ToolError, is_secret};
 
 const MAX_LINKS: usize = 40;
@@ -20,24 +20,7 @@ pub struct Workspace {
     root: PathBuf,
     tracker: Mutex<Tracker>,
     shell: Shell,
-    seen: Mutex<HashMap<PathBuf, Seen>>,
-}
-
-/// How much of which version of a file the model has been shown.
-#[derive(Clone, Copy, Debug)]
-struct Seen {
-    version: blake3::Hash,
-    /// Counted from the top, with no gaps.
-    lines: usize,
-}
-
-/// What the model knows of a file as it is now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Knowledge {
-    Nothing,
-    Part,
-    Outdated,
-    Whole,
+    seen: Mutex<Seen>,
 }
 
 impl Workspace {
@@ -47,8 +30,9 @@ impl Workspace {
         if !root.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
-        let tracker = Mutex::new(Tracker::new(&root, state, session));
-        Ok(Self { shell: Shell::new(&root, surroundings), root, tracker, seen: Mutex::default() })
+        let mut tracker = Tracker::new(&root, state, session);
+        surroundings.added.iter().for_each(|folder| tracker.add_folder(folder));
+        Ok(Self { shell: Shell::new(&root, surroundings), root, tracker: Mutex::new(tracker), seen: Mutex::default() })
     }
 
     /// The root folder, with no links in its path.
@@ -57,12 +41,13 @@ impl Workspace {
     }
 
     /// The session's changes and undo stack.
+    #[doc(hidden)]
     pub fn tracker(&self) -> MutexGuard<'_, Tracker> {
-        self.tracker.lock().unwrap_or_else(PoisonError::into_inner)
+        self.tracker.lock()
     }
 
     /// The session's shell.
-    pub fn shell(&self) -> &Shell {
+    pub(crate) fn shell(&self) -> &Shell {
         &self.shell
     }
 
@@ -85,16 +70,19 @@ impl Workspace {
     }
 
     /// A real path as people and models see it: relative, if it is inside.
+    #[doc(hidden)]
     pub fn name<'p>(&self, real: &'p Path) -> &'p Path {
         real.strip_prefix(&self.root).unwrap_or(real)
     }
 
     /// Whether a real path is in the workspace or a folder added to it.
+    #[doc(hidden)]
     pub fn contains(&self, real: &Path) -> bool {
         real.starts_with(&self.root) || self.shell.surroundings().added.iter().any(|added| real.starts_with(added))
     }
 
     /// Whether a real path is a likely secret, or in a folder that commands may not see either.
+    #[doc(hidden)]
     pub fn is_private(&self, real: &Path) -> bool {
         let mut hidden = self.shell.surroundings().hidden.iter();
         is_secret(self.name(real))
@@ -103,6 +91,7 @@ impl Workspace {
     }
 
     /// The text of a file in the workspace that may be shown unasked: no secret, and not binary.
+    #[doc(hidden)]
     pub fn peek(&self, path: &Path) -> Result<String, ToolError> {
         let real = self.resolve(path)?;
         if !self.contains(&real) || self.is_private(&real) || is_secret(path) {
@@ -112,18 +101,20 @@ impl Workspace {
     }
 
     /// Notes that the model was shown `text` as the whole of the file at `path`, if that is still so.
+    #[doc(hidden)]
     pub fn note_shown(&self, path: &Path, text: &str) {
         if let Ok(real) = self.resolve(path)
             && let Ok(bytes) = self.read(&real)
             && Text::of(&bytes, path).is_ok_and(|now| now.to_string() == text)
         {
-            self.note_whole(&real, &bytes);
+            self.seen().note_whole(&real, &bytes);
         }
     }
 
     /// Forgets which files the model has seen, once their text has left its history.
+    #[doc(hidden)]
     pub fn forget_shown(&self) {
-        self.seen().clear();
+        *self.seen() = Seen::default();
     }
 
     /// The bytes of a regular file of a workable size.
@@ -141,30 +132,8 @@ impl Workspace {
         Err(ToolError::new(format!("UNREADABLE: {} {problem}", name.display())))
     }
 
-    pub(crate) fn note_whole(&self, real: &Path, bytes: &[u8]) {
-        self.seen().insert(real.to_owned(), Seen { version: blake3::hash(bytes), lines: usize::MAX });
-    }
-
-    /// Notes that the model was shown `lines` of the file, which has `total`.
-    pub(crate) fn note_page(&self, real: &Path, bytes: &[u8], lines: std::ops::Range<usize>, total: usize) {
-        let version = blake3::hash(bytes);
-        let mut seen = self.seen();
-        let earlier = seen.get(real).filter(|seen| seen.version == version).map_or(0, |seen| seen.lines);
-        let lines = if lines.start <= earlier { earlier.max(lines.end) } else { earlier };
-        seen.insert(real.to_owned(), Seen { version, lines: if lines >= total { usize::MAX } else { lines } });
-    }
-
-    pub(crate) fn knowledge(&self, real: &Path, bytes: &[u8]) -> Knowledge {
-        match self.seen().get(real) {
-            None => Knowledge::Nothing,
-            Some(seen) if seen.version != blake3::hash(bytes) => Knowledge::Outdated,
-            Some(seen) if seen.lines == usize::MAX => Knowledge::Whole,
-            Some(_) => Knowledge::Part,
-        }
-    }
-
-    fn seen(&self) -> MutexGuard<'_, HashMap<PathBuf, Seen>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock()
     }
 }
 

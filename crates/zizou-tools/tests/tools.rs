@@ -118,10 +118,10 @@ async fn a_command_has_no_input_and_no_terminal() {
 #[tokio::test]
 async fn a_timeout_keeps_the_output_and_ends_the_whole_group() {
     let project = Project::with(&[]);
-    let command = "echo part; (trap '' TERM; while :; do echo >> beat; sleep 0.05; done) | cat";
+    let command = "echo part; (trap '' TERM; flock held sleep 600) | cat";
     let ended = project.call("runBash", json!({"command": command, "timeout_seconds": 1})).await;
     assert_eq!(ended.unwrap_err(), "part\n[timed out after 1 s]");
-    project.shell("sleep 0.1; rm beat; sleep 0.2; test ! -e beat").await.unwrap();
+    project.shell("test -e held && flock held true").await.unwrap();
 }
 
 #[tokio::test]

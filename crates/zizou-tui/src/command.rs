@@ -67,14 +67,8 @@ pub(crate) enum Command {
     Exit,
 }
 
-/// Whether the line may hold a key, and so must be neither shown nor kept.
-pub(crate) fn may_hold_key(line: &str) -> bool {
-    let mut words = line.split_whitespace();
-    words.next().is_some_and(|name| name.to_lowercase().starts_with("/key")) && words.next().is_some()
-}
-
 pub(crate) fn parse(line: &str) -> Result<Command, String> {
-    let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let (first, rest) = line.trim_start().split_once(char::is_whitespace).unwrap_or((line.trim_start(), ""));
     let is_word = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic());
     let Some(name) = first.strip_prefix('/').filter(is_word) else { return Ok(Command::Say(line.to_owned())) };
     let (name, rest) = (name.to_lowercase(), rest.trim());
@@ -177,6 +171,11 @@ mod tests {
         }
         assert_eq!(parse("/udno").unwrap_err(), "there is no /udno; did you mean /undo?");
         assert_eq!(parse("/compact but keep the plan").unwrap_err(), "/compact takes nothing after it");
+    }
+
+    #[test]
+    fn a_space_before_a_command_does_not_send_it_to_the_model() {
+        assert!(matches!(parse(" /keys groq gsk_1"), Ok(Command::Work(Job::Keys { .. }))));
     }
 
     #[test]

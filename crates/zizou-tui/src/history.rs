@@ -17,6 +17,11 @@ struct Line {
     text: String,
 }
 
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+}
+
 pub(crate) struct HistoryFile(PathBuf);
 
 impl HistoryFile {
@@ -24,16 +29,18 @@ impl HistoryFile {
         Self(state_folder.join("history").join(format!("{}.jsonl", project_key(workspace))))
     }
 
-    /// The latest lines, oldest first. A file that has grown to twice that is cut back.
+    /// The latest lines, oldest first. A file that has grown to twice that is cut back, unless a newer Zizou uses it.
     pub(crate) fn load(&self) -> Vec<String> {
         let bytes = fs::read(&self.0).unwrap_or_default();
         let all: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
         let latest = &all[all.len().saturating_sub(KEPT_LINES)..];
-        if all.len() > 2 * KEPT_LINES {
+        let is_newer = |line: &[u8]| serde_json::from_slice(line).is_ok_and(|Version { format }| format > FORMAT);
+        if all.len() > 2 * KEPT_LINES && !all.iter().any(|line| is_newer(line)) {
             // If this fails, the next start tries again.
             let _ = save_atomically(&self.0, &latest.concat());
         }
-        latest.iter().filter_map(|line| serde_json::from_slice::<Line>(line).ok()).map(|line| line.text).collect()
+        let lines = latest.iter().filter_map(|line| serde_json::from_slice::<Line>(line).ok());
+        lines.filter(|line| line.format <= FORMAT).map(|line| line.text).collect()
     }
 
     pub(crate) fn append(&self, text: String) -> io::Result<()> {
@@ -51,6 +58,14 @@ mod tests {
     use zizou_testkit::Folder;
 
     use super::*;
+
+    #[test]
+    fn format_1_is_read_and_a_newer_one_is_left_as_it_is() {
+        let stored = "{\"format\":2,\"words\":[]}\n".repeat(2_000) + "{\"format\":1,\"text\":\"Fix it\"}\n";
+        let folder = Folder::with(&[("history", &stored)]);
+        assert_eq!(HistoryFile(folder.join("history")).load(), ["Fix it"]);
+        assert_eq!(folder.read("history"), Some(stored));
+    }
 
     #[test]
     fn lines_come_back_and_the_file_stays_bounded() {

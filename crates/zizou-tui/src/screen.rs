@@ -1,6 +1,7 @@
 //! The loop that joins the terminal, the state and the worker.
 
 use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -77,10 +78,9 @@ impl Screen {
         let (mut drawn, mut next_frame) = (Instant::now(), Some(Instant::now()));
         loop {
             for effect in self.app.take_effects() {
-                if matches!(effect, Effect::Leave) {
-                    return Ok(Ending::Left);
+                if let ControlFlow::Break(ending) = self.perform(effect)? {
+                    return Ok(ending);
                 }
-                self.perform(effect)?;
             }
             if next_frame.is_some_and(|due| due <= Instant::now()) {
                 self.terminal.draw(|frame| self.view.draw(frame, &mut self.app))?;
@@ -116,7 +116,7 @@ impl Screen {
         }
     }
 
-    fn perform(&mut self, effect: Effect) -> io::Result<()> {
+    fn perform(&mut self, effect: Effect) -> io::Result<ControlFlow<Ending>> {
         match effect {
             Effect::Order(order) => drop(self.orders.send(order)),
             Effect::Search(query) => self.files.ask(query),
@@ -132,10 +132,11 @@ impl Screen {
                     Ok(text) => self.app.draft.replace(text.trim_start_matches('\u{feff}').trim_end()),
                     Err(error) => self.app.note(Tone::Error, error.to_string()),
                 }
+                self.app.completion = None;
             }
-            Effect::Leave => {}
+            Effect::Leave => return Ok(ControlFlow::Break(Ending::Left)),
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Taking the terminal over, and handing it back.
 
-use std::io::{self, BufWriter, Stdout, Write};
-use std::process::{Command, Stdio};
+use std::io::{self, BufWriter, Stdout};
+use std::process::Command;
 use std::sync::Once;
 use std::{env, fs, panic};
 
@@ -21,8 +21,6 @@ use rustix::process::{Signal, kill_current_process_group};
 /// Buttons and the wheel. Crossterm's own command also reports every movement, which would wake an idle chat.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
-/// For terminals that ignore the clipboard sequence.
-const CLIPBOARD_PROGRAMS: [&[&str]; 3] = [&["pbcopy"], &["wl-copy"], &["xclip", "-selection", "clipboard"]];
 
 /// The terminal in full-screen mode, until this is dropped.
 pub(crate) struct Terminal {
@@ -97,11 +95,7 @@ impl Terminal {
     }
 
     pub(crate) fn copy(&self, text: String) -> io::Result<()> {
-        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(&text))?;
-        let in_tmux = env::var_os("TMUX").map(|_| &["tmux", "load-buffer", "-w", "-"][..]);
-        let programs = in_tmux.into_iter().chain(CLIPBOARD_PROGRAMS);
-        std::thread::spawn(move || programs.for_each(|program| drop(pipe_into(program, &text))));
-        Ok(())
+        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
     }
 }
 
@@ -123,13 +117,4 @@ fn run_editor(text: &str) -> io::Result<String> {
         return Err(io::Error::other(format!("`{editor}` ended with {status}; set EDITOR to your editor")));
     }
     fs::read_to_string(&file)
-}
-
-fn pipe_into(program: &[&str], text: &str) -> io::Result<()> {
-    let mut command = Command::new(program[0]);
-    let mut child =
-        command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let written = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
-    child.wait()?;
-    written.unwrap_or(Ok(()))
 }

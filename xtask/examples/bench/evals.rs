@@ -36,7 +36,9 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 
     let project = long_history(&rig)?;
     let started = std::time::Instant::now();
-    rig.command(&program, project.path()).args(["mine", "--test-command", "true"]).output()?;
+    let mined = rig.command(&program, project.path()).args(["mine", "--test-command", "true"]).output()?;
+    let said = String::from_utf8_lossy(&mined.stdout);
+    anyhow::ensure!(said.contains("kept 0"), "mining failed: {}", String::from_utf8_lossy(&mined.stderr));
     Samples::of([milliseconds(started.elapsed())]).show("10,000 commits: looking for candidates, ms");
     Ok(())
 }

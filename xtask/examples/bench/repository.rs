@@ -10,7 +10,7 @@ use zizou_testkit::{Folder, Said};
 use super::Bench;
 use super::figures::{Samples, time, time_and_memory};
 use super::rig::{Rig, repository, shell};
-use xtask::find_program;
+use which::which;
 
 pub(super) fn run(bench: &Bench, real: Option<&Path>) -> Result<()> {
     let (rig, tenth, workspace) = (Rig::new(), repository(2_000), repository(20_000));
@@ -41,7 +41,7 @@ pub(super) fn run(bench: &Bench, real: Option<&Path>) -> Result<()> {
     program("git", &["status", "--short"])?.show_beside("20,000 files: git status, ms", &watched);
     let search = rounds(|n| Said::call("grep", json!({"pattern": format!("step_1999{n}_3")})))?;
     search.show("20,000 files: grep, ms");
-    if find_program("rg").is_some() {
+    if which("rg").is_ok() {
         program("rg", &["step_19991_3", "."])?.show_beside("20,000 files: ripgrep, ms", &search);
     }
 
@@ -65,7 +65,7 @@ fn map(bench: &Bench, rig: &Rig, real: &Path) -> Result<()> {
     cold.show("a real repository: a cold map, ms");
     warm.show("a real repository: a warm map, ms");
 
-    let Some(program) = find_program("aider") else { return Ok(()) };
+    let Ok(program) = which("aider") else { return Ok(()) };
     let mut aider = rig.command(&program, clone.path());
     aider
         .args("--show-repo-map --model gpt-4o --yes-always --no-check-update --no-analytics --no-gitignore".split(' '));

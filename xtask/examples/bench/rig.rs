@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 use zizou_testkit::{Answer, Folder, Format, Received, Said, Server};
 
@@ -50,8 +51,7 @@ impl Rig {
     pub(super) fn new() -> Self {
         let script = Arc::<Mutex<Script>>::default();
         let shared = Arc::clone(&script);
-        let server =
-            Server::start(move |request| shared.lock().unwrap_or_else(PoisonError::into_inner).answer(request));
+        let server = Server::start(move |request| shared.lock().answer(request));
         let url = format!("{}/v1", server.url());
         let pi = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "none", "models": [{"id": "model"}]});
         let home = Folder::with(&[
@@ -100,7 +100,7 @@ impl Rig {
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {
-        self.script.lock().unwrap_or_else(PoisonError::into_inner)
+        self.script.lock()
     }
 }
 

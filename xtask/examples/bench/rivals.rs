@@ -12,7 +12,7 @@ use zizou_testkit::{Said, Terminal};
 use super::Bench;
 use super::figures::{Samples, milliseconds, time};
 use super::rig::{Rig, repository};
-use xtask::find_program;
+use which::which;
 
 const ROUNDS: usize = 12;
 const LARGE_REPOSITORY: usize = 40_000;
@@ -54,7 +54,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     writeln!(codex_settings, "[projects.{:?}]\ntrust_level = \"trusted\"", small.path())?;
     time(rig.command(&bench.zizou, large.path()).arg("map"))?;
 
-    let installed = RIVALS.iter().filter_map(|rival| Some((rival, find_program(rival.name)?)));
+    let installed = RIVALS.iter().filter_map(|rival| Some((rival, which(rival.name).ok()?)));
     let agents: Vec<(&Agent, PathBuf)> = [(&ZIZOU, bench.zizou.clone())].into_iter().chain(installed).collect();
     for (agent, program) in &agents {
         let version = rig.command(program, small.path()).arg("--version").output()?;

@@ -2,10 +2,11 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 pub(super) struct Tap {
     pub(super) address: SocketAddr,
@@ -29,7 +30,7 @@ impl Tap {
 
     /// The sum of each of these JSON fields since the last call.
     pub(super) fn take_sums(&self, fields: [&str; 2]) -> [u64; 2] {
-        let heard = std::mem::take(&mut *self.heard.lock().unwrap_or_else(PoisonError::into_inner));
+        let heard = std::mem::take(&mut *self.heard.lock());
         let text = String::from_utf8_lossy(&heard);
         let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();
         fields.map(|field| text.split(&format!("\"{field}\":")).skip(1).filter_map(number).sum())
@@ -42,7 +43,7 @@ fn relay(mut client: TcpStream, server: SocketAddr, heard: &Mutex<Vec<u8>>) -> i
     thread::spawn(move || io::copy(&mut requests, &mut upstream).and(upstream.shutdown(Shutdown::Both)));
     let mut chunk = vec![0; 64 << 10];
     while let length @ 1.. = server.read(&mut chunk)? {
-        heard.lock().unwrap_or_else(PoisonError::into_inner).extend(&chunk[..length]);
+        heard.lock().extend(&chunk[..length]);
         client.write_all(&chunk[..length])?;
     }
     client.shutdown(Shutdown::Both)

@@ -42,11 +42,11 @@ fn has_model(zizou: &Path) -> Result<bool> {
 }
 
 fn go_local(flags: &Flags, zizou: &mut Command) -> Result<ollama::Server> {
-    let cache = cache_folder()?;
-    let (ollama, chosen) = (Ollama::locate(&cache)?, cache.join("model"));
+    let data = data_folder()?;
+    let (ollama, chosen) = (Ollama::locate(&data)?, data.join("model"));
     let ready = fs::read_to_string(&chosen).ok().filter(|name| !flags.small || name == model::SMALL);
     if ready.is_none() || !ollama.is_installed() {
-        println!("There is no API key and no running Ollama with a model. Into {}, this downloads:", cache.display());
+        println!("There is no API key and no running Ollama with a model. Into {}, this downloads:", data.display());
         if !ollama.is_installed() {
             println!("  Ollama from conda-forge, about 50 MB");
         }
@@ -56,11 +56,11 @@ fn go_local(flags: &Flags, zizou: &mut Command) -> Result<ollama::Server> {
             "nothing was downloaded; set a key such as ANTHROPIC_API_KEY, or run this again"
         );
     }
-    fs::create_dir_all(&cache)?;
+    fs::create_dir_all(&data)?;
     let server = ollama.install()?.serve()?;
     let name = match ready.filter(|name| server.has(name)) {
         Some(name) => name,
-        None => model::install(&server, &cache, flags.small)?.to_owned(),
+        None => model::install(&server, &data, flags.small)?.to_owned(),
     };
     fs::write(chosen, &name)?;
     zizou.env("OLLAMA_HOST", server.address());
@@ -70,9 +70,10 @@ fn go_local(flags: &Flags, zizou: &mut Command) -> Result<ollama::Server> {
     Ok(server)
 }
 
-fn cache_folder() -> Result<PathBuf> {
-    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Ok(base.or_else(|| Some(env::home_dir()?.join(".cache"))).context("set HOME or XDG_CACHE_HOME")?.join("zizou"))
+/// Not the cache folder, which sandboxed commands can write to.
+fn data_folder() -> Result<PathBuf> {
+    let base = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Ok(base.or_else(|| Some(env::home_dir()?.join(".local/share"))).context("set HOME or XDG_DATA_HOME")?.join("zizou"))
 }
 
 fn agrees() -> Result<bool> {

@@ -30,14 +30,14 @@ pub(super) fn description(small: bool) -> String {
 }
 
 /// Returns the model's name.
-pub(super) fn install(server: &Server, cache: &Path, small: bool) -> Result<&'static str> {
+pub(super) fn install(server: &Server, data: &Path, small: bool) -> Result<&'static str> {
     if !small {
         if succeed(server.client().args(["pull", RECOMMENDED])).is_ok() {
             return Ok(RECOMMENDED);
         }
         println!("Ollama's library cannot be reached, so SmolLM2 is used.");
     }
-    let folder = cache.join("smollm2");
+    let folder = data.join("smollm2");
     fs::create_dir_all(&folder)?;
     for file in SMALL_FILES {
         download(file, &folder).context("the download broke off; run this again to resume it")?;
@@ -49,7 +49,7 @@ pub(super) fn install(server: &Server, cache: &Path, small: bool) -> Result<&'st
         format!("cannot import the model; free some disk, or delete {} to fetch it anew", folder.display())
     })?;
     fs::remove_dir_all(folder)?;
-    remove_leftovers(&cache.join("models"))?;
+    remove_leftovers(&data.join("models"))?;
     Ok(SMALL)
 }
 

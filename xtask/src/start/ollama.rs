@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use xtask::{find_program, succeed};
+use which::which;
+use xtask::succeed;
 
 /// Runs the server until its stdin closes, which happens however xtask ends.
 const WATCHDOG: &str = r#""$1" serve & read -r _; kill 0"#;
@@ -19,7 +20,7 @@ const MAX_POLLS: usize = 300;
 
 pub(super) struct Ollama {
     program: PathBuf,
-    cache: PathBuf,
+    data: PathBuf,
 }
 
 pub(super) struct Server {
@@ -29,10 +30,10 @@ pub(super) struct Server {
 }
 
 impl Ollama {
-    /// The one on the PATH, or else the place for one in the cache.
-    pub(super) fn locate(cache: &Path) -> Result<Self> {
-        let program = find_program("ollama").unwrap_or_else(|| cache.join("ollama/bin/ollama"));
-        if !program.is_file() && find_program("micromamba").is_none() {
+    /// The one on the PATH, or else the place for one in the data folder.
+    pub(super) fn locate(data: &Path) -> Result<Self> {
+        let program = which("ollama").unwrap_or_else(|_| data.join("ollama/bin/ollama"));
+        if !program.is_file() && which("micromamba").is_err() {
             let install = if cfg!(target_os = "macos") {
                 "brew install ollama"
             } else {
@@ -42,7 +43,7 @@ impl Ollama {
                 "there is no API key and no Ollama. Set a key such as ANTHROPIC_API_KEY, or install Ollama:\n  {install}"
             );
         }
-        Ok(Self { program, cache: cache.to_owned() })
+        Ok(Self { program, data: data.to_owned() })
     }
 
     pub(super) fn is_installed(&self) -> bool {
@@ -54,8 +55,8 @@ impl Ollama {
             let mut micromamba = Command::new("micromamba");
             micromamba
                 .args(["create", "--yes", "--channel", "conda-forge", "ollama=*=cpu*", "--prefix"])
-                .arg(self.cache.join("ollama"));
-            succeed(micromamba.env("MAMBA_ROOT_PREFIX", self.cache.join("mamba")).env("MAMBA_REGISTER_ENVS", "false"))?;
+                .arg(self.data.join("ollama"));
+            succeed(micromamba.env("MAMBA_ROOT_PREFIX", self.data.join("mamba")).env("MAMBA_REGISTER_ENVS", "false"))?;
         }
         Ok(self)
     }
@@ -63,7 +64,7 @@ impl Ollama {
     /// Starts a server of its own on a free port, so that no other Ollama is disturbed.
     pub(super) fn serve(self) -> Result<Server> {
         let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
-        let log_path = self.cache.join("ollama.log");
+        let log_path = self.data.join("ollama.log");
         let (log, mut shell) = (File::create(&log_path)?, self.environment(Command::new("sh"), address));
         shell.args(["-c", WATCHDOG, "sh"]).arg(&self.program).process_group(0);
         let watchdog = shell.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log).spawn()?;
@@ -79,7 +80,7 @@ impl Ollama {
 
     fn environment(&self, mut command: Command, address: SocketAddr) -> Command {
         command.env("OLLAMA_HOST", address.to_string()).env("OLLAMA_NO_CLOUD", "1");
-        command.env("OLLAMA_MODELS", self.cache.join("models")).env("HOME", &self.cache);
+        command.env("OLLAMA_MODELS", self.data.join("models")).env("HOME", &self.data);
         command
     }
 }

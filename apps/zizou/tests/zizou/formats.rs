@@ -22,7 +22,7 @@ fn place(desk: &Desk, name: &str) -> PathBuf {
         "session.jsonl" => state.join(format!("sessions/{key}/{SESSION}.jsonl")),
         "spend.jsonl" => state.join(name),
         "undo.json" => desk.project.join(format!(".zizou/undo/{SESSION}.json")),
-        blob if blob.starts_with("blobs/") => state.join(format!("undo/{key}/{blob}")),
+        blob if blob.starts_with("blobs-1/") => state.join(format!("undo/{key}/{blob}")),
         setting => desk.home.join(".config/zizou").join(setting),
     }
 }
@@ -30,7 +30,7 @@ fn place(desk: &Desk, name: &str) -> PathBuf {
 /// A plan of two steps was run here, and the second was undone.
 fn thawed(replies: impl IntoIterator<Item = Said>) -> Desk {
     let desk = Desk::new(replies);
-    for entry in [frozen(""), frozen("blobs")].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
+    for entry in [frozen(""), frozen("blobs-1")].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
         let path = entry.unwrap().path();
         if let Ok(bytes) = fs::read(&path) {
             desk.home.write(place(&desk, path.strip_prefix(frozen("")).unwrap().to_str().unwrap()), bytes);

@@ -13,7 +13,9 @@ fn stdout_has_the_answer_alone_and_undo_works_from_another_process() {
 fn what_nobody_approved_is_refused_with_the_flag_that_would_allow_it() {
     let ran = Desk::new([write("a.txt", "x")]).run(&["--json", "-p", "Write it"]);
     assert_eq!((ran.code, &ran.json()["status"], &ran.json()["files"]), (1, &json!("failed"), &json!([])));
-    assert!(ran.stderr.contains("--allow \"file(a.txt)\""), "{}", ran.stderr);
+    assert!(ran.stderr.contains("--allow 'file(a.txt)'"), "{}", ran.stderr);
+    let ran = Desk::new([Said::call("runBash", json!({"command": "echo $(touch x)"}))]).run(&["-p", "Go"]);
+    assert!(ran.stderr.contains("--allow 'command(echo $(touch x))'"), "{}", ran.stderr);
 }
 
 #[test]
@@ -31,8 +33,13 @@ fn bad_set_up_exits_with_two_and_names_the_fix() {
 
 #[test]
 fn neither_a_key_nor_an_escape_sequence_reaches_the_terminal() {
-    let desk = Desk::new([Said::call("runBash", json!({"command": "env; cat notes"})), Said::text("a\x1b[2Jb")]);
+    let desk = Desk::new([Said::call("runBash", json!({"command": "env; cat notes | tee copy"}))]);
     desk.project.write("notes", KEY);
     let ran = Ran::of(desk.command(&["--yes", "--json", "-p", "Go"]).env("ZIZOU_DEBUG", "prompts"));
-    assert!(!ran.stdout.contains(KEY) && !ran.stdout.contains('\x1b') && ran.stdout.contains("HOME="));
+    assert!(!ran.stdout.contains(KEY) && ran.stdout.contains("HOME=") && ran.stdout.contains("+[key]"));
+
+    let desk = Desk::new([Said::call("readFile", json!({"path": "x\x1b[2Jy"})), Said::text("a\x1b[2Jb")]);
+    let ran = desk.run(&["-p", "Go"]);
+    assert!(ran.stdout.starts_with('a') && ran.stderr.contains("readFile x"), "{}", ran.stderr);
+    assert!(!ran.stdout.contains('\x1b') && !ran.stderr.contains('\x1b'));
 }

@@ -2,24 +2,12 @@
 
 use std::path::Path;
 
+use super::language::Language;
+
 pub(super) const FENCE: &str = "```";
 
-pub(super) fn language(path: &Path) -> &str {
-    match path.extension().and_then(|extension| extension.to_str()).unwrap_or_default() {
-        "py" => "python",
-        "js" | "mjs" | "cjs" => "javascript",
-        "ts" => "typescript",
-        "rs" => "rust",
-        "md" => "markdown",
-        "sh" => "bash",
-        "yml" => "yaml",
-        "txt" | "" => "text",
-        other => other,
-    }
-}
-
 pub(super) fn fenced(path: &Path, text: &str) -> String {
-    format!("{FENCE}{}\n{}\n{FENCE}", language(path), text.trim_end_matches('\n'))
+    format!("{FENCE}{}\n{}\n{FENCE}", Language::of(path).label(), text.trim_end_matches('\n'))
 }
 
 /// The file in a reply. The reply may begin inside the block, since it was asked to, or open one itself.

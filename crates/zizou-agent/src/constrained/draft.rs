@@ -6,12 +6,13 @@ use zizou_journal::ChangeSet;
 use zizou_ledger::Stage;
 use zizou_providers::{Message, Tier, Window, estimate_tokens};
 
-use super::block::{FENCE, fenced, language, unfenced};
+use super::block::{FENCE, fenced, unfenced};
+use super::language::Language;
 use super::merge::merge;
 use super::outline::symbols;
 use super::part::{self, Part};
 use super::shortfall::shortfall;
-use super::{Bearings, review, slip};
+use super::{Bearings, linking, review, slip};
 use crate::clip;
 use crate::dispatch::Watch;
 use crate::harness::Harness;
@@ -123,7 +124,7 @@ async fn best_attempt(harness: &Harness, job: &Draft<'_>, old: &str) -> Result<O
         let question = part.surroundings(job.path, old) + &question(harness, job, &part, &shown, hint.as_deref());
         let temperature = if matches!(part, Part::Body(_)) && !job.is_repair { 0.0 } else { *temperature };
         let Some(written) = sample(harness, job.path, &question, (&part, &shown), temperature).await? else { continue };
-        let text = review::linked(workspace, job, old, &merge(job.path, old, &part, &written, wording));
+        let text = linking::linked(workspace, job, old, &merge(job.path, old, &part, &written, wording));
         if !review::is_sound(job.path, old, &text, wording) {
             // Written anew, a function loses what only its old text knew, so that comes last.
             let is_due =
@@ -155,7 +156,8 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: 
     let mut others = job.other_files();
     let is_settled = |other: &PathBuf| job.watch.changes.files().any(|changed| changed == other);
     others.retain(|other| shown.is_empty() || is_settled(other) || job.bearings.focus.background.contains(other));
-    others.retain(|other| shown.is_empty() || (language(other) == language(job.path) && !wording.only_removes()));
+    others
+        .retain(|other| shown.is_empty() || (Language::of(other) == Language::of(job.path) && !wording.only_removes()));
     if shown.is_empty() && others.is_empty() && wording.says("like existing similar other others") {
         let is_sibling = |other: &&PathBuf| {
             let has_text = || harness.dispatcher.workspace.peek(other).is_ok_and(|text| !text.trim().is_empty());
@@ -172,7 +174,7 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: 
     let complaint = job.complaint.map(|text| format!("\nAs it stands: {}", clip::middle(text, MAX_COMPLAINT_BYTES)));
     let complaint = hint.map(|hint| format!(" {hint}")).or(complaint);
     let goal = format!("{}{}", clip::middle(&goal, harness.models.bytes_in(4)), complaint.unwrap_or_default());
-    let (code, instruction) = (fenced(job.path, shown), part.instruction(&name));
+    let (code, instruction) = (fenced(job.path, shown), part.instruction(&name, "updated"));
     let which = if *part == Part::Whole { "" } else { "a part of " };
     // A request that says what should happen works better as a task.
     let is_bug = wording.describes_bug() && !wording.says("should instead") && !symbols(job.path, shown).is_empty();
@@ -184,7 +186,7 @@ fn question(harness: &Harness, job: &Draft<'_>, part: &Part, shown: &str, hint: 
         Part::Whole | Part::Definitions(_) if is_bug => format!(
             "{reference}Here is {which}{name}:\n{code}\n\nThis code has a bug. Bug report: {goal}\n\n\
              Find the wrong line. {}",
-            instruction.replace("updated", "corrected")
+            part.instruction(&name, "corrected")
         ),
         _ => format!("{reference}Here is {which}{name}:\n{code}\n\nTask: {goal}\n\n{instruction}"),
     }
@@ -200,8 +202,8 @@ async fn sample(
 ) -> Result<Option<String>, Stop> {
     let (system, messages) = (harness.briefing.system_prompt(ROLE), [Message::user(question)]);
     let start = if matches!(part, Part::Body(_)) { shown.trim_end() } else { "" };
-    let (opening, closing) = (format!("{FENCE}{}\n{start}", language(path)), format!("\n{FENCE}"));
-    let is_new_prose = language(path) == "markdown" && (shown.is_empty() || *part == Part::NewSection);
+    let (opening, closing) = (format!("{FENCE}{}\n{start}", Language::of(path).label()), format!("\n{FENCE}"));
+    let is_new_prose = Language::of(path) == Language::Markdown && (shown.is_empty() || *part == Part::NewSection);
     let may_hold_fences = is_new_prose || shown.contains(FENCE);
     let opens = continues(harness);
 
@@ -211,7 +213,9 @@ async fn sample(
     request.stop = (opens && !may_hold_fences).then_some(&closing);
     request.window = Window::Fixed(match estimate_tokens(shown) {
         0 => request.window.tokens(),
-        tokens if matches!(part, Part::Lines(_)) && language(path) != "markdown" => tokens + GROWTH_TOKENS / 2,
+        tokens if matches!(part, Part::Lines(_)) && Language::of(path) != Language::Markdown => {
+            tokens + GROWTH_TOKENS / 2
+        }
         tokens => 2 * tokens + GROWTH_TOKENS,
     });
     let reply = harness.models.ask(request, Voice::Drafting { path: &path.to_string_lossy() }).await?;

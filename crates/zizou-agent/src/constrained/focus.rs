@@ -51,6 +51,9 @@ impl Focus {
             }
         }
         focus.is_named = !focus.files.is_empty();
+        // What a named file already says, such as `request.json`, is code.
+        let code: String = focus.files.iter().filter_map(|path| workspace.peek(path).ok()).collect();
+        focus.missing.retain(|name| !has_word(&code, &name.to_string_lossy()));
         if focus.background.is_empty() && wording.says("test tests") && wording.says("fail fails failing pass") {
             let tests: Vec<_> =
                 focus.all.iter().filter(|path| is_test(path) && !path.ends_with("__init__.py")).take(2).collect();

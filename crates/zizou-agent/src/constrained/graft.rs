@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::block::language;
+use super::language::Language;
 use super::layout::{is_blank, margin_of, splice, split, with_margin};
 use super::links;
 use super::merge::keep_untouched_lines;
@@ -18,7 +18,9 @@ pub(super) fn graft(path: &Path, old: &str, written: &str, may_change: impl Fn(&
         let known = symbols(path, &file);
         let class = symbol.parent.and_then(|parent| known.iter().position(|k| k.name == written_symbols[parent].name));
         let same_name = || known.iter().filter(|known| known.name == symbol.name);
-        let existing = same_name().find(|known| known.parent == class).or_else(|| same_name().next());
+        // A method is often written without its class.
+        let in_any_class = || same_name().next().filter(|_| class.is_none());
+        let existing = same_name().find(|known| known.parent == class).or_else(in_any_class);
         if symbol.lines.start < done || (symbol.has_members && existing.is_some()) {
             continue;
         }
@@ -55,7 +57,7 @@ fn add(path: &Path, file: &str, known: &[Symbol], class: Option<usize>, text: &s
     let last = known.iter().rfind(|symbol| symbol.parent == class).map(|symbol| symbol.lines.clone());
     let (at, margin) = last.map_or((lines.len(), ""), |last| (last.end, margin_of(lines[last.start])));
     let gap = match lines[..at].last() {
-        _ if language(path) == "python" && class.is_none() => "\n\n",
+        _ if Language::of(path) == Language::Python && class.is_none() => "\n\n",
         Some(line) if !is_blank(line) => "\n",
         _ => "",
     };

@@ -66,11 +66,17 @@ pub(super) fn straightened(written: &str, old: &str, may_double_spaces: bool) ->
     if may_double_spaces || old.lines().any(has_run) {
         return written;
     }
-    let single = |line: &str| match has_run(line) {
+    let single = |line: &str| match has_run(line) && !quotes_padding(line) {
         true => format!("{}{}\n", margin_of(line), line.split_whitespace().collect::<Vec<_>>().join(" ")),
         false => format!("{line}\n"),
     };
     written.lines().map(single).collect()
+}
+
+/// Whether a text in quotes has spaces that are meant, and not just one too many between words.
+fn quotes_padding(line: &str) -> bool {
+    let mut quoted = line.split(['"', '\'', '`']).skip(1).step_by(2);
+    quoted.any(|text| text.starts_with("  ") || text.ends_with("  ") || text.contains("   "))
 }
 
 /// One level of indentation, if any line has one.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::block::language;
-use super::layout::{is_blank, margin_of, splice, split};
+use super::language::Language;
+use super::layout::{code_of, is_blank, margin_of, splice, split};
 use super::wording::{has_word, is_name_char};
 
 pub(super) fn is_import(statement: &str) -> bool {
@@ -37,7 +37,10 @@ fn statements(text: &str) -> Vec<(Range<usize>, String)> {
     for (at, line) in split(text).into_iter().enumerate().filter(|(_, line)| !is_blank(line)) {
         let continues = line.starts_with([' ', '\t', ')', ']', '}']);
         match statements.last_mut().filter(|(lines, _)| continues && lines.end == at) {
-            Some((lines, text)) => (lines.end, *text) = (at + 1, format!("{text}{line}")),
+            Some((lines, text)) => {
+                lines.end = at + 1;
+                text.push_str(line);
+            }
             None => statements.push((at..at + 1, line.to_owned())),
         }
     }
@@ -135,7 +138,7 @@ pub(super) fn as_common_js(text: &str) -> String {
 pub(super) fn with_import(path: &Path, text: &str, name: &str, source: &Path) -> String {
     let folder = path.parent().unwrap_or(Path::new(""));
     let stem = source.file_stem().unwrap_or_default().to_string_lossy();
-    let is_python = language(path) == "python";
+    let is_python = Language::of(path) == Language::Python;
     let from_there = statements(text).into_iter().find(|(_, found)| is_import(found) && has_word(found, &stem));
     let longer = from_there.and_then(|(lines, statement)| match statement.starts_with("from ") {
         true => (!statement.contains(['(', '*', '#'])).then(|| (lines, format!("{}, {name}\n", statement.trim_end()))),
@@ -148,14 +151,14 @@ pub(super) fn with_import(path: &Path, text: &str, name: &str, source: &Path) ->
     let climb = "../".repeat(folder.components().count() - common.components().count());
     let below = source.strip_prefix(common).unwrap_or(source).display();
     let relative = format!("{}{below}", if climb.is_empty() { "./" } else { &climb });
-    let line = match language(path) {
+    let line = match Language::of(path) {
         _ if is_python => {
             format!("from {} import {name}\n", source.with_extension("").to_string_lossy().replace('/', "."))
         }
-        "javascript" if !text.contains("export ") && !text.contains("import ") => {
+        Language::JavaScript if !text.contains("export ") && !text.contains("import ") => {
             format!("const {{ {name} }} = require(\"{relative}\");\n")
         }
-        "javascript" | "typescript" => format!("import {{ {name} }} from \"{relative}\";\n"),
+        Language::JavaScript | Language::TypeScript => format!("import {{ {name} }} from \"{relative}\";\n"),
         _ => return text.to_owned(),
     };
     with_top_line(text, &line)
@@ -176,18 +179,27 @@ fn without_in(text: &str, name: &str, lists_it: impl Fn(&str) -> bool) -> String
 }
 
 fn without_item(statement: &str, name: &str) -> String {
-    let start = statement.find(['{', '[']).or_else(|| statement.find("import (").map(|at| at + 7));
-    let Some(start) = start.or_else(|| statement.find(" import ").map(|at| at + 7)) else { return String::new() };
+    let code_length = if statement.lines().count() == 1 { code_of(statement).len() } else { statement.len() };
+    let (statement, comment) = statement.split_at(code_length);
+    let Some(start) = list_start(statement) else { return String::new() };
     let end =
         statement.rfind(['}', ']']).or_else(|| statement.rfind(')').filter(|_| statement[start..].starts_with('(')));
     let (opening, list) = statement[..end.unwrap_or(statement.len())].split_at(start + 1);
     let (items, space) = list.split_at(list.trim_end().len());
     let kept: Vec<_> = items.split(',').filter(|item| !has_word(item, name)).collect();
-    if kept.iter().all(|item| is_blank(item)) && is_import(statement) {
+    if kept.iter().all(|item| is_blank(item)) && is_import(statement) && !opening.contains(',') {
         return String::new();
     }
     let lead = &items[..items.len() - items.trim_start().len()];
-    format!("{opening}{lead}{}{space}{}", kept.join(",").trim_start(), &statement[opening.len() + list.len()..])
+    let closing = &statement[opening.len() + list.len()..];
+    format!("{opening}{lead}{}{space}{closing}{comment}", kept.join(",").trim_start())
+}
+
+/// The bracket or space after which a statement lists names.
+fn list_start(statement: &str) -> Option<usize> {
+    let last_of = |words: &str| statement.find(words).map(|at| at + words.len() - 1);
+    let is_python = quoted_source(statement).is_none();
+    statement.find(['{', '[']).or_else(|| last_of("import (")).or_else(|| last_of("import ").filter(|_| is_python))
 }
 
 #[cfg(test)]
@@ -205,6 +217,9 @@ mod tests {
             ("__all__ = [\"b\", \"c\"]\n", "__all__ = [\"c\"]\n"),
             ("from x import b\nexports.b = b;\nb()\n", "b()\n"),
             ("from b import c\n", "from b import c\n"),
+            ("import os, b\n", "import os\n"),
+            ("import a, { b } from './x';\n", "import a, {  } from './x';\n"),
+            ("from x import a, b  # type: ignore[import]\n", "from x import a  # type: ignore[import]\n"),
         ] {
             assert_eq!(without_listing(before, "b"), after);
         }

@@ -5,8 +5,8 @@ use std::path::Path;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use zizou_tools::syntax_error;
 
-use super::block::language;
 use super::graft::graft;
+use super::language::Language;
 use super::layout::{is_blank, margin, margin_of, splice, split, straightened, tightened, with_margin};
 use super::outline::{Symbol, assigned, sections, symbols};
 use super::part::{Part, is_changelog};
@@ -38,7 +38,7 @@ pub(super) fn merge(path: &Path, old: &str, part: &Part, written: &str, wording:
         }
         Part::Lines(range) => {
             let before = lines[range.clone()].concat();
-            let after = if language(path) == "json" { json_members(&written, &before) } else { written };
+            let after = if Language::of(path) == Language::Json { json_members(&written, &before) } else { written };
             splice(old, range.clone(), &keep_untouched_lines(&before, &with_margin(&after, margin(&before)), keeps_all))
         }
         Part::Body(position) => graft(path, old, &written, |name| known[*position].name == name),

@@ -3,11 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
-use zizou_tools::detect_test_command;
+use zizou_tools::TestCommand;
 
 use super::Bearings;
-use super::block::language;
 use super::focus::is_test;
+use super::language::Language;
 use crate::dispatch::Dispatcher;
 
 const TIMEOUT_SECONDS: u64 = 30;
@@ -43,17 +43,17 @@ impl NamedTest {
         };
         let path = focus.background.iter().find(|path| is_test(path)).or_else(script)?;
         let (text, root) = (dispatcher.workspace.peek(path).ok()?, dispatcher.workspace.root());
-        let runner = match language(path) {
-            "python" if text.contains("def test") && !text.contains("__main__") => {
-                let command = detect_test_command(root).filter(|command| command.contains("python"))?;
-                command.split(" discover").next()?.to_owned()
+        let quoted = shlex::try_quote(path.to_str()?).ok()?;
+        let command = match Language::of(path) {
+            Language::Python if text.contains("def test") && !text.contains("__main__") => {
+                TestCommand::detect(root)?.for_files(path.to_str())?
             }
-            "python" if path.parent() == Some(Path::new("")) => "python3 -B".to_owned(),
-            "python" => "PYTHONPATH=. python3 -B".to_owned(),
-            "javascript" if text.contains("assert") || !is_test(path) => "node".to_owned(),
+            Language::Python if path.parent() == Some(Path::new("")) => format!("python3 -B {quoted}"),
+            Language::Python => format!("PYTHONPATH=. python3 -B {quoted}"),
+            Language::JavaScript if text.contains("assert") || !is_test(path) => format!("node {quoted}"),
             _ => return None,
         };
-        Some(Self { command: format!("{runner} {}", shlex::try_quote(path.to_str()?).ok()?), path: path.clone() })
+        Some(Self { command, path: path.clone() })
     }
 
     pub(super) async fn run(&self, dispatcher: &mut Dispatcher) -> TestResult {

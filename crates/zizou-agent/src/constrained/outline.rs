@@ -5,7 +5,8 @@ use std::path::Path;
 
 use zizou_tools::definitions;
 
-use super::block::{FENCE, language};
+use super::block::FENCE;
+use super::language::Language;
 use super::layout::{margin_of, split};
 
 const MAX_RUN_LINES: usize = 14;
@@ -77,9 +78,9 @@ pub(super) fn sections(lines: &[&str]) -> Vec<(usize, Passage)> {
 
 pub(super) fn passages(path: &Path, text: &str) -> Vec<Passage> {
     let lines = split(text);
-    let whole = match language(path) {
-        "json" if lines.len() > 2 => return members(&lines, 1..lines.len() - 1, ""),
-        "markdown" => {
+    let whole = match Language::of(path) {
+        Language::Json if lines.len() > 2 => return members(&lines, 1..lines.len() - 1, ""),
+        Language::Markdown => {
             let short = sections(&lines).into_iter().filter(|(_, section)| section.lines.len() <= 2 * MAX_RUN_LINES);
             short.map(|(_, section)| section).collect()
         }

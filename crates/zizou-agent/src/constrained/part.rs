@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use zizou_tools::{Workspace, relevant_passages};
 
-use super::block::{fenced, language};
+use super::block::fenced;
+use super::language::Language;
 use super::layout::{margin_of, split, unit, with_margin};
 use super::links;
 use super::outline::{Passage, Symbol, assigned, passages, sections, symbols};
@@ -18,6 +19,10 @@ const SHORT_FILE_BYTES: usize = 800;
 const MAX_SHOWN_DEFINITIONS: usize = 3;
 /// A longer function does too much that its name and the request do not tell.
 const MAX_REWRITTEN_LINES: usize = 12;
+/// Any other number in a function is a fact that a rewrite would lose.
+const EVERYDAY_NUMBERS: &str = "0 1 2 100";
+/// Calls that tidy text, which a function's name rarely tells of.
+const TEXT_CLEANING: &str = "replace strip trim join";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Part {
@@ -37,7 +42,7 @@ impl Part {
     /// The parts worth trying, the likeliest first. `clue` is more text to go by, such as a test's output.
     pub(super) fn candidates(path: &Path, text: &str, wording: &Wording, clue: &str) -> Vec<Self> {
         let lines = split(text);
-        let is_document = language(path) == "markdown";
+        let is_document = Language::of(path) == Language::Markdown;
         if is_document && !text.is_empty() {
             let mut named = sections(&lines);
             named.retain(|(level, section)| *level > 1 && wording.quotes(&section.name));
@@ -111,8 +116,8 @@ impl Part {
         let neighbours: Vec<_> =
             defined.chain(imported).chain(lines.iter().filter_map(|line| assigned(line))).collect();
         let is_particular = |word: &str| {
-            let is_constant = word.starts_with(|c: char| c.is_ascii_digit()) && !["0", "1", "2", "100"].contains(&word);
-            is_constant || neighbours.contains(&word) || is_among("replace strip trim join", word)
+            let is_constant = word.starts_with(|c: char| c.is_ascii_digit()) && !is_among(EVERYDAY_NUMBERS, word);
+            is_constant || neighbours.contains(&word) || is_among(TEXT_CLEANING, word)
         };
         let has_words =
             |text: &str| text.split(['{', '}']).step_by(2).any(|fixed| fixed.contains(char::is_alphanumeric));
@@ -151,7 +156,7 @@ impl Part {
                 lines[..depth + opening_length(&lines[depth..])].concat()
             }
             Self::NewSection => sections(&lines).pop().map(|(_, last)| lines[last.lines].concat()).unwrap_or_default(),
-            Self::Lines(range) if language(path) == "json" => {
+            Self::Lines(range) if Language::of(path) == Language::Json => {
                 let members = lines[range.clone()].concat();
                 let members = members.trim_end().trim_end_matches(',');
                 let (open, close) = if has_keys(members) { ('{', '}') } else { ('[', ']') };
@@ -166,10 +171,10 @@ impl Part {
         }
     }
 
-    pub(super) fn instruction(&self, name: impl std::fmt::Display) -> String {
+    pub(super) fn instruction(&self, name: impl std::fmt::Display, changed: &str) -> String {
         match self {
-            Self::Whole => format!("Write the complete updated {name}."),
-            Self::Lines(_) | Self::Definitions(_) => "Write the updated version of this part only.".to_owned(),
+            Self::Whole => format!("Write the complete {changed} {name}."),
+            Self::Lines(_) | Self::Definitions(_) => format!("Write the {changed} version of this part only."),
             Self::NewDefinition(_) => "Write only the new code, and any code above that must change.".to_owned(),
             Self::Body(_) => format!("Write a correct implementation of this function from {name}"),
             Self::NewSection => "Write only the new section.".to_owned(),

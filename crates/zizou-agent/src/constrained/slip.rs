@@ -7,8 +7,9 @@ use std::path::Path;
 use zizou_ledger::Stage;
 use zizou_providers::{Message, Window};
 
-use super::block::{FENCE, language, unfenced};
+use super::block::{FENCE, unfenced};
 use super::draft::ROLE;
+use super::language::Language;
 use super::layout::{code_of, splice, split};
 use super::wording::{is_among, is_name_char};
 use crate::harness::Harness;
@@ -36,7 +37,7 @@ pub(super) async fn mend(
     let (lines, mut guesses) = (split(function), 0..MAX_GUESSES);
     for (at, line) in lines.iter().enumerate().skip(split(&function[..opening]).len()) {
         for (cut, _) in cuts(line).into_iter().zip(&mut guesses) {
-            let so_far = format!("{FENCE}{}\n{}{}", language(path), lines[..at].concat(), &line[..cut]);
+            let so_far = format!("{FENCE}{}\n{}{}", Language::of(path).label(), lines[..at].concat(), &line[..cut]);
             let mut request = harness.models.request(Stage::Build, &system, &messages);
             (request.prefill, request.stop) = (Some(so_far.as_str()), Some("\n"));
             (request.temperature, request.window) = (0.0, LINE_WINDOW);

@@ -23,6 +23,7 @@ const RUNNING: &str = "run execute install compile";
 const TESTS: &str = "test tests spec specs";
 const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv env go h hpp html ini java js json jsx kt lua md mjs cjs php py rb \
     rs rst sh sql svg swift toml ts tsx txt vue xml yaml yml";
+const NOT_FILES: &str = "node.js process.env import.meta.env";
 const BARE_FILE_NAMES: &str = "Dockerfile LICENSE Makefile .gitignore .editorconfig .dockerignore";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,7 @@ pub(super) struct Wording {
     pub(super) intent: Intent,
     /// The words outside file names, as written, between one punctuation mark and the next.
     pub(super) clauses: Vec<Vec<String>>,
+    identifiers: Vec<String>,
 }
 
 pub(super) fn is_among(list: &str, word: &str) -> bool {
@@ -71,6 +73,21 @@ fn clauses(text: &str) -> Vec<Vec<String>> {
     text.split(". ").flat_map(|sentence| sentence.split([',', ';', ':', '\n'])).map(words).collect()
 }
 
+fn identifiers(text: &str, clauses: &[Vec<String>]) -> Vec<String> {
+    let is_code = |word: &&String| {
+        let is_called = word_positions(text, word).any(|at| text[at + word.len()..].starts_with('('));
+        let is_marked = is_called || text.contains(&format!("`{word}`"));
+        !word.starts_with(char::is_numeric) && (is_spelled_as_code(word) || is_marked)
+    };
+    let mut identifiers = Vec::new();
+    for word in clauses.iter().flatten().take(500).filter(is_code) {
+        if !identifiers.contains(word) {
+            identifiers.push(word.clone());
+        }
+    }
+    identifiers
+}
+
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let pieces = text.split(|c: char| !is_name_char(c) && !"./-".contains(c));
     pieces.map(|piece| piece.trim_end_matches('.').trim_start_matches("./")).filter(|piece| !piece.is_empty())
@@ -78,14 +95,16 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
 
 fn looks_like_file(token: &str) -> bool {
     let extension = Path::new(token).extension().and_then(|extension| extension.to_str());
-    let is_relative = !token.starts_with('/') && !token.eq_ignore_ascii_case("node.js");
+    let is_relative = !token.starts_with('/') && !is_among(NOT_FILES, token);
     is_relative
         && (extension.is_some_and(|e| is_among(EXTENSIONS, e)) || BARE_FILE_NAMES.split(' ').any(|name| name == token))
 }
 
 impl Wording {
     pub(super) fn of(text: &str) -> Self {
-        let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, clauses: clauses(text) };
+        let clauses = clauses(text);
+        let identifiers = identifiers(text, &clauses);
+        let mut wording = Self { text: text.to_owned(), intent: Intent::Unclear, clauses, identifiers };
         let opens_with = |list| wording.tokens().next().is_some_and(|word| is_among(list, word));
         let changes = [CREATING, REMOVING, OTHER_CHANGES, FAULTS, SYMPTOMS].into_iter().any(|list| wording.says(list))
             || wording.names_an_error();
@@ -106,6 +125,12 @@ impl Wording {
 
     pub(super) fn says(&self, list: &str) -> bool {
         self.words().any(|word| is_among(list, word))
+    }
+
+    /// Whether it says not to do one of `verbs`. The "t" is what is left of "don't".
+    pub(super) fn forbids(&self, verbs: &str) -> bool {
+        let mut pairs = self.clauses.iter().flat_map(|clause| clause.windows(2));
+        pairs.any(|pair| is_among("not never t without", &pair[0]) && is_among(verbs, &pair[1]))
     }
 
     pub(super) fn quotes(&self, phrase: &str) -> bool {
@@ -271,7 +296,7 @@ impl Wording {
     }
 
     pub(super) fn file_names(&self) -> impl Iterator<Item = &str> {
-        self.tokens().filter(|token| looks_like_file(token))
+        self.tokens().filter(|token| looks_like_file(token) && !self.text.contains(&format!("{token}(")))
     }
 
     /// Whether the request uses `name` as a word of its own.
@@ -281,18 +306,7 @@ impl Wording {
 
     /// The words that are spelled or quoted as code.
     pub(super) fn identifiers(&self) -> Vec<&str> {
-        let is_code = |word: &&str| {
-            let is_called = word_positions(&self.text, word).any(|at| self.text[at + word.len()..].starts_with('('));
-            let is_marked = is_called || self.text.contains(&format!("`{word}`"));
-            !word.starts_with(char::is_numeric) && (is_spelled_as_code(word) || is_marked)
-        };
-        let mut identifiers: Vec<&str> = Vec::new();
-        for word in self.words().take(500).filter(is_code) {
-            if !identifiers.contains(&word) {
-                identifiers.push(word);
-            }
-        }
-        identifiers
+        self.identifiers.iter().map(String::as_str).collect()
     }
 }
 
@@ -323,11 +337,19 @@ mod tests {
     }
 
     #[test]
+    fn a_negated_verb_is_forbidden() {
+        assert!(Wording::of("Fix add, but don't rename add to plus").forbids("rename"));
+        assert!(!Wording::of("If it is not used, rename add to plus").forbids("rename"));
+    }
+
+    #[test]
     fn files_and_code_are_told_from_prose() {
         let wording =
             Wording::of("In src/my_app.js, e.g. console.log the `total` of getRows and sum(x) in Node.js 3.5.");
         assert_eq!(wording.file_names().collect::<Vec<_>>(), ["src/my_app.js"]);
         assert_eq!(wording.identifiers(), ["total", "getRows", "sum"]);
+        let wording = Wording::of("Use process.env and response.json() in server.js");
+        assert_eq!(wording.file_names().collect::<Vec<_>>(), ["server.js"]);
         assert_eq!(Wording::of("go_to(n) should go to n").identifiers(), ["go_to"]);
     }
 }

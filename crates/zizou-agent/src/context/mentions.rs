@@ -109,7 +109,7 @@ fn image(real: &Path, model: &ModelInfo) -> Result<Part, String> {
     // A provider that refuses the image would refuse the whole conversation from then on.
     let kind = infer::get(&bytes).filter(|kind| IMAGE_EXTENSIONS.contains(&kind.extension()));
     let media_type = kind.ok_or("its contents are not a PNG, JPEG, GIF or WebP image")?.mime_type().to_owned();
-    Ok(Part::Image { media_type, data: BASE64_STANDARD.encode(bytes) })
+    Ok(Part::image(media_type, BASE64_STANDARD.encode(bytes)))
 }
 
 #[cfg(test)]

@@ -97,7 +97,7 @@ impl Dispatcher {
     async fn run_within(&mut self, command: &str, trust: Option<Trust>, seconds: u64) -> Option<ToolResult> {
         let call = ToolCall::new(RUN_BASH, json!({"command": command, "timeout_seconds": seconds}));
         let vetted = self.vet(&call).ok()?;
-        self.announce(&call, Origin::Harness);
+        self.announce(&call, command, Origin::Harness);
         let (permitted, claim) = match trust {
             Some(trust) => (Ok(trust), Claim::All),
             None => {

@@ -60,6 +60,8 @@ struct Vetted {
     access: Access,
     /// The file that it reads or writes, by one name however the model spelled it.
     file: Option<PathBuf>,
+    /// What it is about, for people.
+    subject: String,
 }
 
 impl Vetted {
@@ -138,7 +140,7 @@ impl Dispatcher {
                 self.run_readers(mem::take(&mut readers), watch, thread).await;
                 self.handle_alone(call, vetted, origin, watch, thread).await;
             } else if let Ok(vetted) = vetted {
-                self.announce(&vetted.call, origin);
+                self.announce(&vetted.call, &vetted.subject, origin);
                 readers.push(vetted);
             }
         }
@@ -165,7 +167,7 @@ impl Dispatcher {
         let vetted = match vetted {
             Ok(vetted) => vetted,
             Err(problem) => {
-                self.announce(call, origin);
+                self.announce(call, &subject(&call.arguments, |_| true), origin);
                 watch.note_fumble(call, &problem);
                 return thread.answer(self.conclude(
                     call,
@@ -175,7 +177,7 @@ impl Dispatcher {
                 ));
             }
         };
-        self.announce(&vetted.call, origin);
+        self.announce(&vetted.call, &vetted.subject, origin);
         let permitted = match watch.objection(&vetted) {
             Some(objection) => Err(Ending::Blocked(objection)),
             None => self.permit(&vetted, watch.only_reads).await,
@@ -214,7 +216,9 @@ impl Dispatcher {
             Access::Read(path) | Access::Write(path) => self.workspace.resolve(path).ok(),
             _ => None,
         };
-        Ok(Vetted { call, tool, access, file: real.map(|real| self.workspace.name(&real).to_owned()) })
+        // An argument that the tool does not have must not pass for what it acts on.
+        let subject = subject(&call.arguments, |key| spec.parameters["properties"].get(key).is_some());
+        Ok(Vetted { call, tool, access, subject, file: real.map(|real| self.workspace.name(&real).to_owned()) })
     }
 
     fn only_reads(&self, vetted: &Vetted) -> bool {
@@ -244,9 +248,9 @@ impl Dispatcher {
         }
     }
 
-    fn announce(&self, call: &ToolCall, origin: Origin) {
+    fn announce(&self, call: &ToolCall, subject: &str, origin: Origin) {
         let (id, name, arguments) = (call.id.clone(), call.name.clone(), call.arguments.clone());
-        self.reporter.emit(Event::ToolStarted { id, name, subject: subject(&arguments), arguments, origin });
+        self.reporter.emit(Event::ToolStarted { id, name, subject: subject.to_owned(), arguments, origin });
     }
 
     fn conclude(&self, call: &ToolCall, ending: Ending, took: Duration, changes: &ChangeSet) -> ToolResult {
@@ -268,8 +272,10 @@ impl Dispatcher {
     }
 }
 
-/// What a call is about, for people.
-fn subject(arguments: &Value) -> String {
-    let named = ["command", "pattern", "path"].iter().find_map(|key| arguments[key].as_str());
+fn subject(arguments: &Value, is_parameter: impl Fn(&str) -> bool) -> String {
+    let named = ["command", "pattern", "path"]
+        .into_iter()
+        .filter(|key| is_parameter(key))
+        .find_map(|key| arguments[key].as_str());
     named.map_or_else(|| arguments.to_string(), str::to_owned)
 }

@@ -61,11 +61,14 @@ impl Dispatcher {
         let tracks_itself =
             [WRITE_FILE, EDIT_FILE, DELETE_FILE].contains(&name.as_str()) && !self.replaced.contains(name);
         let only_reads = trust == Trust::ReadOnly || matches!(vetted.access, Access::Read(_));
-        self.is_snapshotting = !tracks_itself && !only_reads;
-        let has_snapshot = self.is_snapshotting && self.track(Tracker::snapshot).await;
-        self.is_snapshotting = false;
+        let needs_snapshot = !tracks_itself && !only_reads;
+        if needs_snapshot {
+            self.is_snapshotting = true;
+            self.track(Tracker::snapshot).await;
+            self.is_snapshotting = false;
+        }
 
-        let mut pending = CompareOnCancel(has_snapshot.then(|| (Arc::clone(&self.workspace), claim)));
+        let mut pending = CompareOnCancel(needs_snapshot.then(|| (Arc::clone(&self.workspace), claim)));
         let (ending, took) = self.run(vetted, trust).await;
         if let Some((_, claim)) = pending.0.take() {
             self.track(move |tracker| claim.compare(tracker)).await;
@@ -83,8 +86,16 @@ impl Dispatcher {
         }
     }
 
+    /// Each changed file. A secret has no diff, since events are saved and sent on.
     pub(crate) fn describe(&self, changes: &ChangeSet) -> Vec<FileChange> {
-        if changes.is_empty() { Vec::new() } else { self.workspace.tracker().describe(changes) }
+        let mut files = if changes.is_empty() { Vec::new() } else { self.workspace.tracker().describe(changes) };
+        for file in &mut files {
+            if self.workspace.is_private(&self.workspace.root().join(&file.path)) {
+                file.diff = "(a likely secret, so not shown)\n".to_owned();
+            }
+            file.diff = self.reporter.redacted(&file.diff);
+        }
+        files
     }
 
     fn collect_changes(&mut self) -> ChangeSet {
@@ -93,14 +104,14 @@ impl Dispatcher {
         changes
     }
 
-    /// Runs a walk of the whole workspace where it cannot hold up the screen. Returns whether it worked.
-    async fn track(&mut self, walk: impl FnOnce(&mut Tracker) -> io::Result<()> + Send + 'static) -> bool {
+    /// Runs a walk of the whole workspace where it cannot hold up the screen.
+    async fn track(&mut self, walk: impl FnOnce(&mut Tracker) -> io::Result<()> + Send + 'static) {
         let workspace = Arc::clone(&self.workspace);
         let walked = tokio::task::spawn_blocking(move || walk(&mut workspace.tracker())).await;
-        let Err(error) = walked.unwrap_or_else(|crash| Err(io::Error::other(crash))) else { return true };
-        if !mem::replace(&mut self.warned_of.no_snapshot, true) {
-            self.reporter.notice(format!("undo does not cover what commands change here: {error}"));
+        if let Err(error) = walked.unwrap_or_else(|crash| Err(io::Error::other(crash)))
+            && !mem::replace(&mut self.warned_of.no_snapshot, true)
+        {
+            self.reporter.notice(format!("undo does not cover all that commands change: {error}"));
         }
-        false
     }
 }

@@ -2,7 +2,7 @@
 
 use zizou_tools::{Access, Decision, Offer, Trust};
 
-use super::{Dispatcher, Ending, Vetted, subject};
+use super::{Dispatcher, Ending, Vetted};
 use crate::{Approval, Permission};
 
 impl Dispatcher {
@@ -27,9 +27,9 @@ impl Dispatcher {
             Err(error) => return Err(Ending::Failed(error.to_string())),
         };
         let subject = match access {
-            Access::Server(_) | Access::Tool(_) => call.arguments.to_string(),
-            Access::Read(path) => path.display().to_string(),
-            _ => subject(&call.arguments),
+            Access::Read(path) | Access::Write(path) | Access::Delete(path) => path.display().to_string(),
+            Access::Command(line) => line.clone(),
+            _ => call.arguments.to_string(),
         };
         let (id, tool, access) = (call.id.clone(), call.name.clone(), access.clone());
         let permission = Permission { id, tool, subject, access, preview, offer };

@@ -8,7 +8,7 @@ use zizou_journal::ChangeSet;
 use zizou_providers::{ToolCall, ToolSpec};
 use zizou_tools::{Access, Workspace};
 
-use super::{DELETE_FILE, EDIT_FILE, Ending, Vetted, WRITE_FILE, subject};
+use super::{DELETE_FILE, EDIT_FILE, Ending, Vetted, WRITE_FILE};
 use crate::clip;
 
 /// How often one call may give the same result while nothing changes.
@@ -112,7 +112,7 @@ impl Watch {
         }
         self.note(vetted, ending);
 
-        let call = format!("{} {}", vetted.call.name, clip::title(&subject(&vetted.call.arguments)));
+        let call = format!("{} {}", vetted.call.name, clip::title(&vetted.subject));
         let was_unmade = vetted.file.as_ref().and_then(|path| self.unmade.remove(path)).is_some();
         if let Some(path) = vetted.file.clone().filter(|_| !matches!(ending, Ending::Worked(_))) {
             self.unmade.insert(path, call.clone());

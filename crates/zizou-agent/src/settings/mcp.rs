@@ -37,6 +37,13 @@ impl TryFrom<Table> for Entry {
 }
 
 impl Entry {
+    pub(super) fn key_variable(&self) -> Option<&String> {
+        match self {
+            Self::Command { .. } => None,
+            Self::Url { key_env, .. } => key_env.as_ref(),
+        }
+    }
+
     pub(super) fn server(self, name: String, variable: impl Fn(&str) -> Option<String>) -> McpServer {
         match self {
             Self::Command { words, variables } => McpServer::command(name, words, variables),

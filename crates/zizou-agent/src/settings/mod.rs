@@ -55,6 +55,7 @@ pub struct Settings {
     pub journal: JournalLevel,
     /// The environment of commands, without the providers' keys.
     pub surroundings: Surroundings,
+    mcp_keys: Vec<Key>,
 }
 
 /// The settings could not be read or saved.
@@ -65,10 +66,13 @@ pub enum SettingsError {
     #[error(transparent)]
     Toml(#[from] TomlError),
     #[error("{}: {error}", .path.display())]
+    #[non_exhaustive]
     Io { path: PathBuf, error: io::Error },
     #[error("{} was written by a newer Zizou (format {format}); upgrade to use it", .path.display())]
+    #[non_exhaustive]
     Newer { path: PathBuf, format: u32 },
     #[error("{name}: {problem}")]
+    #[non_exhaustive]
     Variable { name: &'static str, problem: String },
     #[error(transparent)]
     Provider(#[from] SetupError),
@@ -134,7 +138,9 @@ impl Settings {
 
         let mut surroundings = Surroundings::default();
         surroundings.variables = variables.0.clone();
-        for name in providers.all().iter().flat_map(Provider::key_variables) {
+        let mcp_variables = || user.mcp.values().filter_map(mcp::Entry::key_variable);
+        let mcp_keys = mcp_variables().filter_map(|name| variables.text(name)).map(|key| Key::new(&key)).collect();
+        for name in providers.all().iter().flat_map(Provider::key_variables).chain(mcp_variables()) {
             surroundings.variables.remove(OsStr::new(name));
         }
         surroundings.home = variables.folder("HOME").map(|home| real(&home));
@@ -156,8 +162,13 @@ impl Settings {
             allow: user.allow,
             mcp: user.mcp.into_iter().map(|(name, entry)| entry.server(name, |key| variables.text(key))).collect(),
             max_cost: None,
-            journal: variables.parsed("ZIZOU_DEBUG")?.unwrap_or_default(),
+            journal: match variables.text("ZIZOU_DEBUG").as_deref().map(str::trim) {
+                Some("0") => JournalLevel::Off,
+                Some("1") => JournalLevel::Events,
+                _ => variables.parsed("ZIZOU_DEBUG")?.unwrap_or_default(),
+            },
             surroundings,
+            mcp_keys,
         })
     }
 
@@ -190,7 +201,7 @@ impl Settings {
             _ => None,
         };
         let reasoning = self.reasoning.unwrap_or_else(|| name.effort().unwrap_or_default().reasoning());
-        Ok(Lineup { main, fast, reasoning, name: Some(name) })
+        Ok(Lineup { chosen: Some((name, main.info().id.clone())), main, fast, reasoning })
     }
 
     /// Has the provider check `key`, then stores it where only the user can read it, and uses it.
@@ -205,7 +216,7 @@ impl Settings {
 
     /// Every key that is known.
     pub fn keys(&self) -> Vec<Key> {
-        self.providers.all().iter().filter_map(Provider::key).cloned().collect()
+        self.providers.all().iter().filter_map(Provider::key).chain(&self.mcp_keys).cloned().collect()
     }
 
     /// The record of all past spend.

@@ -101,9 +101,10 @@ pub(super) async fn build_step(
         true => watch.changes = harness.dispatcher.workspace.tracker().resume_step(title),
         false => harness.dispatcher.workspace.tracker().begin_step(title),
     }
-    let finish = build_and_repair(harness, thread, task, &mut watch).await?;
-    harness.reporter.emit(Event::StepFinished { id: id.clone(), status: finish.status() });
-    Ok((finish, watch.changes.files().count()))
+    let finish = build_and_repair(harness, thread, task, &mut watch).await;
+    let status = finish.as_ref().map_or(StepStatus::Failed, Finish::status);
+    harness.reporter.emit(Event::StepFinished { id: id.clone(), status });
+    Ok((finish?, watch.changes.files().count()))
 }
 
 async fn build_and_repair(

@@ -112,11 +112,8 @@ fn newly_broken(workspace: &Workspace, changes: &ChangeSet) -> Option<String> {
 fn evidence(harness: &Harness, task: &Task, thread: &Thread, watch: &Watch, answer: &str, findings: &str) -> String {
     let files = harness.dispatcher.describe(&watch.changes);
     let room = harness.models.bytes_in(3).min(MAX_DIFF_BYTES);
-    let workspace = &harness.dispatcher.workspace;
-    let diffs = files.iter().map(|file| match workspace.is_private(&workspace.root().join(&file.path)) {
-        true => format!("{file}\n(a likely secret, so not shown)\n"),
-        false => format!("{file}\n{}", clip::middle(&file.diff, (room / files.len()).max(MAX_QUOTED_BYTES))),
-    });
+    let room_for_each = (room / files.len().max(1)).max(MAX_QUOTED_BYTES);
+    let diffs = files.iter().map(|file| format!("{file}\n{}", clip::middle(&file.diff, room_for_each)));
     let diff = if files.is_empty() { "No file changed.\n".to_owned() } else { diffs.collect() };
     let step = match &task.step {
         Some(step) => format!("{step}\n(This is one step of a plan for: {}){}", task.request, thread.amendments()),

@@ -1,4 +1,4 @@
-use zizou_agent::{Escalation, Route};
+use zizou_agent::{Escalation, Route, StepStatus};
 
 use crate::*;
 
@@ -147,7 +147,8 @@ async fn a_refused_write_is_not_hidden_by_another_in_the_same_reply() {
 #[tokio::test]
 async fn silence_is_asked_about_once_and_is_no_success() {
     let model = building([Reply::text(""), Reply::text("")]);
-    assert_eq!(one_turn(unattended(&Folder::empty(), &model), "Go").await.status, Status::Limit);
+    let outcome = one_turn(unattended(&Folder::empty(), &model), "Go").await;
+    assert_eq!((outcome.status, outcome.steps[0].status), (Status::Limit, StepStatus::Failed));
     assert!(requests(&model, Stage::Build)[1].last().contains("empty"));
 }
 
@@ -157,4 +158,12 @@ async fn polling_between_sleeps_is_never_blocked() {
     let model = building(rounds.chain([done()]));
     assert_eq!(one_turn(unattended(&Folder::empty(), &model), "Go").await.text, "Done.");
     assert!(requests(&model, Stage::Build).iter().all(|request| !request.last().contains("BLOCKED")));
+}
+
+#[tokio::test]
+async fn a_change_to_a_secret_is_reported_without_its_text() {
+    let (folder, model) = (Folder::with(&[(".env", "TOKEN=hunter2\n")]), building([run("echo A=1 >> .e*"), done()]));
+    let (outcome, events) = turn(&mut unattended(&folder, &model).build().unwrap(), "Go").await;
+    assert_eq!(outcome.files[0].to_string(), "modified .env (+1 -0)");
+    assert!(!format!("{outcome:?} {events:?} {:?}", model.requests()).contains("hunter2"));
 }

@@ -28,7 +28,7 @@ async fn a_cancelled_turn_leaves_every_call_answered() {
 #[tokio::test]
 async fn a_cap_stops_the_next_call_and_needs_a_price() {
     let (folder, cap) = (Folder::empty(), || Ledger::new().with_cap(Some("0.5".parse().unwrap())));
-    let costly = run("ls").using(Tokens { input: 1_000_000, ..Tokens::default() });
+    let costly = run("ls").using(Tokens::new(1_000_000, 0));
     let model =
         building([costly, done()]).with_info(|info| info.tariff = Some(Tariff::flat(Price::new(1.into(), 1.into()))));
     let outcome = one_turn(unattended(&folder, &model).ledger(cap()), "Go").await;

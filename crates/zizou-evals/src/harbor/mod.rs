@@ -83,7 +83,7 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
     for (path, solved) in &task.solution {
         match solved {
             Solved::Text(text) => path.write(&solution, text).at(&solution)?,
-            Solved::Deleted(_) => deleted.push(path.clone()),
+            Solved::Deleted => deleted.push(path.clone()),
         }
     }
 
@@ -95,7 +95,7 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
     write("task.toml", &settings(task), 0o644)?;
     write("environment/Dockerfile", &dockerfile(task), 0o644)?;
     write("solution/solve.sh", &script::solve(&deleted), 0o755)?;
-    write("tests/before.txt", &script::manifest(&workspace), 0o644)?;
+    write("tests/before.txt", &script::manifest(&workspace).at(&workspace)?, 0o644)?;
     write("tests/inline_tests.awk", include_str!("inline_tests.awk"), 0o644)?;
     write("tests/test.sh", &script::test(task), 0o755)
 }

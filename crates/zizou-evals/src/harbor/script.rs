@@ -1,12 +1,14 @@
 //! A task's solution and assertions, as shell scripts that run in its workspace.
 
+use std::io;
 use std::path::Path;
-
-use zizou_agent::journal::walker;
+use std::process::Command;
 
 use crate::Task;
 use crate::mining::{RUNNER_FOLDERS, TEST_SETTINGS};
 use crate::task::{Assertion, InsidePath};
+
+const FILES_PER_COMMAND: usize = 500;
 
 const OPENING: &str = "#!/bin/bash\nhere=$(cd \"$(dirname \"$0\")\" && pwd)\n";
 
@@ -98,16 +100,17 @@ fn check(assertion: &Assertion) -> String {
 }
 
 /// Each file's checksum, size and path, as `cksum` prints them.
-pub(super) fn manifest(workspace: &Path) -> String {
-    let mut walk = walker(workspace, |_| true);
-    let files = walk
-        .standard_filters(false)
-        .build()
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    let paths: Vec<_> = files.filter_map(|file| Some(file.path().strip_prefix(workspace).ok()?.to_owned())).collect();
-    let sums = |paths: &[std::path::PathBuf]| {
-        std::process::Command::new("cksum").arg("--").args(paths).current_dir(workspace).output()
-    };
-    paths.chunks(500).flat_map(sums).map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).collect()
+pub(super) fn manifest(workspace: &Path) -> io::Result<String> {
+    let mut files = InsidePath::all_under(workspace);
+    files.retain(|path| !workspace.join(path.as_path()).is_symlink());
+    let mut manifest = String::new();
+    for batch in files.chunks(FILES_PER_COMMAND) {
+        let paths = batch.iter().map(InsidePath::as_path);
+        let sums = Command::new("cksum").arg("--").args(paths).current_dir(workspace).output()?;
+        if !sums.status.success() {
+            return Err(io::Error::other(format!("cksum failed: {}", String::from_utf8_lossy(&sums.stderr))));
+        }
+        manifest += &String::from_utf8_lossy(&sums.stdout);
+    }
+    Ok(manifest)
 }

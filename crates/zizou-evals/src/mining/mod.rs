@@ -1,8 +1,10 @@
 //! Tasks made from a repository's own history.
 
 mod history;
+pub(crate) mod inline_tests;
 mod prompt;
 mod prose;
+mod restore;
 mod roles;
 mod test_command;
 
@@ -14,10 +16,10 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use history::{Candidate, Commit};
-pub(crate) use roles::{RUNNER_FOLDERS, Role, TEST_SETTINGS, inline_tests, restore_tests};
+pub(crate) use restore::restore_tests;
+pub(crate) use roles::{RUNNER_FOLDERS, Role, TEST_SETTINGS};
 use serde::{Deserialize, Serialize};
 use zizou_agent::journal::project_folder;
-use zizou_agent::providers::named;
 
 use crate::error::At;
 use crate::git::Repository;
@@ -30,6 +32,7 @@ const FORMAT: u32 = 1;
 const VERDICTS: &str = ".mined.jsonl";
 const MINED_TAG: &str = "mined";
 const TERSE_TAG: &str = "terse";
+const DEFAULT_TIMEOUT: NonZeroU32 = NonZeroU32::new(300).unwrap();
 
 /// Looks for commits whose tests fail before the change and pass after it, twice.
 #[derive(Clone, Debug)]
@@ -43,9 +46,10 @@ pub struct Miner {
 }
 
 /// Why a commit did not become a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "their names in words say it")]
+#[allow(missing_docs, reason = "their `Display` says it")]
 pub enum Dropped {
     Merge,
     NoParent,
@@ -59,19 +63,24 @@ pub enum Dropped {
     TimedOut,
     Deleted,
 }
-named!(Dropped {
-    Merge => "a merge",
-    NoParent => "has no parent here",
-    NotSourceAndTests => "did not change source and tests together",
-    Submodule => "moved a submodule",
-    TooLarge => "too large for one prompt",
-    NoDescription => "its message says too little",
-    PassedBefore => "its tests passed before the change",
-    FailedAfter => "its tests failed after the change",
-    Flaky => "its tests gave different results",
-    TimedOut => "its tests ran out of time",
-    Deleted => "its task was deleted; use another folder to start afresh",
-});
+
+impl fmt::Display for Dropped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Merge => "a merge",
+            Self::NoParent => "has no parent here",
+            Self::NotSourceAndTests => "did not change source and tests together",
+            Self::Submodule => "moved a submodule",
+            Self::TooLarge => "too large for one prompt",
+            Self::NoDescription => "its message says too little",
+            Self::PassedBefore => "its tests passed before the change",
+            Self::FailedAfter => "its tests failed after the change",
+            Self::Flaky => "its tests gave different results",
+            Self::TimedOut => "its tests ran out of time",
+            Self::Deleted => "its task was deleted; use another folder to start afresh",
+        })
+    }
+}
 
 /// What mining has come to so far.
 #[derive(Clone, Debug, Default)]
@@ -129,7 +138,7 @@ struct Verdict {
 impl Miner {
     /// Keeps up to 20 tasks, in `.zizou/evals/mined`, with the detected test command.
     pub fn new(project: Project) -> Self {
-        Self { project, test_command: None, limit: 20, folder: None, timeout: Budget::default().max_seconds }
+        Self { project, test_command: None, limit: 20, folder: None, timeout: DEFAULT_TIMEOUT }
     }
 
     /// Runs the tests with this command.
@@ -176,7 +185,7 @@ impl Miner {
             let dropped = match drafted {
                 Err(dropped) => Some(dropped),
                 Ok((task, command)) => match known.get(&(commit.id.clone(), command.clone())) {
-                    Some(None) if mined.folder.join(format!("{}.toml", task.id())).exists() => None,
+                    Some(None) if task.path_in(&mined.folder).exists() => None,
                     Some(None) => Some(Dropped::Deleted),
                     Some(Some(dropped)) if *dropped != Dropped::FailedAfter || mined.kept > 0 => Some(*dropped),
                     // While nothing has worked, the cause may be a dependency that has been installed since.
@@ -248,10 +257,7 @@ impl Miner {
                 None => {}
             }
         }
-        // The user may have edited its prompt.
-        if !mined.folder.join(format!("{}.toml", task.id())).exists() {
-            task.write(&mined.folder)?;
-        }
+        task.write_if_absent(&mined.folder)?;
         Ok(None)
     }
 }

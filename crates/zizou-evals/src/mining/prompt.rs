@@ -102,8 +102,10 @@ fn tidy(text: &str) -> String {
 }
 
 fn is_release_notes(path: &Path) -> bool {
+    let is_prose =
+        path.extension().is_none_or(|extension| ["md", "rst", "txt"].iter().any(|prose| extension == *prose));
     let path = path.to_string_lossy().to_lowercase();
-    RELEASE_NOTES.iter().any(|word| path.contains(word))
+    is_prose && path.split(['/', '.']).any(|part| RELEASE_NOTES.iter().any(|word| part.starts_with(word)))
 }
 
 /// The files and signatures that the change brought and that the new tests name.

@@ -22,7 +22,7 @@ impl Report {
             let differences = [
                 (report.tasks != first.tasks, "different tasks"),
                 (models(&report) != models(&first), "different models"),
-                (report.setups != first.setups, "different reasoning levels or budgets"),
+                (report.setups != first.setups, "different reasoning levels, budgets or agent commands"),
                 (report.repeat != first.repeat, "different repeats"),
                 (Some(shard.of) != count, "different numbers of shards"),
             ];

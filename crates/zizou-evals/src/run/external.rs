@@ -9,6 +9,7 @@ use crate::error::At;
 use crate::site::Site;
 use crate::{Category, EvalError, Task};
 
+const PLACEHOLDER: &str = "{prompt}";
 const VARIABLE: &str = "ZIZOU_PROMPT";
 /// What a shell exits with when it cannot find or start a program.
 const NOT_STARTED: [i32; 2] = [126, 127];
@@ -29,7 +30,7 @@ pub(super) async fn drive(
         }
     }
     // It may keep settings and history anywhere in its home folder, but cannot see the project.
-    surroundings.added.extend(surroundings.home.clone());
+    surroundings.writable.extend(surroundings.home.clone());
 
     let patience = Duration::from_secs(task.budget.max_seconds.get().into());
     let shell = Shell::new(&site.root, surroundings);
@@ -56,7 +57,38 @@ pub(super) async fn drive(
 /// The prompt reaches the command through a variable, so that no shell ever reads it as code.
 fn with_prompt(command: &str) -> String {
     let reference = format!("\"${VARIABLE}\"");
-    let forms = ["'{prompt}'", "\"{prompt}\"", "{prompt}"];
-    let command = forms.iter().fold(command.to_owned(), |command, form| command.replace(form, &reference));
+    let command = filled_in(command, &reference);
     if command.contains(VARIABLE) { command } else { format!("{command} {reference}") }
+}
+
+fn filled_in(command: &str, quoted: &str) -> String {
+    let forms = ["'{prompt}'", "\"{prompt}\"", PLACEHOLDER];
+    forms.iter().fold(command.to_owned(), |command, form| command.replace(form, quoted))
+}
+
+/// Inside a longer quoted text, the prompt would be lost, split into words, or read as code.
+pub(super) fn check_quoting(command: &str) -> Result<(), EvalError> {
+    let meant = shlex::split(command).map(|words| words.iter().map(|word| word.replace(PLACEHOLDER, "a b")).collect());
+    if shlex::split(&filled_in(command, "\"a b\"")) == meant {
+        return Ok(());
+    }
+    Err(EvalError::Unfit(format!(
+        "{PLACEHOLDER} cannot stand inside a longer quoted text; write ${VARIABLE} between double quotes there"
+    )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_prompt_must_not_be_inside_longer_quotes() {
+        for command in ["agent {prompt}", "agent '{prompt}' -y", "agent --say={prompt}", "agent \"Do: $ZIZOU_PROMPT\""]
+        {
+            assert!(check_quoting(command).is_ok(), "{command}");
+        }
+        for command in ["agent 'Do: {prompt}'", "sh -c \"agent {prompt}\""] {
+            assert!(check_quoting(command).is_err(), "{command}");
+        }
+    }
 }

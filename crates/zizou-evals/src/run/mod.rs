@@ -60,10 +60,20 @@ impl Contestant {
     }
 
     /// What else decides its results, in words.
-    pub(crate) fn setup(&self, settings: &Settings) -> Option<String> {
-        let Kind::Model(lineup) = &self.kind else { return None };
+    pub(crate) fn setup(&self, settings: &Settings) -> String {
         let window = settings.window.map(|tokens| format!(", window {tokens}")).unwrap_or_default();
-        Some(format!("reasoning {}, context {}{window}", lineup.reasoning, settings.budget))
+        match &self.kind {
+            Kind::Model(lineup) => format!("reasoning {}, context {}{window}", lineup.reasoning, settings.budget),
+            // The command itself may hold a key.
+            Kind::Command(command) => format!("command {:.8}", blake3::hash(command.as_bytes()).to_hex().as_str()),
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), EvalError> {
+        match &self.kind {
+            Kind::Model(_) => Ok(()),
+            Kind::Command(command) => external::check_quoting(command),
+        }
     }
 }
 

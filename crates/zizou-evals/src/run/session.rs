@@ -22,10 +22,10 @@ pub(super) async fn drive(
     let settings = arena.project.settings();
     let builder = Agent::builder(&site.root).lineup(lineup.clone()).mode(task.mode).ledger(arena.ledger.clone());
     let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(site.surroundings.clone());
-    let builder = builder.journal(JournalLevel::Prompts, Some(site.aside().to_owned())).redact(settings.keys());
-    let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::window);
+    let builder = builder.journal(JournalLevel::Prompts).journal_folder(site.aside()).redact(settings.keys());
+    let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::output_window);
     let mut session = builder.build().map_err(|error| EvalError::Unfit(error.to_string()))?;
-    attempt.journal = session.journal();
+    attempt.journal = session.journal_path();
 
     let remote = session.remote();
     let mut turn = session.prompt(&task.prompt);

@@ -122,14 +122,14 @@ impl Runner {
         stop: impl Future<Output = ()>,
         mut observe: impl FnMut(Progress<'_>),
     ) -> Result<Report, EvalError> {
+        contestants.iter().try_for_each(Contestant::check)?;
         let arena = Arc::new(self.arena(suite, contestants)?);
         let (tasks, skipped) = runnable(suite, contestants, &arena.grounds)?;
         let mut slots = self.schedule(&tasks, contestants)?;
         let mut report = Report::new(self.project.commit(), suite, &tasks, contestants, self.repeat);
         (report.shard, report.skipped) = (self.shard, skipped);
-        let setup =
-            |contestant: &Contestant| Some((contestant.name.clone(), contestant.setup(self.project.settings())?));
-        report.setups = contestants.iter().filter_map(setup).collect();
+        let setup = |contestant: &Contestant| (contestant.name.clone(), contestant.setup(self.project.settings()));
+        report.setups = contestants.iter().map(setup).collect();
 
         let (mut checkpoint, earlier) = Checkpoint::open(&self.project, &report, self.resume)?;
         let graded: HashSet<_> = earlier.iter().filter(|run| !run.lost).map(Run::identity).collect();

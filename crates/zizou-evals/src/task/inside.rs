@@ -7,6 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use zizou_agent::journal::walker;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "PathBuf")]
@@ -29,6 +30,13 @@ impl TryFrom<PathBuf> for InsidePath {
 }
 
 impl InsidePath {
+    /// Every file and link under `root`, ignored ones too.
+    pub(crate) fn all_under(root: &Path) -> Vec<Self> {
+        let entries = walker(root, |_| true).standard_filters(false).build().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+        files.filter_map(|file| file.path().strip_prefix(root).ok()?.to_owned().try_into().ok()).collect()
+    }
+
     pub(crate) fn as_path(&self) -> &Path {
         &self.0
     }

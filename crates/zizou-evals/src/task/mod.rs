@@ -104,10 +104,31 @@ pub(crate) struct Source {
 
 /// A file in a solution: its text, or `false` for one that is deleted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(untagged, expecting = "the file's text, or false to delete it")]
+#[serde(try_from = "toml::Value", into = "toml::Value")]
 pub(crate) enum Solved {
     Text(String),
-    Deleted(bool),
+    Deleted,
+}
+
+impl TryFrom<toml::Value> for Solved {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        match value {
+            toml::Value::String(text) => Ok(Self::Text(text)),
+            toml::Value::Boolean(false) => Ok(Self::Deleted),
+            _ => Err("expected the file's text, or false to delete it"),
+        }
+    }
+}
+
+impl From<Solved> for toml::Value {
+    fn from(solved: Solved) -> Self {
+        match solved {
+            Solved::Text(text) => text.into(),
+            Solved::Deleted => false.into(),
+        }
+    }
 }
 
 /// What a solution says, besides the files that it writes.
@@ -174,9 +195,16 @@ impl Task {
         Ok(task)
     }
 
-    /// Writes the task into `folder`, and returns its path.
-    pub(crate) fn write(&self, folder: &Path) -> Result<PathBuf, EvalError> {
-        let path = folder.join(format!("{}.toml", self.id()));
+    pub(crate) fn path_in(&self, folder: &Path) -> PathBuf {
+        folder.join(format!("{}.toml", self.id()))
+    }
+
+    /// Writes the task into `folder`, and returns its path. A file that is there may have been edited, so it stays.
+    pub(crate) fn write_if_absent(&self, folder: &Path) -> Result<PathBuf, EvalError> {
+        let path = self.path_in(folder);
+        if path.exists() {
+            return Ok(path);
+        }
         let text = toml::to_string_pretty(self).map_err(std::io::Error::other).at(&path)?;
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)?;
         Ok(path)

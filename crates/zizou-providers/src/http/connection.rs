@@ -145,7 +145,11 @@ impl Connection {
     }
 
     fn url(&self, path: &str) -> String {
-        format!("{}{path}", self.base.as_str().trim_end_matches('/'))
+        let address = format!("{}{path}", self.base[..url::Position::AfterPath].trim_end_matches('/'));
+        match self.base.query() {
+            Some(query) => format!("{address}{}{query}", if path.contains('?') { '&' } else { '?' }),
+            None => address,
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::{ErrorKind, ModelError};
 
 const MAX_MESSAGE_CHARS: usize = 1_200;
+const MAX_EXCERPT_WORDS: usize = 40;
 
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
@@ -144,13 +145,9 @@ fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
 }
 
-/// The words of a body that is not JSON, such as a gateway's HTML page.
+/// The start of a body that is not JSON, such as a gateway's page, on one line.
 pub(super) fn excerpt(body: &[u8]) -> String {
-    let text = String::from_utf8_lossy(body);
-    let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
-    let text = title.map_or(&*text, |(title, _)| title);
-    let outside_tags = text.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, after)| after));
-    outside_tags.flat_map(str::split_whitespace).take(60).collect::<Vec<_>>().join(" ")
+    String::from_utf8_lossy(body).split_whitespace().take(MAX_EXCERPT_WORDS).collect::<Vec<_>>().join(" ")
 }
 
 /// Keeps both ends of a long message, since the fix comes last.
@@ -211,8 +208,8 @@ mod tests {
     }
 
     #[test]
-    fn an_html_page_becomes_its_words() {
-        let error = from_response(502, &HeaderMap::new(), b"<html><body><h1>Bad\n gateway</h1></body></html>");
-        assert_eq!((error.kind, error.message.as_str()), (Overloaded, "HTTP 502 Bad gateway"));
+    fn a_body_that_is_not_json_is_quoted_on_one_line() {
+        let error = from_response(502, &HeaderMap::new(), b"<h1>Bad\n gateway</h1>");
+        assert_eq!((error.kind, error.message.as_str()), (Overloaded, "HTTP 502 <h1>Bad gateway</h1>"));
     }
 }

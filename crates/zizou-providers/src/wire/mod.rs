@@ -140,7 +140,11 @@ fn split_prompt(prompt: &Value, cache_read: &Value, cache_write: &Value, output:
     let prompt = prompt.as_u64().filter(|count| *count > 0)?;
     let cache_read = cache_read.as_u64().unwrap_or(0).min(prompt);
     let cache_write = cache_write.as_u64().unwrap_or(0).min(prompt - cache_read);
-    Some(Tokens { input: prompt - cache_read - cache_write, cache_read, cache_write, output })
+    Some(
+        Tokens::new(prompt - cache_read - cache_write, output)
+            .with_cache_read(cache_read)
+            .with_cache_write(cache_write),
+    )
 }
 
 fn ended_early() -> ModelError {

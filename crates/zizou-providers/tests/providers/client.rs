@@ -85,13 +85,16 @@ async fn a_reply_too_long_for_any_window_is_an_error() {
 
 #[tokio::test]
 async fn the_cap_stops_the_next_call_and_refuses_an_unpriced_model() {
-    let costly = Reply::text("Hi.").using(Tokens { input: 1_000_000, ..Tokens::default() });
+    let costly = Reply::text("Hi.").using(Tokens::new(1_000_000, 0));
     let model =
         scripted([Ok(costly)]).with_info(|info| info.tariff = Some(Tariff::flat(Price::new(2.into(), 2.into()))));
     let client = Client::new(Ledger::new().with_cap(Some(1.into())));
     assert!(call(&client, &model).await.0.is_ok());
     assert!(matches!(call(&client, &model).await.0, Err(CallError::Cap(_))));
-    assert!(matches!(call(&client, &model.with_info(|info| info.tariff = None)).await.0, Err(CallError::Unpriced(_))));
+    assert!(matches!(
+        call(&client, &model.with_info(|info| info.tariff = None)).await.0,
+        Err(CallError::Uncappable(_))
+    ));
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ async fn any_split_of_the_bytes_gives_the_same_reply_and_bill() {
             let calls: Vec<_> = said.calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
             assert_eq!((said.text.as_str(), calls), ("Déjà 世", two_calls().calls), "{provider}");
             assert_ne!(said.calls[0].id, said.calls[1].id, "{provider}");
-            assert_eq!(usage.tokens, Tokens { input: 100, cache_read: 900, cache_write: 0, output: 50 }, "{provider}");
+            assert_eq!(usage.tokens, Tokens::new(100, 50).with_cache_read(900), "{provider}");
             assert_eq!(usage.cost, Cost::Exact(Decimal::new(29, 4)), "{provider}");
         }
         assert_eq!(server.received()[0].header("x-zizou-stage"), "build");
@@ -60,7 +60,7 @@ async fn reasoning_goes_back_to_its_own_provider_and_no_other() {
 async fn an_image_is_sent() {
     for (provider, format) in PROVIDERS {
         let server = Server::scripted([Said::text("A dot.").answer(format)]);
-        let image = Part::Image { media_type: "image/png".into(), data: "UElYRUw=".into() };
+        let image = Part::image("image/png", "UElYRUw=");
         ask(&model(&server, provider).await, &[Message::User(vec![image])]).await.0.unwrap();
         assert!(server.received()[0].contains("UElYRUw="), "{provider}");
     }

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use zizou_journal::FileChange;
 
 use super::Rewrite;
-use super::splice::{Miss, nearest_lines, splice};
+use super::nearest::nearest_lines;
+use super::splice::{Miss, splice};
 use super::text::{Text, plain};
+use crate::seen::Knowledge;
 use crate::tool::{parse, path_argument};
-use crate::workspace::Knowledge;
 use crate::{Access, Context, Tool, ToolError, Workspace};
 
 pub(crate) struct EditFile;
@@ -53,8 +54,9 @@ impl Tool for EditFile {
         let workspace = &context.workspace;
         let (rewrite, report) = plan(&parse(&arguments)?, workspace)?;
         rewrite.apply(workspace)?;
-        if workspace.knowledge(&rewrite.real, rewrite.before.as_deref().unwrap_or_default()) == Knowledge::Whole {
-            workspace.note_whole(&rewrite.real, &rewrite.after);
+        if workspace.seen().knowledge(&rewrite.real, rewrite.before.as_deref().unwrap_or_default()) == Knowledge::Whole
+        {
+            workspace.seen().note_whole(&rewrite.real, &rewrite.after);
         }
         Ok(report)
     }

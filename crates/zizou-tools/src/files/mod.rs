@@ -3,7 +3,9 @@
 mod delete;
 mod edit;
 mod guards;
+mod nearest;
 mod read;
+mod reindent;
 mod splice;
 pub(crate) mod text;
 mod write;

@@ -63,19 +63,25 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
             end += 1;
         } else if page.is_empty() {
             let start = &line[..line.floor_char_boundary(context.max_output / 4)];
+            context.workspace.seen().note_page(&real, &bytes, first..end, total);
+            let (number, length) = (end + 1, line.len());
             return Ok(format!(
-                "{start}\n[line {} of {total} is {} bytes long; this is its start]",
-                end + 1,
-                line.len()
+                "{start}\n[line {number} of {total} is {length} bytes long, and this is its start; \
+                 the file can be changed only with editFile or runBash{}]",
+                onward(number, total)
             ));
         } else {
             break;
         }
     }
-    context.workspace.note_page(&real, &bytes, first..end, total);
+    context.workspace.seen().note_page(&real, &bytes, first..end, total);
     if end - first < total {
-        let onward = if end < total { format!("; go on with offset={}", end + 1) } else { String::new() };
-        page = format!("{}\n[lines {}-{end} of {total}{onward}]", page.strip_suffix('\n').unwrap_or(&page), first + 1);
+        let (lines, onward) = (page.strip_suffix('\n').unwrap_or(&page), onward(end, total));
+        page = format!("{lines}\n[lines {}-{end} of {total}{onward}]", first + 1);
     }
     Ok(page)
+}
+
+fn onward(last_shown: usize, total: usize) -> String {
+    if last_shown < total { format!("; go on with offset={}", last_shown + 1) } else { String::new() }
 }

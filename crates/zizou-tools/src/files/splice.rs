@@ -5,11 +5,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use regex::bytes::{Match, Regex};
 
+use super::reindent::reindented;
 use super::text::Text;
-
-const MAX_NEAREST_LINES: usize = 30;
-/// Only this much of a line is compared or shown when looking for the nearest ones.
-const MAX_LINE_BYTES: usize = 300;
 
 /// How many places are enough to show that a match is ambiguous.
 const MAX_SHOWN_PLACES: usize = 5;
@@ -112,16 +109,23 @@ fn pattern_of(old: &str, lines: &[&str]) -> Option<Regex> {
 
 /// The lines of both, less the blank ones around `old` and as many around `new`.
 fn without_shared_margins<'t>(old: &'t str, new: &'t str) -> (Vec<&'t str>, Vec<&'t str>) {
-    let is_blank = |line: &&&str| line.trim().is_empty();
-    let (mut old, mut new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-    for _side in 0..2 {
-        let margin = old.iter().rev().take_while(is_blank).count();
-        old.truncate(old.len() - margin);
-        new.truncate(new.len() - new.iter().rev().take(margin).take_while(is_blank).count());
-        old.reverse();
-        new.reverse();
+    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let (mut old, mut new) = (old.as_slice(), new.as_slice());
+    while let Some(rest) = without_last_blank(old) {
+        (old, new) = (rest, without_last_blank(new).unwrap_or(new));
     }
-    (old, new)
+    while let Some(rest) = without_first_blank(old) {
+        (old, new) = (rest, without_first_blank(new).unwrap_or(new));
+    }
+    (old.to_vec(), new.to_vec())
+}
+
+fn without_first_blank<'l, 't>(lines: &'l [&'t str]) -> Option<&'l [&'t str]> {
+    lines.split_first().filter(|(first, _)| first.trim().is_empty()).map(|(_, rest)| rest)
+}
+
+fn without_last_blank<'l, 't>(lines: &'l [&'t str]) -> Option<&'l [&'t str]> {
+    lines.split_last().filter(|(last, _)| last.trim().is_empty()).map(|(_, rest)| rest)
 }
 
 /// The lines' words, with a line break around each line, and where those breaks are.
@@ -133,61 +137,6 @@ fn squeezed<'l>(lines: impl Iterator<Item = &'l [u8]>) -> (Vec<u8>, Vec<usize>) 
         text.push(b'\n');
     }
     (text, breaks)
-}
-
-/// `new` with the file's own indentation, learnt from how `old` differs from what it matched.
-fn reindented(new: &[&str], old: &[&str], matched: &[&[u8]]) -> String {
-    let real: Vec<_> = matched.iter().map(|line| line.to_str_lossy()).collect();
-    let pairs = old.iter().zip(&real).filter(|(sent, _)| !sent.trim().is_empty());
-    let mut levels: Vec<_> = pairs.map(|(sent, real)| (indent(sent), indent(real))).collect();
-    levels.sort_by_key(|(sent, _)| sent.len());
-    levels.dedup_by_key(|(sent, _)| *sent);
-
-    let (shallowest, deepest) = (levels[0], levels[levels.len() - 1]);
-    let growth = |from: &str, to: &str| to.len().saturating_sub(from.len());
-    let (sent_step, real_step) = match (growth(shallowest.0, deepest.0), growth(shallowest.1, deepest.1)) {
-        (sent @ 1.., real @ 1..) => (sent, real),
-        _ if deepest.1.contains('\t') && deepest.0.contains(' ') => (deepest.0.len(), deepest.1.len()),
-        _ => (1, 1),
-    };
-    let unit = if deepest.1.contains('\t') { "\t" } else { " " };
-
-    let lines = new.iter().enumerate().map(|(index, line)| {
-        if old.get(index) == Some(line) {
-            return real[index].trim_end_matches('\n').to_owned();
-        }
-        if line.trim().is_empty() {
-            return String::new();
-        }
-        let sent = indent(line);
-        let (from, to) = levels.iter().rfind(|(level, _)| level.len() <= sent.len()).unwrap_or(&shallowest);
-        let deeper = (growth(from, sent) * real_step).div_ceil(sent_step);
-        let shallower = (growth(sent, from) * real_step).div_ceil(sent_step);
-        format!("{}{}{}", &to[..to.len().saturating_sub(shallower)], unit.repeat(deeper), &line[sent.len()..])
-    });
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-fn indent(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
-}
-
-/// The real lines that look most like `old`, under a heading that says which they are.
-pub(super) fn nearest_lines(plain: &[u8], old: &str) -> String {
-    let clip = |line: &[u8]| line[..line.len().min(MAX_LINE_BYTES)].to_str_lossy().into_owned();
-    let lines: Vec<_> = plain.lines().collect();
-    let Some((offset, telling)) = old.lines().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
-        return String::new();
-    };
-    let telling = clip(telling.as_bytes());
-    let likeness = lines.iter().map(|line| strsim::sorensen_dice(&clip(line), &telling));
-    let Some((best, _)) = likeness.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)) else {
-        return "The file is empty.".to_owned();
-    };
-    let first = best.saturating_sub(offset.min(MAX_NEAREST_LINES / 2) + 2);
-    let end = lines.len().min(first + (old.lines().count() + 4).min(MAX_NEAREST_LINES));
-    let shown: Vec<_> = lines[first..end].iter().map(|line| clip(line)).collect();
-    format!("The nearest lines are {}-{end}:\n{}", first + 1, shown.join("\n"))
 }
 
 #[cfg(test)]
@@ -254,15 +203,6 @@ mod tests {
         assert_eq!(edit(b"x=1\nx=1\n", "x=1", "x=2"), Err(Miss::Ambiguous(vec![1, 2])));
         assert_eq!(edit(b"aaa", "aa", "b"), Err(Miss::Ambiguous(vec![1, 1])));
         assert_eq!(edit(b"f(a  b)\ng(a\tb)\n", "a b", "c"), Err(Miss::Ambiguous(vec![1, 2])));
-    }
-
-    #[test]
-    fn a_miss_shows_the_real_lines() {
-        let file = format!("{}let total = price * rate;\n{}", "other\n".repeat(50), "other\n".repeat(50));
-        assert_eq!(
-            nearest_lines(file.as_bytes(), "let total = cost * rate;"),
-            "The nearest lines are 49-53:\nother\nother\nlet total = price * rate;\nother\nother"
-        );
     }
 
     fn bytes() -> impl Strategy<Value = Vec<u8>> {

@@ -7,8 +7,8 @@ use zizou_journal::FileChange;
 
 use super::text::{Text, plain};
 use super::{Rewrite, guards};
+use crate::seen::Knowledge;
 use crate::tool::{parse, path_argument};
-use crate::workspace::Knowledge;
 use crate::{Access, Context, Tool, ToolError, Workspace};
 
 pub(crate) struct WriteFile;
@@ -46,7 +46,7 @@ impl Tool for WriteFile {
         let workspace = &context.workspace;
         let rewrite = plan(parse(&arguments)?, workspace)?;
         rewrite.apply(workspace)?;
-        workspace.note_whole(&rewrite.real, &rewrite.after);
+        workspace.seen().note_whole(&rewrite.real, &rewrite.after);
 
         let name = workspace.name(&rewrite.real).display();
         Ok(match (&rewrite.before, guards::twin(&rewrite.real)) {
@@ -69,7 +69,8 @@ fn plan(Arguments { path, content }: Arguments, workspace: &Workspace) -> Result
     }
     let before = workspace.read(&real)?;
     let (text, new, name) = (Text::of(&before, &path)?, plain(&content), path.display());
-    let refusal = match workspace.knowledge(&real, &before) {
+    let knowledge = workspace.seen().knowledge(&real, &before);
+    let refusal = match knowledge {
         _ if before.is_empty() => None,
         Knowledge::Nothing => Some(format!("NOT_READ: {name} exists; read it first, or use editFile")),
         Knowledge::Part => Some(format!("NOT_READ: you have seen only part of {name}; read the rest, or use editFile")),

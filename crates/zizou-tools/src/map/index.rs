@@ -15,7 +15,7 @@ use crate::definitions;
 use crate::syntax::{Language, MAX_PARSED_BYTES};
 
 /// The format version is in the name. It is only a cache, so another version starts afresh.
-const CACHE: &str = "index-1";
+const CACHE: &str = if cfg!(feature = "grammars") { "index-1" } else { "names-1" };
 /// Fewer files are parsed again faster than a cache is worth keeping.
 const WORTH_CACHING: usize = 20;
 /// Minified code has lines longer than this on average.

@@ -5,12 +5,13 @@ mod render;
 mod weights;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use index::{File, Index};
+use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 
 use crate::{is_secret, project_files};
@@ -56,47 +57,50 @@ impl RepoMap {
 
     /// Starts catching up with the disk, and returns at once.
     pub fn refresh(&self) {
-        if std::mem::replace(&mut self.0.state().is_refreshing, true) {
+        if std::mem::replace(&mut self.0.state.lock().is_refreshing, true) {
             return;
         }
         self.0.files_found.store(0, Ordering::Relaxed);
         let shared = Arc::clone(&self.0);
         thread::spawn(move || {
             shared.refresh();
-            shared.state().is_refreshing = false;
+            shared.state.lock().is_refreshing = false;
             shared.progressed.notify_all();
         });
     }
 
     /// Blocks until the refresh is done.
     pub fn wait(&self) {
-        drop(self.0.progressed.wait_while(self.0.state(), |state| state.is_refreshing));
+        self.0.progressed.wait_while(&mut self.0.state.lock(), |state| state.is_refreshing);
     }
 
     /// Blocks for as long as a prompt can be kept waiting, or until the refresh is done.
+    #[doc(hidden)]
     pub fn wait_briefly(&self) {
         let is_pending = |state: &mut State| state.is_refreshing && state.index.files.len() < LARGE_PROJECT;
-        drop(self.0.progressed.wait_timeout_while(self.0.state(), PATIENCE, is_pending));
+        self.0.progressed.wait_while_for(&mut self.0.state.lock(), is_pending, PATIENCE);
         if self.0.files_found.load(Ordering::Relaxed) < SMALL_PROJECT {
-            drop(self.0.progressed.wait_timeout_while(self.0.state(), SMALL_PROJECT_PATIENCE, is_pending));
+            self.0.progressed.wait_while_for(&mut self.0.state.lock(), is_pending, SMALL_PROJECT_PATIENCE);
         }
     }
 
     /// Whether every file has been indexed at least once.
+    #[doc(hidden)]
     pub fn is_whole(&self) -> bool {
-        self.0.state().is_whole
+        self.0.state.lock().is_whole
     }
 
     /// What is ready of the map, in at most `max_bytes`. If not all fits, `prompt` helps to choose.
     pub fn render(&self, prompt: &str, max_bytes: usize) -> String {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         state.index.weigh();
         render::render(&state.index.files, prompt, max_bytes)
     }
 
     /// The indexed files, those that matter most to `prompt` and to the project first.
+    #[doc(hidden)]
     pub fn ranked_files(&self, prompt: &str) -> Vec<PathBuf> {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         state.index.weigh();
         render::ranked_files(&state.index.files, prompt)
     }
@@ -109,14 +113,10 @@ impl Drop for RepoMap {
 }
 
 impl Shared {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn refresh(&self) {
-        if self.state().index.files.is_empty() {
+        if self.state.lock().index.files.is_empty() {
             let cached = Index::load(&self.root);
-            self.state().index = cached;
+            self.state.lock().index = cached;
             self.progressed.notify_all();
         }
         let found = project_files(&self.root).filter(|path| !is_secret(path)).take(MAX_FILES);
@@ -129,18 +129,19 @@ impl Shared {
             return;
         }
 
-        let mut stale = self.state().index.keep_current(stamped);
+        let mut stale = self.state.lock().index.keep_current(stamped);
         stale.sort_by_cached_key(|(_, path)| (weights::is_peripheral(path), path.matches('/').count()));
         let mut saved = Instant::now();
         for batch in stale.chunks(BATCH).take_while(|_| !self.is_dropped.load(Ordering::Relaxed)) {
             let files: Vec<_> = batch.par_iter().map(|(stamp, path)| File::read(&self.root, path, *stamp)).collect();
-            self.state().index.add(files);
-            if saved.elapsed() > SAVE_EVERY.max(Duration::from_micros(100) * self.state().index.files.len() as u32) {
-                self.state().index.save(&self.root);
+            self.state.lock().index.add(files);
+            if saved.elapsed() > SAVE_EVERY.max(Duration::from_micros(100) * self.state.lock().index.files.len() as u32)
+            {
+                self.state.lock().index.save(&self.root);
                 saved = Instant::now();
             }
         }
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.is_whole = true;
         state.index.save(&self.root);
     }

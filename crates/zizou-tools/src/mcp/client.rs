@@ -1,5 +1,6 @@
 //! A connected server's tools.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,8 +20,6 @@ const START_PATIENCE: Duration = Duration::from_secs(60);
 /// A server that crashes at once is found gone before its stderr has been read.
 const LAST_WORDS_PATIENCE: Duration = Duration::from_millis(50);
 const CALL_PATIENCE: Duration = Duration::from_secs(120);
-/// Some providers take no more than 128 tools in all.
-const MAX_TOOLS: usize = 100;
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 2_000;
 
@@ -67,17 +66,26 @@ pub(super) async fn connect(
         tokio::time::sleep(LAST_WORDS_PATIENCE).await;
     }
     let (service, listings) = started.map_err(|problem| with_last_words(problem, program.as_ref()))?;
-    if listings.len() > MAX_TOOLS {
-        return Err(format!("it has {} tools, and the limit is {MAX_TOOLS}", listings.len()));
-    }
-
     let connection = Arc::new(Connection { server: server.name.clone(), service, program });
+    let mut taken = HashSet::new();
     let tool = |listing: rmcp::model::Tool| {
-        let fit = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        let name = format!("{}__{}", server.name, listing.name).chars().map(fit).take(MAX_NAME_CHARS).collect();
+        let name = portable_name(&format!("{}__{}", server.name, listing.name), &mut taken);
         Arc::new(ServerTool { connection: Arc::clone(&connection), name, listing }) as Arc<dyn Tool>
     };
     Ok(listings.into_iter().map(tool).collect())
+}
+
+/// `name` as every provider accepts it, with a number if that makes it another tool's.
+fn portable_name(name: &str, taken: &mut HashSet<String>) -> String {
+    let fit = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let mut portable: String = name.chars().map(fit).take(MAX_NAME_CHARS).collect();
+    if taken.contains(&portable) {
+        let number = format!("_{}", taken.len() + 1);
+        portable.truncate(MAX_NAME_CHARS - number.len());
+        portable += &number;
+    }
+    taken.insert(portable.clone());
+    portable
 }
 
 fn silent(patience: Duration) -> String {

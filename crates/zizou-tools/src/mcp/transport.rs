@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -45,7 +46,7 @@ impl Program {
 
     /// The end of what it wrote to stderr, as an addition to a message.
     pub(super) fn last_words(&self) -> String {
-        let errors = self.errors.lock().unwrap_or_else(PoisonError::into_inner);
+        let errors = self.errors.lock();
         match String::from_utf8_lossy(&errors).trim() {
             "" => String::new(),
             words => format!("; it said: {words}"),
@@ -64,7 +65,7 @@ impl Drop for Program {
 async fn keep_tail(stream: Option<ChildStderr>, tail: Arc<Mutex<Vec<u8>>>) {
     let (Some(mut stream), mut chunk) = (stream, vec![0; 8 << 10]) else { return };
     while let Ok(length @ 1..) = stream.read(&mut chunk).await {
-        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = tail.lock();
         tail.extend(&chunk[..length]);
         let excess = tail.len().saturating_sub(KEPT_ERROR_BYTES);
         tail.drain(..excess);
@@ -80,12 +81,23 @@ pub(super) fn http(
     let tls = rustls::ClientConfig::builder_with_provider(cryptography).with_safe_default_protocol_versions()?;
     // A redirect would carry the headers to another host.
     let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    client = client.tls_backend_preconfigured(tls.with_platform_verifier()?.with_no_client_auth());
-    if matches!(reqwest::Url::parse(url)?.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+    let address = reqwest::Url::parse(url)?;
+    // Plain HTTP must work on a machine that has no certificates.
+    let tls = match address.scheme() {
+        "https" => tls.with_platform_verifier()?,
+        _ => tls.with_root_certificates(rustls::RootCertStore::empty()),
+    };
+    client = client.tls_backend_preconfigured(tls.with_no_client_auth());
+    if address.host_str().is_some_and(is_loopback) {
         client = client.no_proxy();
     }
     let header = |(name, value): (&String, &String)| Ok((name.parse()?, value.parse()?));
     let headers = headers.iter().map(header).collect::<Result<_, Box<dyn Error>>>()?;
     let settings = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(client.build()?, settings))
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    address.is_ok_and(|address| address.is_loopback()) || host == "localhost" || host.ends_with(".localhost")
 }

@@ -8,6 +8,7 @@ mod script;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use family::{begins, family};
@@ -57,7 +58,26 @@ pub struct Offer {
     /// Cover all edits in the workspace, or the command's programs and subcommands. May be empty.
     pub wider: Vec<Rule>,
     /// What makes the call unusual, if anything does.
-    pub caution: Option<&'static str>,
+    pub caution: Option<Caution>,
+}
+
+/// What makes a file unusual. Running unattended does not cover such a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Caution {
+    /// It is outside the workspace.
+    Outside,
+    /// It is likely to hold a secret.
+    Secret,
+}
+
+impl fmt::Display for Caution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Outside => "outside the workspace",
+            Self::Secret => "a likely secret",
+        })
+    }
 }
 
 impl Policy {
@@ -97,6 +117,7 @@ impl Policy {
     }
 
     /// Decides on a call in a mode that only reads, where no grant allows anything else.
+    #[doc(hidden)]
     pub fn decide_reading(&self, access: &Access, workspace: &Workspace) -> Decision {
         match (access, self.decide(access, workspace)) {
             (Access::Read(_), decision) | (_, decision @ Decision::Allow(Trust::ReadOnly)) => decision,
@@ -122,8 +143,8 @@ impl Policy {
         }
         let is_private = workspace.is_private(&real) || is_secret(workspace.name(given));
         let caution = match workspace.contains(&real) || workspace.shell().is_scratch(&real) {
-            false => Some("outside the workspace"),
-            true => is_private.then_some("a likely secret"),
+            false => Some(Caution::Outside),
+            true => is_private.then_some(Caution::Secret),
         };
         if caution.is_none() && !writes {
             return Decision::Allow(Trust::ReadOnly);

@@ -115,6 +115,10 @@ fn the_wider_offer_is_the_program_and_its_subcommand() {
     {
         assert_eq!(wider(line), "", "{line}");
     }
+    for line in ["uv run ./x.py", "uv run --with a pytest", "docker run --rm a", "poetry run python a.py", "npx node a"]
+    {
+        assert_eq!(wider(line), "", "{line}");
+    }
     assert_eq!(wider("npx eslint src"), "run(npx eslint)");
 }
 

@@ -10,7 +10,7 @@ struct Manager {
     /// Names its folder, in place of the one in the home folder.
     variable: &'static str,
     in_home: &'static str,
-    /// Its caches inside that folder. Folders of programs, such as Cargo's `bin`, are not among them.
+    /// Its caches inside that folder. Folders on the `PATH`, such as Cargo's `bin`, are not among them.
     caches: &'static [&'static str],
     /// A file that shows that a project uses it.
     manifest: &'static str,

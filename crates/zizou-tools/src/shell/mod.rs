@@ -13,9 +13,10 @@ use std::ffi::OsString;
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use process::Process;
 use sandbox::Sandbox;
 pub use sandbox::sandbox_is_available;
@@ -51,6 +52,8 @@ pub struct Surroundings {
     pub home: Option<PathBuf>,
     /// Further folders that count as the workspace.
     pub added: Vec<PathBuf>,
+    /// Further folders that a sandboxed command can write to, such as a build cache. Undo does not cover them.
+    pub writable: Vec<PathBuf>,
     /// Folders that a sandboxed command can neither read nor write.
     pub hidden: Vec<PathBuf>,
     /// Folders inside the hidden ones that it can read after all.
@@ -101,7 +104,7 @@ pub struct Finished {
     /// The head and tail of both its streams, without control codes.
     pub output: String,
     /// The job that stands for the processes it left running.
-    pub job: Option<usize>,
+    pub(crate) job: Option<usize>,
 }
 
 impl Finished {
@@ -183,12 +186,8 @@ impl Shell {
     }
 
     fn keep(&self, process: Process) -> usize {
-        let mut jobs = self.jobs();
+        let mut jobs = self.jobs.lock();
         jobs.push(Arc::new(process));
         jobs.len()
-    }
-
-    fn jobs(&self) -> MutexGuard<'_, Vec<Arc<Process>>> {
-        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

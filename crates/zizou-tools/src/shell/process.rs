@@ -3,9 +3,10 @@
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
@@ -80,12 +81,12 @@ impl Process {
     }
 
     pub(super) fn last_lines(&self) -> String {
-        lock(&self.capture).last_lines()
+        self.capture.lock().last_lines()
     }
 
     /// The output since this was last called.
     pub(super) fn take_output(&self) -> String {
-        lock(&self.capture).take()
+        self.capture.lock().take()
     }
 
     async fn until(&self, condition: impl FnMut(&Status) -> bool) {
@@ -120,7 +121,7 @@ fn detach(command: &mut Command, mut sandbox: Option<Sandbox>) {
 async fn collect(mut output: Receiver, capture: Arc<Mutex<Capture>>, status: watch::Sender<Status>) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = output.read(&mut buffer).await {
-        lock(&capture).push(&buffer[..count]);
+        capture.lock().push(&buffer[..count]);
     }
     status.send_modify(|status| status.output_ended = true);
 }
@@ -133,8 +134,4 @@ async fn supervise(mut child: Child, group: Pid, status: watch::Sender<Status>) 
         sleep(GRACE).await;
     }
     status.send_modify(|status| status.group_ended = true);
-}
-
-fn lock(capture: &Mutex<Capture>) -> MutexGuard<'_, Capture> {
-    capture.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -103,7 +103,7 @@ impl Tool for Job {
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
         let JobArguments { id, stop } = parse(&arguments)?;
-        let job = id.checked_sub(1).and_then(|index| context.workspace.shell().jobs().get(index).cloned());
+        let job = id.checked_sub(1).and_then(|index| context.workspace.shell().jobs.lock().get(index).cloned());
         let job = job.ok_or_else(|| ToolError::new(format!("NOT_FOUND: there is no job {id}")))?;
         if stop {
             job.stop().await;

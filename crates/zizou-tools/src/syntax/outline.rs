@@ -9,6 +9,8 @@ use tree_sitter::Node;
 use super::{Language, parse};
 
 const MAX_SIGNATURE_BYTES: usize = 110;
+/// How far along its line a name is looked around. Minified code has thousands on one.
+const MAX_SCANNED_BYTES: usize = 300;
 const MAX_NESTING: usize = 16;
 
 /// A function, type or other named thing.
@@ -59,18 +61,12 @@ impl Outline<'_> {
     fn add(&mut self, node: Node<'_>, name: Node<'_>, depth: u8) {
         let value = node.child_by_field_name("value").or_else(|| node.child_by_field_name("right"));
         let body = value.unwrap_or(node).child_by_field_name("body");
-        let line_start = name.start_byte() - name.start_position().column;
-        let line_end = name.end_byte() + self.source[name.end_byte()..].lines().next().map_or(0, <[u8]>::len);
+        let start = name.start_byte() - name.start_position().column.min(MAX_SCANNED_BYTES);
+        let after = &self.source[name.end_byte()..self.source.len().min(name.end_byte() + MAX_SCANNED_BYTES)];
+        let line_end = name.end_byte() + after.lines().next().map_or(0, <[u8]>::len);
         let end =
             body.map_or(line_end, |body| body.start_byte()).clamp(name.end_byte(), line_end + MAX_SIGNATURE_BYTES);
-        // Everything after a comment mark is dropped, line by line, so that the lines can be joined.
-        let lines = self.source[line_start..end].lines().map(|line| line.split_str(" #").next().unwrap_or(line));
-        let joined = bstr::join(" ", lines.flat_map(|line| line.fields_with(char::is_whitespace)));
-        let mut signature = joined.to_str_lossy().replace("( ", "(").replace(", )", ")");
-        signature.truncate(signature.trim_end_matches([' ', '{', ':', ';']).len());
-        if signature.len() > MAX_SIGNATURE_BYTES {
-            signature = format!("{}…", &signature[..signature.floor_char_boundary(MAX_SIGNATURE_BYTES)]);
-        }
+        let signature = on_one_line(&self.source[start..end]);
         let end = node.end_position();
         let lines = node.start_position().row..end.row + usize::from(end.column > 0);
         self.found.push(Definition { name: self.text(name).to_str_lossy().into_owned(), signature, lines, depth });
@@ -79,6 +75,18 @@ impl Outline<'_> {
     fn text(&self, node: Node<'_>) -> &[u8] {
         &self.source[node.byte_range()]
     }
+}
+
+fn on_one_line(opening: &[u8]) -> String {
+    // A comment is dropped, or it would swallow the lines that are joined after it.
+    let is_code = |word: &&[u8]| !matches!(*word, b"#" | b"//");
+    let words = opening.lines().flat_map(|line| line.fields_with(char::is_whitespace).take_while(is_code));
+    let joined = bstr::join(" ", words).to_str_lossy().replace("( ", "(").replace(", )", ")");
+    let signature = joined.trim_end_matches([' ', '{', ':', ';']);
+    if signature.len() <= MAX_SIGNATURE_BYTES {
+        return signature.to_owned();
+    }
+    format!("{}…", &signature[..signature.floor_char_boundary(MAX_SIGNATURE_BYTES)])
 }
 
 /// The node that holds the name, if `node` is a definition worth listing.
@@ -140,5 +148,7 @@ mod tests {
     fn a_signature_is_one_line_and_a_syntax_error_hides_little() {
         let found = definitions("a.py".as_ref(), b"x = = 1\ndef total(\n    rows,  # all\n) -> int:\n    return 1\n");
         assert_eq!((found[0].signature.as_str(), found[0].lines.clone()), ("def total(rows) -> int", 1..5));
+        let found = definitions("a.js".as_ref(), b"class A {\n  #count(a, // first\n b) {}\n}");
+        assert_eq!(found[1].signature, "#count(a, b)");
     }
 }

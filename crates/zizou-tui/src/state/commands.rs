@@ -29,7 +29,8 @@ impl App {
                 return false;
             }
         };
-        let line = if command::may_hold_key(&line) { "/keys".to_owned() } else { line };
+        // It may hold a key, and so must be neither shown nor kept.
+        let line = if matches!(command, Command::Work(Job::Keys { .. })) { "/keys".to_owned() } else { line };
         if self.recall.add(&line) {
             self.effect(Effect::Remember(line.clone()));
         }

@@ -85,6 +85,8 @@ impl Completion {
     }
 
     pub(crate) fn accept(&self, draft: &mut Draft) {
+        // The draft may have been replaced since the list was made.
+        let Some(Token { start, .. }) = Token::at_cursor(draft) else { return };
         let text = &self.suggestions[self.selected].text;
         let word = match self.token.sigil {
             Sigil::Command => format!("{text} "),
@@ -92,7 +94,7 @@ impl Completion {
             Sigil::File if text.ends_with('/') => format!("@{text}"),
             Sigil::File => format!("@{text} "),
         };
-        draft.splice(self.token.start, &word);
+        draft.splice(start, &word);
     }
 }
 

@@ -61,6 +61,9 @@ impl Draft {
 
     pub(crate) fn replace(&mut self, text: &str) {
         (self.text, self.cursor) = (String::new(), 0);
+        if !self.pastes.iter().any(|(label, _)| self.last_cut.contains(label)) {
+            self.pastes.clear();
+        }
         self.paste(text);
     }
 
@@ -86,7 +89,18 @@ impl Draft {
     }
 
     pub(crate) fn go(&mut self, motion: Motion) {
-        self.cursor = self.target(motion);
+        self.move_to(self.target(motion));
+    }
+
+    /// The cursor jumps over a label, since typing inside one would lose its paste.
+    fn move_to(&mut self, to: usize) {
+        let around = self.labels().find(|label| label.start < to && to < label.end);
+        self.cursor = around.map_or(to, |label| if to < self.cursor { label.start } else { label.end });
+    }
+
+    fn labels(&self) -> impl Iterator<Item = Range<usize>> {
+        let found = self.pastes.iter().flat_map(|(label, _)| self.text.match_indices(label.as_str()));
+        found.map(|(start, label)| start..start + label.len())
     }
 
     pub(crate) fn delete(&mut self, motion: Motion) {
@@ -112,9 +126,9 @@ impl Draft {
     fn remove(&mut self, to: usize) -> String {
         let mut range = self.cursor.min(to)..self.cursor.max(to);
         // What is left of a label would be sent in place of its paste.
-        for (start, label) in self.pastes.iter().flat_map(|(label, _)| self.text.match_indices(label.as_str())) {
-            if !range.is_empty() && start < range.end && range.start < start + label.len() {
-                range = range.start.min(start)..range.end.max(start + label.len());
+        for label in self.labels() {
+            if !range.is_empty() && label.start < range.end && range.start < label.end {
+                range = range.start.min(label.start)..range.end.max(label.end);
             }
         }
         self.cursor = range.start;
@@ -124,9 +138,8 @@ impl Draft {
     fn target(&self, motion: Motion) -> usize {
         let (before, after) = self.text.split_at(self.cursor);
         let is_word = |(_, piece): &(usize, &str)| piece.contains(char::is_alphanumeric);
-        let label_before = self.pastes.iter().map(|(label, _)| label.as_str()).find(|label| before.ends_with(label));
         match motion {
-            Motion::Left => self.cursor - label_before.or(before.graphemes(true).next_back()).map_or(0, str::len),
+            Motion::Left => self.cursor - before.graphemes(true).next_back().map_or(0, str::len),
             Motion::Right => self.cursor + after.graphemes(true).next().map_or(0, str::len),
             Motion::WordLeft => before.split_word_bound_indices().rfind(is_word).map_or(0, |(at, _)| at),
             Motion::WordRight => {
@@ -181,7 +194,7 @@ impl Draft {
             used += drawn(grapheme).width();
             used > column
         });
-        self.cursor = past_column.map_or(target.end, |(at, _)| target.start + at);
+        self.move_to(past_column.map_or(target.end, |(at, _)| target.start + at));
         // The end of a wrapped row is the start of the next.
         if self.position(&rows).0 == row {
             self.go(Motion::Left);
@@ -217,8 +230,12 @@ mod tests {
         let mut draft = draft(&text, 80);
         assert_eq!(draft.text(), "[paste 1: 200000 lines, 1000 kB]");
         assert_eq!(draft.whole(), text.replace('\r', ""));
+        draft.go(Motion::WordLeft);
+        draft.insert(">");
+        draft.go(Motion::Right);
+        assert_eq!(draft.before_cursor(), ">[paste 1: 200000 lines, 1000 kB]");
         draft.delete(Motion::Left);
-        assert_eq!(draft.whole(), "");
+        assert_eq!(draft.whole(), ">");
     }
 
     #[test]

@@ -42,7 +42,8 @@ impl Meter {
     /// A Markdown table by stage.
     pub(crate) fn table(&self) -> String {
         let stages = self.usage.stages.iter().map(|(stage, totals)| (stage.name(), totals));
-        let rows = stages.chain([("**all**", &self.usage.total)]).map(|(name, totals)| {
+        let total = self.usage.total();
+        let rows = stages.chain([("**all**", &total)]).map(|(name, totals)| {
             let [sent, cached, received] =
                 [totals.tokens.prompt(), totals.tokens.cache_read, totals.tokens.output].map(compact_count);
             format!("|{name}|{}|{sent}|{cached}|{received}|{}|\n", totals.calls, totals.cost)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use zizou_agent::{Event, Permission, Plan};
+use zizou_agent::{Event, Permission, Plan, StepStatus};
 
 use super::{Entry, ToolStage, ToolUse};
 use crate::message::Tone;
@@ -149,13 +149,19 @@ impl Transcript {
                 }
             }
             Event::Planned { plan, .. } => self.push(Entry::Plan(plan, None)),
-            Event::StepStarted { id, title, number, total, tier, .. } if total > 1 => {
-                self.plan().into_iter().for_each(|(_, running)| *running = Some(id.clone()));
-                self.push(Entry::Step { title, number, total, tier });
+            Event::StepStarted { id, title, number, total, tier, .. } => {
+                // A Build turn's step has an id that a plan's may have too.
+                if let Some((plan, running)) = self.plan() {
+                    *running = plan.steps.iter().any(|step| step.id == id && step.title == title).then_some(id);
+                }
+                if total > 1 {
+                    self.push(Entry::Step { title, number, total, tier });
+                }
             }
             Event::StepFinished { id, status, .. } => {
-                if let Some((plan, running)) = self.plan() {
-                    *running = None;
+                if let Some((plan, running)) = self.plan()
+                    && (running.take().is_some() || status == StepStatus::Blocked)
+                {
                     plan.steps.iter_mut().filter(|step| step.id == id).for_each(|step| step.status = Some(status));
                 }
             }
@@ -164,7 +170,7 @@ impl Transcript {
                 self.drop_streamed();
                 self.push(Entry::Note(Tone::Warning, event.to_string()));
             }
-            Event::Usage { .. } | Event::StepStarted { .. } => {}
+            Event::Usage { .. } => {}
             other => self.push(Entry::Note(Tone::Plain, other.to_string())),
         }
     }

@@ -38,7 +38,7 @@ fn a_plan_in_progress_with_the_sidebar() {
         bench.event(
             json!({"type": "step_started", "id": id, "title": title, "number": number, "total": 2, "tier": "hosted"}),
         );
-        let tokens = Tokens { input: 6_400, cache_read: 9_000, output: 480, ..Tokens::default() };
+        let tokens = Tokens::new(6_400, 480).with_cache_read(9_000);
         let call = Call::new(
             Stage::Build,
             "groq:model",

@@ -153,7 +153,7 @@ impl Panel {
         line.push_span("?".bold());
         self.lines.push(line);
         if let Some(caution) = permission.offer.caution {
-            self.title(["! ".yellow(), caution.yellow()]);
+            self.title(["! ".yellow(), caution.to_string().yellow()]);
         }
     }
 }

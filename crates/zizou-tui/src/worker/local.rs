@@ -15,12 +15,13 @@ const MAX_POLLS: usize = 150;
 const WENT_LOCAL: &str = "went-local";
 
 impl Worker {
-    pub(super) async fn go_local(&mut self) -> Result<(), Failure> {
-        let outcome = self.set_up_ollama().await;
-        if outcome.is_err() && self.session.is_none() {
+    /// After a failure or an interrupt, the set-up screen comes back.
+    pub(super) async fn go_local(&mut self) -> Result<bool, Failure> {
+        let outcome = self.stop.clone().run_until_cancelled(self.set_up_ollama()).await;
+        if self.session.is_none() {
             self.offer_setup();
         }
-        outcome
+        outcome.ok_or("interrupted")?.map(|()| true)
     }
 
     async fn set_up_ollama(&mut self) -> Result<(), Failure> {

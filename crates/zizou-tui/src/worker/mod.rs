@@ -110,6 +110,7 @@ impl Worker {
             Job::Compact => self.compact().await,
             Job::Test(path) => self.test(path.as_deref()).await,
             Job::Evals(job) => self.evals(job).await.map(|()| !self.stop.is_cancelled()),
+            Job::GoLocal => self.go_local().await,
             errand => {
                 let stop = self.stop.clone();
                 stop.run_until_cancelled(self.run_errand(errand)).await.ok_or("interrupted")??;
@@ -138,8 +139,7 @@ impl Worker {
             Job::Reasoning(level) => self.set_reasoning(level)?,
             Job::Context(budget) => self.set_budget(budget)?,
             Job::Keys { provider, key } => self.store_key(provider, key).await?,
-            Job::GoLocal => self.go_local().await?,
-            Job::Prompt { .. } | Job::Compact | Job::Test(_) | Job::Evals(_) => {}
+            Job::Prompt { .. } | Job::Compact | Job::Test(_) | Job::Evals(_) | Job::GoLocal => {}
         }
         Ok(())
     }
@@ -169,7 +169,7 @@ impl Worker {
             if self.session.as_ref().is_some_and(|session| session.id() == id) {
                 return Ok(());
             }
-            let saved = saved_sessions(&settings.state_folder, workspace).into_iter().find(|saved| saved.id == id);
+            let saved = saved_sessions(workspace, &settings.state_folder).into_iter().find(|saved| saved.id == id);
             past = saved.map(|saved| saved.transcript()).transpose()?.unwrap_or_default();
             builder = builder.resume(id);
         }
@@ -182,7 +182,7 @@ impl Worker {
     }
 
     fn offer_sessions(&self) -> Result<(), Failure> {
-        let saved = saved_sessions(&self.chat.settings.state_folder, &self.chat.workspace);
+        let saved = saved_sessions(&self.chat.workspace, &self.chat.settings.state_folder);
         if saved.is_empty() {
             return Err("this folder has no saved sessions yet".into());
         }

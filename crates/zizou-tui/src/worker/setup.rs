@@ -14,12 +14,12 @@ impl Worker {
     /// The configured models. Without any, the set-up screen opens.
     pub(super) async fn first_lineup(&mut self) -> Option<Lineup> {
         let mut lineup = self.chat.settings.lineup().await;
-        if matches!(lineup, Err(SetupError::NoProvider(_))) && self.go_local_again().await {
+        if matches!(lineup, Err(SetupError::NoProvider { .. })) && self.go_local_again().await {
             lineup = self.chat.settings.lineup().await;
         }
         match lineup {
             Ok(lineup) => return Some(lineup),
-            Err(SetupError::NoProvider(_)) => {}
+            Err(SetupError::NoProvider { .. }) => {}
             Err(error) => self.outbox.note(Tone::Error, error),
         }
         self.offer_setup();
@@ -63,6 +63,7 @@ impl Worker {
             return Ok(());
         };
         self.outbox.progress(format!("Checking the key with {provider}"), None);
+        self.session.iter_mut().for_each(|session| session.redact(key.clone()));
         if let Err(error) = self.chat.settings.store_key(&provider, key).await {
             self.outbox.send(Update::AskForKey { provider });
             return Err(error.into());

@@ -17,6 +17,7 @@ use super::focus::Focus;
 use super::links;
 use super::wording::{Wording, is_spelled_as_code};
 
+const VERBS: &str = "rename renaming remove removing delete deleting drop move moving replace replacing";
 /// The words after which a name says where to work, and not what to work on.
 const PLACING: &str = "from in inside within of to for into at";
 /// The words that may stand beside a name without changing what is meant.
@@ -33,6 +34,9 @@ pub(super) enum Refactor {
 impl Refactor {
     /// Those that the request and the files allow.
     pub(super) fn find(workspace: &Workspace, focus: &Focus, wording: &Wording) -> Vec<Self> {
+        if wording.forbids(VERBS) {
+            return Vec::new();
+        }
         let mut found = Self::in_files(&focus.files, workspace, focus, wording);
         // The files that are named may only use the definition.
         if found.is_empty() && focus.is_named && wording.takes_away() && !wording.says("from") {
@@ -61,7 +65,9 @@ impl Refactor {
         for home in files {
             let text = workspace.peek(home).unwrap_or_default();
             let to = focus.new.iter().chain(&focus.files).find(|to| *to != home && to.extension() == home.extension());
-            if let Some((name, to)) = moving::asked(home, &text, wording).zip(to) {
+            if let Some((name, to)) = moving::asked(home, &text, wording).zip(to)
+                && !rename::declares(to, &workspace.peek(to).unwrap_or_default(), &name)
+            {
                 found.push(Self::Move { home: home.clone(), name, to: to.clone() });
             }
             let renames = rename::asked(home, &text, wording).into_iter();

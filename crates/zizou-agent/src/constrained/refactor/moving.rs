@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::super::block::language;
 use super::super::graft::graft;
+use super::super::language::Language;
 use super::super::layout::split;
 use super::super::links;
 use super::super::outline::{assigned, symbols};
@@ -23,7 +23,7 @@ pub(super) fn asked(path: &Path, text: &str, wording: &Wording) -> Option<String
     let constants = lines.iter().filter(|line| !links::is_import(line)).filter_map(|line| assigned(line));
     let mut neighbours = top_level.iter().map(|symbol| symbol.name.as_str()).chain(constants);
     let is_tied = neighbours.any(|name| name != moved.name && has_word(&body, name));
-    (!is_tied && ["python", "javascript"].contains(&language(path))).then(|| moved.name.clone())
+    (!is_tied && matches!(Language::of(path), Language::Python | Language::JavaScript)).then(|| moved.name.clone())
 }
 
 /// The new texts of `to` and of `home`, which imports the name if it still uses it.
@@ -31,7 +31,7 @@ pub(super) fn moved(name: &str, (home, text): (&Path, &str), (to, there): (&Path
     let others = symbols(home, text).into_iter().filter(|symbol| symbol.parent.is_none() && symbol.name != name);
     let alone = others.fold(text.to_owned(), |rest, other| without_definition(home, &rest, &other.name));
     let mut arrived = links::with_export(graft(to, there, &alone, |_| false).trim_start_matches('\n'), name);
-    if language(to) == "javascript" && !arrived.contains("export") {
+    if Language::of(to) == Language::JavaScript && !arrived.contains("export") {
         let is_module = text.contains("export ") || text.contains("import ");
         arrived += &format!("\n{} {{ {name} }};\n", if is_module { "export" } else { "module.exports =" });
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use zizou_tools::syntax_error;
 
-use super::super::block::language;
+use super::super::language::Language;
 use super::super::layout::{is_blank, splice, split};
 use super::super::links;
 use super::super::outline::{sections, symbols, with_preamble};
@@ -93,7 +93,7 @@ pub(super) fn without_calls(path: &Path, text: &str, name: &str, is_method: bool
     let stands_alone = |at: usize| at == 0 || !(continues(lines[at - 1]) || is_governed(lines[at - 1]));
     let kept: String =
         (0..lines.len()).filter(|at| !(only_calls(lines[*at]) && stands_alone(*at))).map(|at| lines[at]).collect();
-    let is_code = ["python", "javascript", "typescript"].contains(&language(path));
+    let is_code = Language::of(path).has_known_imports();
     if is_code && syntax_error(path, kept.as_bytes()).is_none() { kept } else { text.to_owned() }
 }
 
@@ -141,7 +141,7 @@ fn is_placed(wording: &Wording, name: &str) -> bool {
 /// Each thing that can be removed, and its lines.
 fn extents(path: &Path, text: &str) -> Vec<(String, Range<usize>)> {
     let lines = split(text);
-    if language(path) != "markdown" {
+    if Language::of(path) != Language::Markdown {
         let extent = |symbol: super::super::outline::Symbol| (symbol.name, with_preamble(&lines, &symbol.lines));
         return symbols(path, text).into_iter().map(extent).collect();
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use zizou_tools::identifiers;
 
+use super::super::language::Language;
 use super::super::links::imports;
 use super::super::outline::{assigned, symbols};
 use super::super::wording::{Wording, is_among, is_name_char, is_spelled_as_code, word_positions};
@@ -63,7 +64,7 @@ pub(super) fn renamed(path: &Path, text: &str, home: &Path, (old, new): (&str, &
                 let owner = &before[before.trim_end_matches(is_name_char).len()..];
                 is_method || owner == "exports" || imports(text, owner)
             }
-            None => is_in_scope || path.extension() != home.extension() || !is_scripting(path),
+            None => is_in_scope || path.extension() != home.extension() || !Language::of(path).has_known_imports(),
         });
     }
     if home.file_stem().is_some_and(|stem| stem == old) {
@@ -76,11 +77,6 @@ pub(super) fn renamed(path: &Path, text: &str, home: &Path, (old, new): (&str, &
     let mut text = text.to_owned();
     places.into_iter().rev().for_each(|place| text.replace_range(place, new));
     text
-}
-
-/// Whether a name must be imported before the file can use it, in a way that can be read here.
-fn is_scripting(path: &Path) -> bool {
-    ["python", "javascript", "typescript"].contains(&super::super::block::language(path))
 }
 
 #[cfg(all(test, feature = "grammars"))]

@@ -28,12 +28,9 @@ impl Stream {
         }
         let known = self.reply.tokens.unwrap_or_default();
         let latest = |field: &str, known: u64| usage[field].as_u64().unwrap_or(known);
-        let tokens = Tokens {
-            input: latest("input_tokens", known.input),
-            cache_read: latest("cache_read_input_tokens", known.cache_read),
-            cache_write: latest("cache_creation_input_tokens", known.cache_write),
-            output: latest("output_tokens", known.output),
-        };
+        let tokens = Tokens::new(latest("input_tokens", known.input), latest("output_tokens", known.output))
+            .with_cache_read(latest("cache_read_input_tokens", known.cache_read))
+            .with_cache_write(latest("cache_creation_input_tokens", known.cache_write));
         self.reply.tokens = Some(tokens);
         sink(Delta::Usage(tokens));
     }

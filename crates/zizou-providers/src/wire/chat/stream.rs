@@ -100,7 +100,8 @@ impl Decoder for Stream {
         if let Some(error) = [&event["x_groq"]["error"], &choice["error"]].into_iter().find(|error| !error.is_null()) {
             return Err(classify(None, error));
         }
-        let delta = &choice["delta"];
+        // A server that ignores `stream` sends the whole message at once.
+        let delta = choice.get("delta").unwrap_or(&choice["message"]);
         if let Some(field) = REASONING_FIELDS.into_iter().find(|field| !text(&delta[field]).is_empty()) {
             self.reasoning.get_or_insert((field, String::new())).1.push_str(text(&delta[field]));
             think(text(&delta[field]), sink);

@@ -1,0 +1,39 @@
+//! Putting a commit's tests back, for grading.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::inline_tests;
+use super::roles::Role;
+use crate::EvalError;
+use crate::error::At;
+use crate::git::{Entry, Repository};
+use crate::task::InsidePath;
+
+/// Makes the tests under `root`, and their settings, exactly those of the commit `fix`.
+pub(crate) fn restore_tests(repository: &Repository, fix: &str, root: &Path) -> Result<(), EvalError> {
+    // A lock file that the build made is not in the commit, and need not be made again.
+    let is_replaced =
+        |path: &InsidePath| Role::of(path.as_path()).is_restored() && !path.as_path().ends_with("Cargo.lock");
+    for path in InsidePath::all_under(root).into_iter().filter(is_replaced) {
+        path.clear(root).at(path.as_path())?;
+    }
+    let mut entries = repository.tree(fix)?;
+    restore_inline_tests(repository, fix, &entries, root)?;
+    entries.retain(|entry| Role::of(entry.path.as_path()).is_restored());
+    repository.export(&entries, root)
+}
+
+fn restore_inline_tests(repository: &Repository, fix: &str, entries: &[Entry], root: &Path) -> Result<(), EvalError> {
+    let found = repository.text(&["grep", "-lzF", inline_tests::MARK, fix, "--", "*.rs"]).unwrap_or_default();
+    let with_tests: BTreeSet<_> =
+        found.split('\0').filter_map(|found| Some(Path::new(found.split_once(':')?.1))).collect();
+    let has_tests =
+        |path: &&InsidePath| with_tests.contains(path.as_path()) && Role::of(path.as_path()) == Role::Source;
+    for path in entries.iter().map(|entry| &entry.path).filter(has_tests) {
+        let tests = inline_tests::split(path.as_path(), &repository.file(fix, path.as_path())).tests;
+        let code = inline_tests::split(path.as_path(), &path.read(root).unwrap_or_default()).code;
+        path.write(root, format!("{code}\n{tests}")).at(path.as_path())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! How much of which files the model has been shown.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// For each real path, the version that was shown and how much of it.
+#[derive(Debug, Default)]
+pub(crate) struct Seen(HashMap<PathBuf, (blake3::Hash, Extent)>);
+
+#[derive(Clone, Copy, Debug)]
+enum Extent {
+    /// So many lines from the top, with no gaps.
+    Lines(usize),
+    Whole,
+}
+
+/// What the model knows of a file as it is now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Knowledge {
+    Nothing,
+    Part,
+    Outdated,
+    Whole,
+}
+
+impl Seen {
+    pub(crate) fn note_whole(&mut self, real: &Path, bytes: &[u8]) {
+        self.0.insert(real.to_owned(), (blake3::hash(bytes), Extent::Whole));
+    }
+
+    /// Notes that the model was shown `lines` of the file, which has `total`.
+    pub(crate) fn note_page(&mut self, real: &Path, bytes: &[u8], lines: Range<usize>, total: usize) {
+        let version = blake3::hash(bytes);
+        let earlier = match self.0.get(real).filter(|(shown, _)| *shown == version) {
+            Some((_, Extent::Whole)) => return,
+            Some((_, Extent::Lines(count))) => *count,
+            None => 0,
+        };
+        let count = if lines.start <= earlier { earlier.max(lines.end) } else { earlier };
+        let extent = if count >= total { Extent::Whole } else { Extent::Lines(count) };
+        self.0.insert(real.to_owned(), (version, extent));
+    }
+
+    pub(crate) fn knowledge(&self, real: &Path, bytes: &[u8]) -> Knowledge {
+        match self.0.get(real) {
+            None => Knowledge::Nothing,
+            Some((version, _)) if *version != blake3::hash(bytes) => Knowledge::Outdated,
+            Some((_, Extent::Whole)) => Knowledge::Whole,
+            Some((_, Extent::Lines(_))) => Knowledge::Part,
+        }
+    }
+}
