@@ -156,7 +156,8 @@ impl Models {
     ) -> Result<Option<Value>, CallError> {
         let (tools, schema) = (std::slice::from_ref(tool), constrained::short_call_schema(tool));
         let mut request = request;
-        if self.calls_natively(model.info()) {
+        let is_native = self.calls_natively(model.info());
+        if is_native {
             request.tools = tools;
         } else {
             request.schema = Some(&schema);
@@ -165,7 +166,13 @@ impl Models {
         let written = rescue_calls(&message.text, tools).map(|rescued| rescued.calls).unwrap_or_default();
         let is_wanted = |call: &ToolCall| tool.answers_to(&call.name);
         let arguments = message.calls.into_iter().chain(written).find(is_wanted).map(|call| call.arguments);
-        Ok(tool.normalise(arguments.unwrap_or(Value::String(message.text))).ok())
+        let Ok(mut arguments) = tool.normalise(arguments.unwrap_or(Value::String(message.text))) else {
+            return Ok(None);
+        };
+        if !is_native {
+            constrained::mark_cut_texts(&mut arguments);
+        }
+        Ok(Some(arguments))
     }
 
     fn calls_natively(&self, info: &ModelInfo) -> bool {

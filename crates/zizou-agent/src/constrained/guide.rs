@@ -1,6 +1,7 @@
 //! Leading a model through one step.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use zizou_ledger::Stage;
@@ -112,7 +113,8 @@ impl Guide {
         watch: &mut Watch,
         bearings: &Bearings,
     ) -> Result<Option<Assistant>, Stop> {
-        let tools = harness.dispatcher.specs();
+        // Offered a tool, a small model uses it, even on a greeting.
+        let tools = if task.is_small_talk { Arc::default() } else { harness.dispatcher.specs() };
         let menu = match self.progress.moves {
             0..MAX_MOVES => Menu::offer(&tools, bearings, &self.progress, watch, &harness.dispatcher),
             _ => Menu::closing(),
@@ -136,6 +138,12 @@ impl Guide {
             return Ok(self.refactor(harness, bearings, refactor));
         }
         if let Some(path) = call.arguments["path"].as_str().map(PathBuf::from).filter(|_| call.name == WRITE_FILE) {
+            if watch.changes.is_empty() && is_taken(harness, bearings, &path) {
+                let failure = format!("a new file was asked for, but {} exists", path.display());
+                let words = format!("I changed nothing: {failure}.");
+                (watch.tried_to_write, watch.setback) = (true, Some(Setback::Failure(failure)));
+                return Ok(Some(Assistant::new(words, Vec::new())));
+            }
             self.progress.attempted.push(path.clone());
             // While only reading, the dispatcher will refuse the call, so its text is not worth asking for.
             if call.arguments.get("content").is_none() && watch.only_reads {
@@ -213,4 +221,10 @@ impl Guide {
         (watch.tried_to_write, watch.setback) = (true, Some(Setback::Failure(failure)));
         Some(words)
     }
+}
+
+/// Whether the name that the model made up for a new file is that of an unrelated one.
+fn is_taken(harness: &Harness, Bearings { wording, focus, .. }: &Bearings, path: &Path) -> bool {
+    let is_expected = focus.files.iter().chain(&focus.new).any(|expected| expected == path);
+    wording.says_new_file() && !is_expected && harness.dispatcher.workspace.root().join(path).exists()
 }

@@ -194,7 +194,7 @@ fn text(max_chars: usize) -> Value {
 }
 
 fn finish(max_chars: usize) -> Value {
-    call(FINISH, json!({"summary": text(max_chars)}))
+    call(FINISH, json!({"summary": {"type": "string", "minLength": 1, "maxLength": max_chars}}))
 }
 
 /// One call to `tool` with its required arguments, and any free text kept short.
@@ -203,6 +203,15 @@ pub(crate) fn short_call_schema(tool: &ToolSpec) -> Value {
     let schemas = properties.as_object_mut().into_iter().flat_map(|properties| properties.values_mut());
     schemas.filter(|schema| **schema == json!({"type": "string"})).for_each(|schema| *schema = text(MAX_REASON_CHARS));
     call(&tool.name, properties)
+}
+
+/// Ends each text that [`short_call_schema`] cut off with an ellipsis.
+pub(crate) fn mark_cut_texts(arguments: &mut Value) {
+    for value in arguments.as_object_mut().into_iter().flat_map(|arguments| arguments.values_mut()) {
+        if let Some(text) = value.as_str().filter(|text| text.chars().count() == MAX_REASON_CHARS) {
+            *value = format!("{}…", text.trim_end()).into();
+        }
+    }
 }
 
 /// A short plan whose ids are its positions, and whose steps can only depend on earlier ones.
@@ -225,4 +234,17 @@ pub(super) fn plan_schema(submit_plan: &ToolSpec, focus: &Focus) -> Value {
     let steps = json!({"anyOf": lengths.map(of_length).collect::<Vec<_>>()});
     let assumptions = json!({"type": "array", "items": text(120), "minItems": 1, "maxItems": 2});
     call(&submit_plan.name, json!({"steps": steps, "assumptions": assumptions}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_text_that_fills_its_room_is_marked_as_cut() {
+        let long = "é".repeat(MAX_REASON_CHARS);
+        let mut arguments = json!({"passed": true, "route": "ask", "reason": long});
+        mark_cut_texts(&mut arguments);
+        assert_eq!(arguments, json!({"passed": true, "route": "ask", "reason": format!("{long}…")}));
+    }
 }

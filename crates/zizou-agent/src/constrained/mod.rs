@@ -27,7 +27,7 @@ mod wording;
 
 use focus::Focus;
 pub(crate) use guide::Guide;
-pub(crate) use menu::short_call_schema;
+pub(crate) use menu::{mark_cut_texts, short_call_schema};
 use refactor::Refactor;
 use serde_json::{Value, json};
 use wording::{Intent, Wording};

@@ -286,6 +286,11 @@ impl Wording {
         self.pairs("add write create update", TESTS)
     }
 
+    /// Surer than [`Self::wants_new_file`], which "write the file in one go" would satisfy too.
+    pub(super) fn says_new_file(&self) -> bool {
+        self.pairs("new own", "file script module")
+    }
+
     pub(super) fn wants_new_file(&self) -> bool {
         self.pairs("create write new", "file script module page") || self.pairs("own", "file module")
     }

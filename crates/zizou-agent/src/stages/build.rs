@@ -28,6 +28,8 @@ pub(crate) struct Task {
     pub(super) is_last: bool,
     /// Whether an earlier turn may have done some of it.
     pub(super) is_resumed: bool,
+    /// Whether it was routed to chat.
+    pub(crate) is_small_talk: bool,
 }
 
 impl Task {
@@ -42,6 +44,7 @@ impl Task {
             total: 1,
             is_last: true,
             is_resumed: false,
+            is_small_talk: false,
         }
     }
 
@@ -56,6 +59,7 @@ impl Task {
             total: plan.steps.len(),
             is_last: plan.steps[position + 1..].iter().all(|later| later.status.is_some()),
             is_resumed: false,
+            is_small_talk: false,
         }
     }
 }

@@ -64,7 +64,9 @@ impl Pipeline {
 
     async fn answer(&mut self, prompt: &str) -> Result<Ending, Stop> {
         self.open(prompt, prompt, vec![ASK_NOTE.to_owned(), prompt.to_owned()]).await;
-        converse(&mut self.harness, &mut self.thread, &Task::whole(prompt), &mut Watch::reading()).await?;
+        let mut task = Task::whole(prompt);
+        task.is_small_talk = self.route == Route::Chat;
+        converse(&mut self.harness, &mut self.thread, &task, &mut Watch::reading()).await?;
         Ok(Ending::default())
     }
 

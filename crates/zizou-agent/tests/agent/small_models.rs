@@ -145,3 +145,22 @@ async fn after_a_refused_command_its_file_is_not_offered_for_writing() {
     assert!(outcome.text.contains("not allowed"));
     assert!(!requests(&model, Stage::Build)[1].schema.as_ref().unwrap().to_string().contains("writeFile"));
 }
+
+#[tokio::test]
+async fn small_talk_is_offered_no_tool() {
+    for (route, may_search) in [("chat", false), ("ask", true)] {
+        let model = small([finish()]).then(Stage::Route, call("chooseRoute", json!({"route": route})));
+        one_turn(unattended(&Folder::empty(), &model).mode(Mode::Auto), "Nice weather, is it not?").await;
+        let offered = requests(&model, Stage::Build)[0].schema.as_ref().unwrap().to_string();
+        assert_eq!(offered.contains("grep"), may_search, "{offered}");
+    }
+}
+
+#[tokio::test]
+async fn a_new_file_is_not_written_over_an_unrelated_one() {
+    let folder = Folder::with(&[("notes.txt", "mine\n"), ("square.py", "def area(side):\n    return side * side\n")]);
+    let model = small([pick("notes.txt"), pick("notes.txt")]);
+    let outcome = one_turn(unattended(&folder, &model), "Add the area of a circle, in a new module").await;
+    assert_eq!((outcome.status, folder.read("notes.txt").unwrap().as_str()), (Status::Failed, "mine\n"));
+    assert!(outcome.text.contains("notes.txt exists"), "{}", outcome.text);
+}
