@@ -51,8 +51,15 @@ fn example(name: &str) -> Command {
     cargo(&format!("run --quiet --package xtask --example {name} --"))
 }
 
-fn main() -> Result<ExitCode> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    run(Task::parse()).unwrap_or_else(|error| {
+        eprintln!("xtask: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(task: Task) -> Result<ExitCode> {
+    match task {
         Task::Start(flags) => return start::run(&flags),
         Task::Ci => ci::run()?,
         Task::Tidy => tidy::run()?,

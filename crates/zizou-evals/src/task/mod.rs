@@ -165,6 +165,11 @@ impl Task {
         &self.intent
     }
 
+    /// What the agent is asked.
+    pub fn prompt(&self) -> &str {
+        &self.prompt
+    }
+
     /// The groups that it is in.
     pub fn tags(&self) -> &[String] {
         &self.tags
@@ -205,9 +210,23 @@ impl Task {
         if path.exists() {
             return Ok(path);
         }
-        let text = toml::to_string_pretty(self).map_err(std::io::Error::other).at(&path)?;
+        let text = self.to_toml().map_err(std::io::Error::other).at(&path)?;
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)?;
         Ok(path)
+    }
+
+    /// Laid out as people write a task, with a line for each assertion, since they will edit it.
+    fn to_toml(&self) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+        let mut document: toml_edit::DocumentMut = toml::to_string_pretty(self)?.parse()?;
+        document["budget"].make_value();
+        document["assertions"].make_value();
+        if let Some(assertions) = document["assertions"].as_array_mut() {
+            assertions.iter_mut().for_each(|assertion| assertion.decor_mut().set_prefix("\n  "));
+            assertions.set_trailing_comma(true);
+            assertions.set_trailing("\n");
+        }
+        document.fmt();
+        Ok(document.to_string())
     }
 
     /// Changes whenever what is asked or graded does.

@@ -5,6 +5,7 @@
 mod formats;
 mod mining;
 mod running;
+mod saving;
 
 use zizou_agent::Settings;
 use zizou_evals::{Contestant, Project, Report, Runner, Suite, Validity};

@@ -32,3 +32,29 @@ async fn a_mined_task_hides_its_tests_and_cannot_be_passed_by_doctoring_them() {
         assert_eq!(lab.run(lab.runner(), Contestant::command(agent)).await.models[0].passed, passes, "{agent}");
     }
 }
+
+#[tokio::test]
+async fn a_task_that_was_deleted_is_not_mined_again() {
+    let lab = history();
+    let miner = Miner::new(lab.project.clone()).test_command(Some("sh tests/test_greet.sh".into()));
+    let miner = miner.folder(Some(lab.folder.join("tasks")));
+    miner.mine(|_| {}).await.unwrap();
+    let id = lab.suite().tasks()[0].id().to_owned();
+    std::fs::remove_file(lab.folder.join(format!("tasks/{id}.toml"))).unwrap();
+
+    let again = miner.mine(|_| {}).await.unwrap();
+    assert_eq!((again.kept, again.dropped[&Dropped::Deleted]), (0, 1));
+}
+
+#[tokio::test]
+async fn a_prompt_names_the_new_file_that_the_hidden_tests_load() {
+    let lab = history();
+    lab.folder.write("farewell.sh", "leave() { echo bye; }\n");
+    lab.folder.write("tests/test_greet.sh", ". ./farewell.sh; [ \"$(leave)\" = bye ]\n");
+    lab.folder.commit("Add a way to take leave");
+    let miner = Miner::new(lab.project.clone()).test_command(Some("sh tests/test_greet.sh".into())).limit(1);
+    miner.folder(Some(lab.folder.join("tasks"))).mine(|_| {}).await.unwrap();
+
+    let prompt = lab.suite().tasks()[0].prompt().to_owned();
+    assert!(prompt.contains("the new file farewell.sh") && !prompt.contains("echo"), "{prompt}");
+}

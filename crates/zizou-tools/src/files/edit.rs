@@ -54,9 +54,9 @@ impl Tool for EditFile {
         let workspace = &context.workspace;
         let (rewrite, report) = plan(&parse(&arguments)?, workspace)?;
         rewrite.apply(workspace)?;
-        if workspace.seen().knowledge(&rewrite.real, rewrite.before.as_deref().unwrap_or_default()) == Knowledge::Whole
-        {
-            workspace.seen().note_whole(&rewrite.real, &rewrite.after);
+        let mut seen = workspace.seen();
+        if seen.knowledge(&rewrite.real, rewrite.before.as_deref().unwrap_or_default()) == Knowledge::Whole {
+            seen.note_whole(&rewrite.real, &rewrite.after);
         }
         Ok(report)
     }

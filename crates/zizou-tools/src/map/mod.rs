@@ -20,6 +20,8 @@ const MAX_FILES: usize = 100_000;
 const BATCH: usize = 256;
 /// A short run in a huge repository still leaves the next one something to start from.
 const SAVE_EVERY: Duration = Duration::from_secs(2);
+/// A larger index takes longer to save, so it is saved less often.
+const SAVE_GAP_PER_FILE: Duration = Duration::from_micros(100);
 
 /// How long a prompt waits for the map.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -134,10 +136,10 @@ impl Shared {
         let mut saved = Instant::now();
         for batch in stale.chunks(BATCH).take_while(|_| !self.is_dropped.load(Ordering::Relaxed)) {
             let files: Vec<_> = batch.par_iter().map(|(stamp, path)| File::read(&self.root, path, *stamp)).collect();
-            self.state.lock().index.add(files);
-            if saved.elapsed() > SAVE_EVERY.max(Duration::from_micros(100) * self.state.lock().index.files.len() as u32)
-            {
-                self.state.lock().index.save(&self.root);
+            let index = &mut self.state.lock().index;
+            index.add(files);
+            if saved.elapsed() > SAVE_EVERY.max(SAVE_GAP_PER_FILE * index.files.len() as u32) {
+                index.save(&self.root);
                 saved = Instant::now();
             }
         }

@@ -33,11 +33,8 @@ impl Sandbox {
             return Ok(None);
         }
         let caches = package_caches(folder, around);
-        let own = [folder]
-            .into_iter()
-            .chain(scratch)
-            .map(Path::to_owned)
-            .chain(around.added.iter().chain(&around.writable).cloned());
+        let granted = around.added.iter().chain(&around.writable).cloned();
+        let own = [folder].into_iter().chain(scratch).map(Path::to_owned).chain(granted);
         let writable: Vec<_> = SHARED.iter().map(PathBuf::from).chain(caches).chain(own).collect();
         // One that does not exist yet counts too: a key may be stored while the session runs.
         let hidden: Vec<_> =

@@ -1,0 +1,102 @@
+//! The real program, against a model server on loopback.
+
+#![allow(clippy::unwrap_used, reason = "a helper that cannot do its job fails the test")]
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+use zizou_testkit::{Answer, Folder, Format, Received, Said, Server};
+
+const TASK: &str = r#"
+id = "greet"
+prompt = "Write hello to out.txt."
+tags = ["manners"]
+assertions = [{ file_contains = { path = "out.txt", text = "hello" } }]
+
+[solution]
+"out.txt" = "hello"
+"#;
+
+struct Desk {
+    project: Folder,
+    home: Folder,
+    server: Server,
+}
+
+struct Ran {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Desk {
+    fn new(respond: fn(&Received) -> Answer) -> Self {
+        let project = Folder::with(&[("tasks/greet.toml", TASK)]);
+        Self { project, home: Folder::empty(), server: Server::start(respond) }
+    }
+
+    fn run(&self, arguments: &str) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_zizou-eval"));
+        command.args(arguments.split(' ')).current_dir(self.project.path());
+        command.env_clear().envs(self.server.variables("gsk-for-a-test"));
+        command.env("HOME", self.home.path()).env("PATH", std::env::var_os("PATH").unwrap());
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { code: output.status.code().unwrap(), stdout, stderr }
+    }
+}
+
+/// The model `able` does the work, and any other only says so.
+fn two_models(request: &Received) -> Answer {
+    let reply = if request.header("x-zizou-stage") == "verify" {
+        Said::call("reportVerdict", json!({"passed": true, "reason": "Fine."}))
+    } else if request.body["model"] == "able" && !request.contains("tool_call_id") {
+        Said::call("writeFile", json!({"path": "out.txt", "content": "hello"}))
+    } else {
+        Said::text("It is done.")
+    };
+    reply.answer(Format::Chat)
+}
+
+#[test]
+fn a_matrix_is_graded_by_the_disk_and_its_report_is_read_again_for_free() {
+    let desk = Desk::new(two_models);
+    let ran = desk.run("--tasks tasks --matrix groq:boastful,groq:able --repeat 2 --json");
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let passes = |model| report["models"].as_array().unwrap().iter().find(|row| row["model"] == model).unwrap();
+    assert_eq!((&passes("groq:able")["passed"], &passes("groq:boastful")["passed"]), (&json!(2), &json!(0)));
+
+    let calls = desk.server.received().len();
+    assert_eq!(serde_json::from_str::<Value>(&desk.run("report --json").stdout).unwrap(), report);
+    assert_eq!(desk.server.received().len(), calls);
+}
+
+#[test]
+fn min_pass_decides_the_exit_code() {
+    let desk = Desk::new(two_models);
+    assert_eq!(desk.run("--tasks tasks --model groq:able --min-pass 100").code, 0);
+    let ran = desk.run("--tasks tasks --model groq:boastful --min-pass 1");
+    assert_eq!(ran.code, 1);
+    assert!(ran.stderr.contains("less than 1%"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_bad_key_is_the_provider_s_failure_and_not_the_model_s() {
+    let desk = Desk::new(|_| Answer::new(401, json!({"error": {"message": "Invalid API Key"}})));
+    let ran = desk.run("--tasks tasks --model groq:able --json");
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!((ran.code, &report["models"][0]["runs"], &report["models"][0]["lost"]), (3, &json!(0), &json!(1)));
+}
+
+#[test]
+fn bad_input_is_named_before_any_call() {
+    let desk = Desk::new(two_models);
+    let ran = desk.run("--tasks tasks --model groq:able --tag maners");
+    assert!(ran.code == 2 && ran.stderr.contains("choose from manners"), "{}", ran.stderr);
+
+    desk.project.write("tasks/greet.toml", TASK.replace("tags", "tag"));
+    let ran = desk.run("validate --tasks tasks");
+    assert!(ran.code == 1 && ran.stderr.contains("greet.toml, line 4, key `tag`"), "{}", ran.stderr);
+    assert!(desk.server.received().is_empty());
+}
