@@ -40,7 +40,9 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
     let kin = job.other_files().into_iter().filter(|other| other.extension() == path.extension());
     for other in kin.filter(|_| !wording.says("move copy extract")) {
         let theirs = workspace.peek(&other).unwrap_or_default();
-        new = linker.import_definitions(new, &other, &theirs);
+        let has_just_changed = job.watch.changes.files().any(|changed| changed == other);
+        let may_hold_strays = has_just_changed && !old.is_empty() && !wording.says("both each every");
+        new = linker.import_definitions(new, &other, &theirs, may_hold_strays);
         new = linker.import_constants(new, &other, &theirs);
     }
     if is_python {
@@ -50,10 +52,16 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
 }
 
 impl Linker<'_> {
-    fn import_definitions(&self, mut new: String, other: &Path, theirs: &str) -> String {
+    /// A namesake that the draft never calls is the file's own, unless it `may_hold_strays` from the file before it.
+    fn import_definitions(&self, mut new: String, other: &Path, theirs: &str, may_hold_strays: bool) -> String {
         for name in top_level(other, theirs).iter().filter(|name| self.is_asked_for(name)) {
-            new = without_definition(self.path, &new, name);
-            let is_called = self.uses(&new, name).iter().any(|at| is_bare(&new, at) && new[at.end..].starts_with('('));
+            let rest = without_definition(self.path, &new, name);
+            let is_called =
+                self.uses(&rest, name).iter().any(|at| is_bare(&rest, at) && rest[at.end..].starts_with('('));
+            if !is_called && !may_hold_strays && rest != new {
+                continue;
+            }
+            new = rest;
             if is_called && !links::imports(&new, name) {
                 new = links::with_import(self.path, &new, name, other);
             } else if !is_called && !has_word(self.old, name) {

@@ -164,3 +164,23 @@ async fn a_new_file_is_not_written_over_an_unrelated_one() {
     assert_eq!((outcome.status, folder.read("notes.txt").unwrap().as_str()), (Status::Failed, "mine\n"));
     assert!(outcome.text.contains("notes.txt exists"), "{}", outcome.text);
 }
+
+#[tokio::test]
+async fn a_function_is_kept_although_the_example_file_has_one_of_its_name() {
+    let folder = Folder::with(&[("square.py", "def area(size):\n    return size * size\n")]);
+    let circle = "import math\n\n\ndef area(size):\n    return math.pi * size * size\n";
+    let model = small([pick("circle.py"), Reply::text(circle), finish()]);
+    one_turn(unattended(&folder, &model), "Create circle.py with area(size), like square.py").await;
+    assert_eq!(folder.read("circle.py").unwrap(), circle);
+}
+
+#[tokio::test]
+async fn a_function_that_is_asked_for_in_both_files_stays_in_both() {
+    let folder = Folder::with(&[("a.py", "def a():\n    pass\n"), ("b.py", "def b():\n    pass\n")]);
+    let draft = || Reply::text("def version():\n    return 1");
+    let model = small([pick("a.py"), draft(), pick("b.py"), draft(), finish()]);
+    one_turn(unattended(&folder, &model), "Add a function version() to both a.py and b.py").await;
+    for path in ["a.py", "b.py"] {
+        assert!(folder.read(path).unwrap().contains("def version():"), "{path}");
+    }
+}
