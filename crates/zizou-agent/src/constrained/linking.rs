@@ -40,8 +40,9 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
     let kin = job.other_files().into_iter().filter(|other| other.extension() == path.extension());
     for other in kin.filter(|_| !wording.says("move copy extract")) {
         let theirs = workspace.peek(&other).unwrap_or_default();
-        let has_just_changed = job.watch.changes.files().any(|changed| changed == other);
-        let may_hold_strays = has_just_changed && !old.is_empty() && !wording.says("both each every");
+        let changes_too =
+            job.bearings.focus.files.contains(&other) || job.watch.changes.files().any(|path| path == other);
+        let may_hold_strays = changes_too && !wording.says("both each every");
         new = linker.import_definitions(new, &other, &theirs, may_hold_strays);
         new = linker.import_constants(new, &other, &theirs);
     }
@@ -52,13 +53,14 @@ pub(super) fn linked(workspace: &Workspace, job: &Draft<'_>, old: &str, new: &st
 }
 
 impl Linker<'_> {
-    /// A namesake that the draft never calls is the file's own, unless it `may_hold_strays` from the file before it.
+    /// A namesake that the draft never calls is the file's own, unless it may be work that was meant for `other`.
     fn import_definitions(&self, mut new: String, other: &Path, theirs: &str, may_hold_strays: bool) -> String {
         for name in top_level(other, theirs).iter().filter(|name| self.is_asked_for(name)) {
             let rest = without_definition(self.path, &new, name);
             let is_called =
                 self.uses(&rest, name).iter().any(|at| is_bare(&rest, at) && rest[at.end..].starts_with('('));
-            if !is_called && !may_hold_strays && rest != new {
+            let is_all_there_is = self.old.is_empty() && top_level(self.path, &rest).is_empty();
+            if rest != new && !is_called && (!may_hold_strays || is_all_there_is) {
                 continue;
             }
             new = rest;

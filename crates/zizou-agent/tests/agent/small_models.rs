@@ -184,3 +184,18 @@ async fn a_function_that_is_asked_for_in_both_files_stays_in_both() {
         assert!(folder.read(path).unwrap().contains("def version():"), "{path}");
     }
 }
+
+#[tokio::test]
+async fn a_function_of_the_next_file_is_not_written_into_the_first() {
+    let folder = Folder::with(&[("a.py", "def a():\n    pass\n"), ("b.py", "def show():\n    print(1)\n")]);
+    let model = small([
+        pick("a.py"),
+        Reply::text("def a():\n    pass\n\n\ndef one():\n    return 1\n\n\ndef show():\n    print(one())"),
+        pick("b.py"),
+        Reply::text("def show():\n    print(one())"),
+        finish(),
+    ]);
+    one_turn(unattended(&folder, &model), "Add one() to a.py, and have show() in b.py call it").await;
+    let written = folder.read("a.py").unwrap();
+    assert!(written.contains("def one():") && !written.contains("show"), "{written}");
+}
