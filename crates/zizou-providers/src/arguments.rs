@@ -59,7 +59,7 @@ fn fit(value: Value, schema: &Value, name: &str) -> Result<Value, String> {
         ("string", text @ Value::String(_)) => Ok(text),
         ("string", scalar @ (Value::Number(_) | Value::Bool(_))) => Ok(scalar.to_string().into()),
         // Models often send the text of a JSON file as JSON.
-        ("string", json @ Value::Object(_)) if name == "content" => Ok(format!("{json:#}\n").into()),
+        ("string", json @ Value::Object(_)) if name == "content" => Ok(json.to_string().into()),
         ("integer", Value::Number(number)) if number.is_f64() => {
             number.as_f64().map(|float| Value::from(float.ceil() as i64)).ok_or_else(wrong)
         }
@@ -125,6 +125,14 @@ mod tests {
         let wanted = json!({"path": "a", "limit": 20, "replace_all": true, "dependsOn": ["1", "b"]});
         assert_eq!(tool().normalise(given).unwrap(), wanted);
         assert!(tool().answers_to("functions.read_file"));
+    }
+
+    #[test]
+    fn only_a_file_s_content_may_be_given_as_an_object() {
+        let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
+        let tool = ToolSpec::new("t", "", json!({"type": "object", "properties": properties}));
+        assert_eq!(tool.normalise(json!({"content": {"b": 1, "a": 2}})).unwrap()["content"], r#"{"b":1,"a":2}"#);
+        assert!(tool.normalise(json!({"path": {"b": 1}})).is_err());
     }
 
     #[test]
