@@ -4,8 +4,8 @@
 
 use std::process::Command;
 
-use serde_json::{Value, json};
-use zizou_testkit::{Answer, Folder, Format, Received, Said, Server};
+use serde_json::json;
+use zizou_testkit::{Answer, Folder, Format, Ran, Received, Said, Server};
 
 const TASK: &str = r#"
 id = "greet"
@@ -23,12 +23,6 @@ struct Desk {
     server: Server,
 }
 
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
 impl Desk {
     fn new(respond: fn(&Received) -> Answer) -> Self {
         let project = Folder::with(&[("tasks/greet.toml", TASK)]);
@@ -40,9 +34,7 @@ impl Desk {
         command.args(arguments.split(' ')).current_dir(self.project.path());
         command.env_clear().envs(self.server.variables("gsk-for-a-test"));
         command.env("HOME", self.home.path()).env("PATH", std::env::var_os("PATH").unwrap());
-        let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code().unwrap(), stdout, stderr }
+        Ran::of(&mut command)
     }
 }
 
@@ -63,12 +55,12 @@ fn a_matrix_is_graded_by_the_disk_and_its_report_is_read_again_for_free() {
     let desk = Desk::new(two_models);
     let ran = desk.run("--tasks tasks --matrix groq:boastful,groq:able --repeat 2 --json");
     assert_eq!(ran.code, 0, "{}", ran.stderr);
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let report = ran.json();
     let passes = |model| report["models"].as_array().unwrap().iter().find(|row| row["model"] == model).unwrap();
     assert_eq!((&passes("groq:able")["passed"], &passes("groq:boastful")["passed"]), (&json!(2), &json!(0)));
 
     let calls = desk.server.received().len();
-    assert_eq!(serde_json::from_str::<Value>(&desk.run("report --json").stdout).unwrap(), report);
+    assert_eq!(desk.run("report --json").json(), report);
     assert_eq!(desk.server.received().len(), calls);
 }
 
@@ -85,7 +77,7 @@ fn min_pass_decides_the_exit_code() {
 fn a_bad_key_is_the_provider_s_failure_and_not_the_model_s() {
     let desk = Desk::new(|_| Answer::new(401, json!({"error": {"message": "Invalid API Key"}})));
     let ran = desk.run("--tasks tasks --model groq:able --json");
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let report = ran.json();
     assert_eq!((ran.code, &report["models"][0]["runs"], &report["models"][0]["lost"]), (3, &json!(0), &json!(1)));
 }
 

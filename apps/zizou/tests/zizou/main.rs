@@ -7,10 +7,10 @@ mod formats;
 mod headless;
 mod mcp;
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use serde_json::{Value, json};
-use zizou_testkit::{Folder, Format, Said, Server};
+use serde_json::json;
+use zizou_testkit::{Folder, Format, Ran, Said, Server};
 
 const KEY: &str = "gsk-never-to-be-shown";
 
@@ -18,12 +18,6 @@ struct Desk {
     project: Folder,
     home: Folder,
     server: Server,
-}
-
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
 }
 
 impl Desk {
@@ -54,18 +48,6 @@ impl Desk {
 
     fn configure(&self, text: &str) {
         self.home.write(".config/zizou/config.toml", text);
-    }
-}
-
-impl Ran {
-    fn of(command: &mut Command) -> Self {
-        let output = command.stdin(Stdio::null()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { code: output.status.code().unwrap(), stdout, stderr }
-    }
-
-    fn json(&self) -> Value {
-        serde_json::from_str(self.stdout.lines().last().expect(&self.stderr)).unwrap()
     }
 }
 

@@ -165,11 +165,6 @@ impl Task {
         &self.intent
     }
 
-    /// What the agent is asked.
-    pub fn prompt(&self) -> &str {
-        &self.prompt
-    }
-
     /// The groups that it is in.
     pub fn tags(&self) -> &[String] {
         &self.tags

@@ -55,6 +55,8 @@ async fn a_prompt_names_the_new_file_that_the_hidden_tests_load() {
     let miner = Miner::new(lab.project.clone()).test_command(Some("sh tests/test_greet.sh".into())).limit(1);
     miner.folder(Some(lab.folder.join("tasks"))).mine(|_| {}).await.unwrap();
 
-    let prompt = lab.suite().tasks()[0].prompt().to_owned();
+    let file = lab.folder.read(format!("tasks/{}.toml", lab.suite().tasks()[0].id())).unwrap();
+    let task: toml::Table = file.parse().unwrap();
+    let prompt = task["prompt"].as_str().unwrap();
     assert!(prompt.contains("the new file farewell.sh") && !prompt.contains("echo"), "{prompt}");
 }
