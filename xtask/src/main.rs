@@ -3,6 +3,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "this is a program for a terminal")]
 
 mod ci;
+mod circles;
 mod start;
 mod tidy;
 
@@ -21,7 +22,7 @@ enum Task {
     Start(start::Flags),
     /// Run everything that must pass before a change lands
     Ci,
-    /// Check the crates' layering, sizes and packaging, and the docs' links
+    /// Check the crates' layering, module circles, sizes and packaging, and the docs' links
     Tidy,
     /// Drive the built program against a real local server
     Live(Forwarded),

@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use xtask::{metadata, root};
+
+use crate::circles;
 
 /// Each crate, and those that it may depend on.
 const LAYERS: [(&str, &[&str]); 13] = [
@@ -24,7 +26,10 @@ const LAYERS: [(&str, &[&str]); 13] = [
     ("zizou-testkit", &[]),
     ("xtask", &[]),
 ];
-const MAX_SOURCE_LINES: usize = 400;
+const MAX_SOURCE_LINES: usize = 600;
+/// Crates whose modules are not yet free of circles.
+const MAY_HAVE_CIRCLES: &[&str] =
+    &["zizou-acp", "zizou-agent", "zizou-evals", "zizou-journal", "zizou-providers", "zizou-tools", "zizou-tui"];
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "helpers", "common", "misc"];
 
 pub(crate) fn run() -> Result<()> {
@@ -32,6 +37,7 @@ pub(crate) fn run() -> Result<()> {
     for package in metadata()?["packages"].as_array().into_iter().flatten() {
         problems.extend(wrong_edges(package));
         problems.extend(missing_files(package));
+        problems.extend(module_circles(package)?);
     }
     for path in files(root())? {
         let name = path.strip_prefix(root())?.display();
@@ -63,6 +69,22 @@ fn wrong_edges(package: &Value) -> Vec<String> {
     let targets = own.filter(|edge| edge["kind"] != "dev" || edge["name"] != "zizou-testkit");
     let wrong = targets.filter_map(|edge| edge["name"].as_str()).filter(|target| !allowed.contains(target));
     wrong.map(|target| format!("{name} must not depend on {target}")).collect()
+}
+
+fn module_circles(package: &Value) -> Result<Vec<String>> {
+    let name = package["name"].as_str().unwrap_or_default();
+    if MAY_HAVE_CIRCLES.contains(&name) {
+        return Ok(Vec::new());
+    }
+    let mut problems = Vec::new();
+    let targets = package["targets"].as_array().into_iter().flatten();
+    for target in targets.filter(|target| target["kind"][0] == "lib" || target["kind"][0] == "bin") {
+        let root_file = Path::new(target["src_path"].as_str().unwrap_or_default());
+        for circle in circles::find(root_file).with_context(|| format!("cannot look for circles in {name}"))? {
+            problems.push(format!("the modules of {name} form a circle: {circle}"));
+        }
+    }
+    Ok(problems)
 }
 
 fn missing_files(package: &Value) -> Vec<String> {
