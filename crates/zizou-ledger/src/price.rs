@@ -124,7 +124,8 @@ mod tests {
 
     #[test]
     fn the_prompts_size_and_the_date_choose_the_price() {
-        let (eve, new_year) = (date(2026, 12, 31), date(2027, 1, 1));
+        let eve = date(2026, 12, 31);
+        let new_year = date(2027, 1, 1);
         let tariff = Tariff::flat(price(1))
             .except(None, Some(100), price(2))
             .except(Some(new_year), None, price(3))

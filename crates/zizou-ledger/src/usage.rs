@@ -1,11 +1,11 @@
 //! Token counts, single calls and their totals.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::AddAssign;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 use crate::Cost;
 
@@ -73,8 +73,9 @@ pub fn compact_count(count: u64) -> String {
 }
 
 /// What a model call was for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Stage {
     /// Choosing how to handle a prompt.
@@ -92,19 +93,7 @@ pub enum Stage {
 impl Stage {
     /// The stage's name in JSON and in the `x-zizou-stage` header.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Route => "route",
-            Self::Plan => "plan",
-            Self::Build => "build",
-            Self::Verify => "verify",
-            Self::Compact => "compact",
-        }
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, de};
 use zizou_ledger::{Price, Tariff};
 
-use crate::{Effort, ModelInfo, ModelName, TomlError, parse_toml};
+use crate::{Edits, Effort, ModelInfo, ModelName, Profile, TomlError, parse_toml};
 
 const BUILT_IN: &str = include_str!("../models.toml");
 const FORMAT: u32 = 1;
@@ -39,6 +39,8 @@ pub(crate) struct Entry {
     pub(crate) thinking_budget: Option<bool>,
     tools: Option<bool>,
     images: Option<bool>,
+    profile: Option<Profile>,
+    edits: Option<Edits>,
     price: Option<Price>,
     other_prices: Vec<OtherPrice>,
 }
@@ -109,6 +111,8 @@ impl Entry {
             thinking_budget: self.thinking_budget.or(below.thinking_budget),
             tools: self.tools.or(below.tools),
             images: self.images.or(below.images),
+            profile: self.profile.or(below.profile),
+            edits: self.edits.or(below.edits),
             price: self.price.or(below.price),
             other_prices: if keeps_prices { below.other_prices } else { self.other_prices },
         }
@@ -122,6 +126,8 @@ impl Entry {
         info.thinks = self.thinks.unwrap_or(info.thinks);
         info.tools = self.tools.unwrap_or(info.tools);
         info.images = self.images.unwrap_or(info.images);
+        info.profile = self.profile.unwrap_or(info.profile);
+        info.edits = self.edits.unwrap_or(info.edits);
         if let Some(usual) = self.price {
             let add = |tariff: Tariff, other: &OtherPrice| tariff.except(other.from, other.over, other.price);
             info.tariff = Some(self.other_prices.iter().fold(Tariff::flat(usual), add));

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
-use zizou_ledger::{Call, CapReached, Cost, Ledger};
+use zizou_ledger::{Cost, Ledger};
 
 use crate::meter::Meter;
-use crate::{Delta, ErrorKind, Model, ModelError, ModelInfo, Reply, Request, Window};
+use crate::progress::{Observer, Progress};
+use crate::{CallError, Delta, ErrorKind, Model, ModelError, ModelInfo, Reply, Request, Sender, Uncappable, Window};
 
 const MAX_RETRIES: u32 = 5;
 /// A server that is down, or a model that fumbles a call, rarely recovers on a third try.
@@ -35,55 +37,6 @@ struct Learned {
     is_unmetered: bool,
 }
 
-/// What happens during a call.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Progress<'a> {
-    /// This request is about to be sent.
-    Sending(&'a Request<'a>),
-    /// A piece of the reply arrived.
-    Delta(Delta<'a>),
-    /// The attempt is void, with whatever it streamed, and another follows.
-    #[non_exhaustive]
-    Retrying {
-        /// Why.
-        reason: &'a str,
-        /// How long the client waits first.
-        wait: Duration,
-    },
-    /// An attempt was entered in the ledger.
-    Recorded(&'a Call),
-}
-
-/// A call gave no reply.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CallError {
-    /// The spend cap is reached.
-    #[error(transparent)]
-    Cap(#[from] CapReached),
-    /// The cap cannot be kept with this model.
-    #[error(transparent)]
-    Uncappable(#[from] Uncappable),
-    /// The model failed, after any retries.
-    #[error(transparent)]
-    Model(#[from] ModelError),
-}
-
-/// There is a spend cap, and this model's spend could never trip it.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Uncappable {
-    /// The model has no price.
-    #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
-    Unpriced(String),
-    /// Its server reports no usage.
-    #[error("{0} reports no usage, so a spend cap could never trip; drop --max-cost, or use another model")]
-    Unmetered(String),
-}
-
-pub(crate) type Observer<'a> = dyn FnMut(Progress<'_>) + Send + 'a;
-
 impl Client {
     /// A client that records in `ledger` and honours its cap.
     pub fn new(ledger: Ledger) -> Self {
@@ -101,6 +54,19 @@ impl Client {
 
     /// Gets a whole reply. Dropping the future cancels the call, and still records what it used.
     pub async fn call(
+        &self,
+        model: &dyn Model,
+        request: Request<'_>,
+        observe: &mut Observer<'_>,
+    ) -> Result<Reply, CallError> {
+        match model.protocol() {
+            Some(protocol) => protocol.converse(request, &mut Metered { client: self, observe }).await,
+            None => self.send(model, request, observe).await,
+        }
+    }
+
+    /// Sends one request until it is answered, or there is no more hope.
+    async fn send(
         &self,
         model: &dyn Model,
         request: Request<'_>,
@@ -175,6 +141,23 @@ impl Client {
         let learned = windows.entry(info.id.clone()).or_default();
         update(learned);
         *learned
+    }
+}
+
+/// Passes each request of a protocol through the client.
+struct Metered<'a, 'o> {
+    client: &'a Client,
+    observe: &'a mut Observer<'o>,
+}
+
+#[async_trait]
+impl Sender for Metered<'_, '_> {
+    async fn send(&mut self, model: &dyn Model, request: Request<'_>) -> Result<Reply, CallError> {
+        self.client.send(model, request, self.observe).await
+    }
+
+    fn show(&mut self, delta: Delta<'_>) {
+        (self.observe)(Progress::Delta(delta));
     }
 }
 

@@ -226,12 +226,22 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON schema whose root is an object.
     pub parameters: Value,
+    /// The argument that holds source text, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text_argument: Option<String>,
 }
 
 impl ToolSpec {
     /// Describes a tool.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name: name.into(), description: description.into(), parameters }
+        Self { name: name.into(), description: description.into(), parameters, text_argument: None }
+    }
+
+    /// Marks the argument that holds whole lines of source text. [`SchemaTools`](crate::SchemaTools) asks for it as a
+    /// plain code block, which weak models write far better than a JSON string.
+    #[must_use]
+    pub fn with_text_argument(self, name: impl Into<String>) -> Self {
+        Self { text_argument: Some(name.into()), ..self }
     }
 
     pub(crate) fn estimated_tokens(&self) -> u64 {

@@ -3,6 +3,10 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use zizou_ledger::CapReached;
+
+/// The model that a person who has none is told to pull.
+pub(crate) const RECOMMENDED_OLLAMA_MODEL: &str = "qwen3:4b-instruct";
 
 /// A model did not answer.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -71,6 +75,33 @@ impl ErrorKind {
     }
 }
 
+/// A call gave no reply.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CallError {
+    /// The spend cap is reached.
+    #[error(transparent)]
+    Cap(#[from] CapReached),
+    /// The cap cannot be kept with this model.
+    #[error(transparent)]
+    Uncappable(#[from] Uncappable),
+    /// The model failed, after any retries.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+/// There is a spend cap, and this model's spend could never trip it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Uncappable {
+    /// The model has no price.
+    #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
+    Unpriced(String),
+    /// Its server reports no usage.
+    #[error("{0} reports no usage, so a spend cap could never trip; drop --max-cost, or use another model")]
+    Unmetered(String),
+}
+
 /// A model could not be set up. Each message names the fix.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -97,7 +128,7 @@ pub enum SetupError {
         "no model is set up. Either set a key ({}), or start Ollama and pull a model \
          (`ollama serve`, then `ollama pull {}`)",
         .variables.join(", "),
-        crate::Ollama::RECOMMENDED
+        RECOMMENDED_OLLAMA_MODEL
     )]
     #[non_exhaustive]
     NoProvider { variables: Vec<String> },

@@ -1,9 +1,12 @@
 //! Which model to pick, and how hard it works.
 
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::named;
 
 /// How capable a model to pick from a provider.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Effort {
     /// The quickest and cheapest.
@@ -14,7 +17,7 @@ pub enum Effort {
     /// The strongest.
     Max,
 }
-named!(Effort { Fast => "fast", Balanced => "balanced", Max => "max" });
+named!(Effort);
 
 impl Effort {
     /// The reasoning level that goes with this effort.
@@ -28,7 +31,8 @@ impl Effort {
 }
 
 /// How hard a model works on each reply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Reasoning {
     /// Short replies, little thought.
@@ -39,7 +43,7 @@ pub enum Reasoning {
     /// Long replies, much thought.
     High,
 }
-named!(Reasoning { Low => "low", Medium => "medium", High => "high" });
+named!(Reasoning);
 
 impl Reasoning {
     /// The sampling temperature.

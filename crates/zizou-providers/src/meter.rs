@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use zizou_ledger::{Call, Cost, Decimal, Ledger, Stage, Tokens};
 
-use crate::client::Observer;
+use crate::progress::Observer;
 use crate::{Delta, ModelInfo, Progress, Reply};
 
 /// Records one attempt when it is dropped, so that an error or a cancelled call cannot skip it.
@@ -38,7 +38,9 @@ impl<'a, 'o> Meter<'a, 'o> {
     pub(crate) fn see(&mut self, delta: Delta<'_>) {
         match (delta, self.bill) {
             (Delta::Usage(tokens), _) => self.bill = Bill::Part(Some(tokens)),
-            (Delta::Text(_) | Delta::Reasoning(_) | Delta::Call, Bill::Nothing) => self.bill = Bill::Part(None),
+            (Delta::Text(_) | Delta::Reasoning(_) | Delta::Call | Delta::Draft { .. }, Bill::Nothing) => {
+                self.bill = Bill::Part(None)
+            }
             _ => {}
         }
         (self.observe)(Progress::Delta(delta));

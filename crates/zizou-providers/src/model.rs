@@ -1,47 +1,51 @@
 //! The model trait, and what passes through it.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
+use auto_impl::auto_impl;
 use serde::Serialize;
 use serde_json::Value;
+use strum::{IntoStaticStr, VariantArray};
 use zizou_ledger::{Decimal, Stage, Tariff, Tokens};
 
-use crate::{Assistant, Message, ModelError, Reasoning, ToolCall, ToolSpec, estimate_tokens, named};
+use crate::{Assistant, CallError, Message, ModelError, Reasoning, ToolCall, ToolSpec, estimate_tokens, named};
 
 /// Something that answers requests.
 ///
 /// An implementation makes one attempt. Retries, the spend cap and the ledger belong to the
 /// [`Client`](crate::Client). To cancel a call, its future is dropped.
 #[async_trait]
+#[auto_impl(Arc, Box)]
 pub trait Model: Send + Sync {
     /// The model's name, limits and prices.
     fn info(&self) -> &ModelInfo;
 
     /// Answers `request`, passing pieces of the reply to `sink` as they arrive.
     async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError>;
-}
 
-#[async_trait]
-impl<M: Model + ?Sized> Model for Arc<M> {
-    fn info(&self) -> &ModelInfo {
-        (**self).info()
-    }
-
-    async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
-        (**self).respond(request, sink).await
+    /// How this model makes one reply out of several requests, if it does. The client then meters each of them.
+    #[doc(hidden)]
+    fn protocol(&self) -> Option<&dyn Protocol> {
+        None
     }
 }
 
+/// A way to get one reply through any number of requests to another model.
+#[doc(hidden)]
 #[async_trait]
-impl<M: Model + ?Sized> Model for Box<M> {
-    fn info(&self) -> &ModelInfo {
-        (**self).info()
-    }
+pub trait Protocol: Send + Sync {
+    /// Answers `request`, sending every request of its own through `sender`.
+    async fn converse(&self, request: Request<'_>, sender: &mut dyn Sender) -> Result<Reply, CallError>;
+}
 
-    async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
-        (**self).respond(request, sink).await
-    }
+/// What a [`Protocol`] reaches its model and its caller through.
+#[doc(hidden)]
+#[async_trait]
+pub trait Sender: Send {
+    /// Gets the reply to one request.
+    async fn send(&mut self, model: &dyn Model, request: Request<'_>) -> Result<Reply, CallError>;
+
+    /// Passes a piece of the reply to the caller.
+    fn show(&mut self, delta: Delta<'_>);
 }
 
 /// Receives a reply as it streams.
@@ -57,6 +61,14 @@ pub enum Delta<'a> {
     Reasoning(&'a str),
     /// More of a tool call. Calls are only read whole, from the [`Reply`].
     Call,
+    /// More of the source text that a tool call will carry.
+    #[non_exhaustive]
+    Draft {
+        /// The file that the text is for, or the tool's name if the call names no file.
+        path: &'a str,
+        /// The piece.
+        text: &'a str,
+    },
     /// The tokens used so far, which are billed even if the reply never completes.
     Usage(Tokens),
     /// Something that the user should know about this call.
@@ -85,6 +97,10 @@ pub struct ModelInfo {
     pub images: bool,
     /// Its prices, if they are known.
     pub tariff: Option<Tariff>,
+    /// How much it can be trusted to handle, whether or not it has native tool calling.
+    pub profile: Profile,
+    /// The way of changing files that it was trained on.
+    pub edits: Edits,
 }
 
 impl ModelInfo {
@@ -100,12 +116,15 @@ impl ModelInfo {
             tools: true,
             images: false,
             tariff: None,
+            profile: Profile::default(),
+            edits: Edits::default(),
         }
     }
 }
 
 /// Where a model runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Tier {
     /// On the user's own hardware.
@@ -113,7 +132,42 @@ pub enum Tier {
     /// At a provider.
     Hosted,
 }
-named!(Tier { Local => "local", Hosted => "hosted" });
+named!(Tier);
+
+/// How much a model can be trusted to handle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Profile {
+    /// It can use every tool.
+    #[default]
+    Capable,
+    /// It does better with fewer and simpler tools.
+    Small,
+}
+named!(Profile);
+
+impl Profile {
+    /// What to expect of a model with this many parameters.
+    pub(crate) fn of_size(parameters: u64) -> Self {
+        if parameters < 8_000_000_000 { Self::Small } else { Self::Capable }
+    }
+}
+
+/// How a model changes an existing file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Edits {
+    /// It names the old text and the new.
+    #[default]
+    Replace,
+    /// It writes a patch.
+    Patch,
+    /// It writes the whole file again.
+    Whole,
+}
+named!(Edits);
 
 /// How many tokens a reply may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -159,6 +213,10 @@ pub struct Request<'a> {
     pub prefill: Option<&'a str>,
     /// Text that ends the reply and is left out of it.
     pub stop: Option<&'a str>,
+    /// Whether the reply has to be a call to one of the tools, as a route or a verdict does.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub must_call: bool,
 }
 
 impl<'a> Request<'a> {
@@ -176,6 +234,7 @@ impl<'a> Request<'a> {
             schema: None,
             prefill: None,
             stop: None,
+            must_call: false,
         }
     }
 

@@ -16,20 +16,28 @@ impl UnknownName {
     }
 }
 
-/// Gives a plain enum `ALL`, `name`, `Display`, and parsing that ignores letter case.
+/// Gives a plain enum `ALL`, `name`, `Display`, serde, and parsing that ignores letter case.
+///
+/// The enum derives strum's `IntoStaticStr` and `VariantArray`, and `#[strum(serialize_all = "lowercase")]` spells
+/// its names.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! named {
+    // For an enum that does not derive from strum.
     ($type:ident { $($variant:ident => $name:literal),+ $(,)? }) => {
+        $crate::named!($type, &[$(Self::$variant),+], |value| match value { $(Self::$variant => $name),+ });
+    };
+    ($type:ident) => {
+        $crate::named!($type, <Self as ::strum::VariantArray>::VARIANTS, <&str>::from);
+    };
+    ($type:ident, $all:expr, $name:expr) => {
         impl $type {
             /// Every value, in order.
-            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+            pub const ALL: &'static [Self] = $all;
 
             /// The name used in flags, files and JSON.
             pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name),+
-                }
+                $name(self)
             }
         }
 
@@ -45,7 +53,7 @@ macro_rules! named {
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 let mut all = Self::ALL.iter().copied();
                 all.find(|value| value.name().eq_ignore_ascii_case(text.trim()))
-                    .ok_or_else(|| $crate::UnknownName::new(text, [$($name),+]))
+                    .ok_or_else(|| $crate::UnknownName::new(text, Self::ALL.iter().map(|value| value.name())))
             }
         }
 
@@ -61,4 +69,20 @@ macro_rules! named {
             }
         }
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::Effort;
+
+    #[test]
+    fn names_are_lower_case_and_read_in_any_case() {
+        assert_eq!(json!(Effort::ALL), json!(["fast", "balanced", "max"]));
+        assert_eq!(format!("{:<5}|", Effort::Max), "max  |");
+        assert_eq!(" Balanced ".parse::<Effort>().unwrap(), Effort::Balanced);
+        assert_eq!(serde_json::from_value::<Effort>(json!("FAST")).unwrap(), Effort::Fast);
+        assert_eq!("slow".parse::<Effort>().unwrap_err().to_string(), "`slow` is not one of: fast, balanced, max");
+    }
 }

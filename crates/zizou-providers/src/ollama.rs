@@ -6,8 +6,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
+use crate::error::RECOMMENDED_OLLAMA_MODEL;
 use crate::http::{Connection, Framing};
-use crate::{Effort, ErrorKind, ModelError, ModelInfo, Tier};
+use crate::{Effort, ErrorKind, ModelError, ModelInfo, Profile, Tier};
 
 /// Ollama allocates the whole window up front, so a model's full 256k would exhaust a laptop.
 const DEFAULT_CONTEXT: u64 = 16_384;
@@ -41,7 +42,7 @@ pub(crate) struct Installed {
 
 impl Ollama {
     /// The model offered to people who have none, about 2.5 GB.
-    pub const RECOMMENDED: &'static str = "qwen3:4b-instruct";
+    pub const RECOMMENDED: &'static str = RECOMMENDED_OLLAMA_MODEL;
 
     pub(crate) fn new(connection: Connection) -> Self {
         Self { connection }
@@ -85,7 +86,8 @@ impl Ollama {
             let shown = self.show(name).await.ok()?;
             let chats = shown["capabilities"].is_null() || can(&shown, "completion");
             let size = tag["size"].as_u64().unwrap_or(0);
-            let (tools, is_in_the_cloud) = (can(&shown, "tools"), is_in_the_cloud(name, &shown));
+            let tools = can(&shown, "tools");
+            let is_in_the_cloud = is_in_the_cloud(name, &shown);
             chats.then(|| Installed { name: name.to_owned(), size, tools, is_in_the_cloud })
         };
         let mut lookups = Vec::new();
@@ -113,6 +115,7 @@ impl Ollama {
         info.tools = can(&shown, "tools");
         info.thinks = can(&shown, "thinking");
         info.images = can(&shown, "vision");
+        info.profile = parameters(&shown).map(Profile::of_size).unwrap_or_default();
         Ok(())
     }
 
@@ -124,6 +127,17 @@ impl Ollama {
 
 fn can(shown: &Value, capability: &str) -> bool {
     shown["capabilities"].as_array().is_some_and(|all| all.iter().any(|one| one == capability))
+}
+
+/// The exact count where the server gives one, else the rounded size on its label, such as `1.7B`.
+fn parameters(shown: &Value) -> Option<u64> {
+    let labelled = || {
+        let label = shown["details"]["parameter_size"].as_str()?;
+        let units = [('M', 1e6), ('B', 1e9), ('T', 1e12)];
+        let (number, unit) = units.into_iter().find_map(|(letter, unit)| Some((label.strip_suffix(letter)?, unit)))?;
+        Some((number.parse::<f64>().ok()? * unit) as u64)
+    };
+    shown["model_info"]["general.parameter_count"].as_u64().or_else(labelled).filter(|count| *count > 0)
 }
 
 fn is_in_the_cloud(model: &str, shown: &Value) -> bool {
@@ -149,6 +163,13 @@ fn pick(mut by_size: Vec<Installed>, effort: Effort) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_models_size_is_read_from_its_count_or_its_label() {
+        let labelled = |label: &str| parameters(&json!({"details": {"parameter_size": label}}));
+        assert_eq!([labelled("135M"), labelled("8.0B"), labelled("")], [Some(135_000_000), Some(8_000_000_000), None]);
+        assert_eq!(parameters(&json!({"model_info": {"general.parameter_count": 7}})), Some(7));
+    }
 
     #[test]
     fn picks_go_by_size_among_models_with_tools() {

@@ -8,7 +8,7 @@ use zizou_ledger::Tariff;
 
 use crate::http::{Connection, HttpModel};
 use crate::provider::{Api, is_loopback};
-use crate::{Catalog, Effort, Model, ModelInfo, ModelName, Ollama, Provider, SetupError, Tier, Timeouts};
+use crate::{Catalog, Effort, Model, ModelInfo, ModelName, Ollama, Profile, Provider, SetupError, Tier, Timeouts};
 
 /// Assumed of a local server that does not say.
 const LOCAL_CONTEXT: u64 = 32_768;
@@ -186,4 +186,7 @@ async fn learn_from_llama_cpp(connection: &Connection, info: &mut ModelInfo) {
     }
     info.tools = flag("/chat_template_caps/supports_tool_calls").unwrap_or(true);
     info.images = flag("/modalities/vision").unwrap_or(false);
+    if let Ok(Ok(list)) = tokio::time::timeout(PROBE_PATIENCE, connection.get("/models")).await {
+        info.profile = list["data"][0]["meta"]["n_params"].as_u64().map(Profile::of_size).unwrap_or_default();
+    }
 }

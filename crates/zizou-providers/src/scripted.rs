@@ -1,7 +1,8 @@
 //! A model that says what a test tells it to.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::thread;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -12,8 +13,8 @@ use crate::{Delta, ErrorKind, Message, Model, ModelError, ModelInfo, Reply, Requ
 
 /// A model with a list of replies for each stage, for testing code that uses a model.
 ///
-/// A stage that has run out of replies fails with [`ErrorKind::Rejected`]. Clones share the script
-/// and the record of requests, so keep one to inspect.
+/// A stage that has run out of replies fails with [`ErrorKind::Rejected`], unless the model is
+/// [`strict`](Self::strict). Clones share the script and the record of requests, so keep one to inspect.
 #[derive(Clone, Debug)]
 pub struct ScriptedModel {
     info: ModelInfo,
@@ -22,8 +23,24 @@ pub struct ScriptedModel {
 
 #[derive(Debug, Default)]
 struct Script {
-    answers: HashMap<Stage, VecDeque<Result<Reply, ModelError>>>,
+    answers: BTreeMap<Stage, VecDeque<Result<Reply, ModelError>>>,
     seen: Vec<SeenRequest>,
+    is_strict: bool,
+    /// Kept because a runtime swallows the panic of a spawned task.
+    ran_out: Option<Stage>,
+}
+
+impl Drop for Script {
+    fn drop(&mut self) {
+        if !self.is_strict || thread::panicking() {
+            return;
+        }
+        if let Some(stage) = self.ran_out {
+            panic!("the script ran out of replies for the {stage} stage");
+        }
+        self.answers.retain(|_, answers| !answers.is_empty());
+        assert!(self.answers.is_empty(), "the script has replies left over: {:#?}", self.answers);
+    }
 }
 
 /// A request that a [`ScriptedModel`] received.
@@ -42,6 +59,10 @@ pub struct SeenRequest {
     pub schema: Option<Value>,
     /// The limit on the reply, in tokens.
     pub window: u64,
+    /// The text that the reply was to open with.
+    pub prefill: Option<String>,
+    /// The text that was to end the reply.
+    pub stop: Option<String>,
 }
 
 impl SeenRequest {
@@ -61,6 +82,17 @@ impl ScriptedModel {
     pub fn new() -> Self {
         let info = ModelInfo { tier: Tier::Local, tariff: Some(Tariff::default()), ..ModelInfo::new("scripted:model") };
         Self { info, state: Arc::default() }
+    }
+
+    /// Like [`new`](Self::new), but the script must be used exactly.
+    ///
+    /// # Panics
+    ///
+    /// When a stage has run out of replies, and when the last clone is dropped with replies left over.
+    pub fn strict() -> Self {
+        let model = Self::new();
+        model.state.lock().is_strict = true;
+        model
     }
 
     /// Changes the model's limits, abilities or prices.
@@ -109,9 +141,14 @@ impl Model for ScriptedModel {
             tools: request.tools.to_vec(),
             schema: request.schema.cloned(),
             window: request.window.tokens(),
+            prefill: request.prefill.map(str::to_owned),
+            stop: request.stop.map(str::to_owned),
         });
         let Some(answer) = script.answers.get_mut(&request.stage).and_then(VecDeque::pop_front) else {
             let message = format!("the script has no more replies for the {} stage", request.stage);
+            script.ran_out = Some(request.stage);
+            let last = request.messages.last().map(Message::text).unwrap_or_default();
+            assert!(!script.is_strict, "{message}; the last message was:\n{last}");
             return Err(ModelError::new(ErrorKind::Rejected, message));
         };
         drop(script);

@@ -12,8 +12,8 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
-use super::failure;
 use super::framing::{Framer, Framing};
+use crate::failure;
 use crate::provider::{Api, is_loopback};
 use crate::{ErrorKind, ModelError, Provider, SetupError};
 
@@ -107,7 +107,8 @@ impl Connection {
     /// Adds the provider's name and the fix to an error, and takes the key out of it.
     pub(crate) fn explain(&self, error: ModelError, model: Option<&str>) -> ModelError {
         let provider = &self.provider;
-        let (name, origin) = (provider.name(), self.base.origin().ascii_serialization());
+        let name = provider.name();
+        let origin = self.base.origin().ascii_serialization();
         let fix = match (error.kind, provider.api, model) {
             (ErrorKind::BadKey, ..) => match provider.key_source() {
                 Some(source) => format!("Check the key in {source}."),
@@ -179,7 +180,8 @@ async fn send(request: RequestBuilder) -> Result<Response, ModelError> {
     if response.status().is_success() {
         return Ok(response);
     }
-    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let status = response.status().as_u16();
+    let headers = response.headers().clone();
     Err(failure::from_response(status, &headers, &body(response, MAX_ERROR_BYTES).await))
 }
 

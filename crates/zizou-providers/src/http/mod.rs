@@ -1,7 +1,6 @@
-//! Models behind HTTP: the connection, framing, timeouts and errors that all wire formats share.
+//! Models behind HTTP: the connection, framing and timeouts that all wire formats share.
 
 mod connection;
-mod failure;
 mod framing;
 
 use std::collections::HashSet;
@@ -13,10 +12,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 pub(crate) use connection::Connection;
-pub(crate) use failure::classify;
 pub(crate) use framing::Framing;
 
 use crate::conversation::{Native, fresh_id};
+use crate::failure::{self, classify};
 use crate::provider::Api;
 use crate::wire::{self, Decoder, Outgoing};
 use crate::{Delta, ErrorKind, Message, Model, ModelError, ModelInfo, Reply, Request, Sink, Tier};
@@ -165,7 +164,8 @@ fn replace_reused_ids(reply: &mut Reply, history: &[Message]) {
 
 /// Older Ollama servers drop the start of a long prompt and answer as if nothing had happened.
 fn silent_cut(request: &Request<'_>, reply: &Reply) -> Option<String> {
-    let (sent, counted) = (request.estimated_tokens(), reply.tokens?.prompt());
+    let sent = request.estimated_tokens();
+    let counted = reply.tokens?.prompt();
     (sent > SMALLEST_CUT_PROMPT && counted * 3 < sent).then(|| {
         format!(
             "Ollama read {counted} tokens of a prompt of ~{sent}, so it seems to have cut the prompt; \

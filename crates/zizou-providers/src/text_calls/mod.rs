@@ -97,7 +97,8 @@ fn closing_fence(text: &str) -> Option<(&str, &str)> {
 /// Calls between a model family's own markers, anywhere outside code.
 fn marked(text: &str) -> Option<(String, Vec<Found>)> {
     let mut cursor = Cursor::new(text);
-    let (mut prose, mut found) = (String::new(), Vec::new());
+    let mut prose = String::new();
+    let mut found = Vec::new();
     let mut lead_start = 0;
     while !cursor.rest().is_empty() {
         if let Some(code) = cursor.code() {

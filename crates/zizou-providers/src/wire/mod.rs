@@ -54,7 +54,7 @@ impl Outgoing<'_> {
 }
 
 /// An assistant message's text, unless it is blank and calls stand in for it. No API takes an empty message.
-fn spoken(assistant: &Assistant) -> Option<&str> {
+fn text_to_send(assistant: &Assistant) -> Option<&str> {
     match assistant.text.trim() {
         "" if assistant.calls.is_empty() => Some("(no reply)"),
         "" => None,
@@ -77,12 +77,12 @@ pub(crate) trait Decoder: Send {
 /// The path and body of a request.
 pub(crate) fn encode(api: Api, outgoing: &Outgoing<'_>) -> (String, Value) {
     let (path, mut body) = match api {
-        Api::Anthropic => ("/v1/messages".to_owned(), anthropic::request::body(outgoing)),
-        Api::Responses => ("/responses".to_owned(), responses::request::body(outgoing)),
-        Api::Gemini => (gemini::request::path(outgoing.model), gemini::request::body(outgoing)),
-        Api::Groq => ("/openai/v1/chat/completions".to_owned(), chat::request::body(api, outgoing)),
-        Api::OpenRouter | Api::Compatible => ("/chat/completions".to_owned(), chat::request::body(api, outgoing)),
-        Api::Ollama => ("/api/chat".to_owned(), ollama::request::body(outgoing)),
+        Api::Anthropic => ("/v1/messages".to_owned(), anthropic::body(outgoing)),
+        Api::Responses => ("/responses".to_owned(), responses::body(outgoing)),
+        Api::Gemini => (gemini::path(outgoing.model), gemini::body(outgoing)),
+        Api::Groq => ("/openai/v1/chat/completions".to_owned(), chat::body(api, outgoing)),
+        Api::OpenRouter | Api::Compatible => ("/chat/completions".to_owned(), chat::body(api, outgoing)),
+        Api::Ollama => ("/api/chat".to_owned(), ollama::body(outgoing)),
     };
     drop_unset(&mut body);
     (path, body)
@@ -90,11 +90,11 @@ pub(crate) fn encode(api: Api, outgoing: &Outgoing<'_>) -> (String, Value) {
 
 pub(crate) fn decoder(api: Api) -> Box<dyn Decoder> {
     match api {
-        Api::Anthropic => Box::<anthropic::stream::Stream>::default(),
-        Api::Responses => Box::<responses::stream::Stream>::default(),
-        Api::Gemini => Box::<gemini::stream::Stream>::default(),
-        Api::Groq | Api::OpenRouter | Api::Compatible => Box::<chat::stream::Stream>::default(),
-        Api::Ollama => Box::<ollama::stream::Stream>::default(),
+        Api::Anthropic => Box::<anthropic::Stream>::default(),
+        Api::Responses => Box::<responses::Stream>::default(),
+        Api::Gemini => Box::<gemini::Stream>::default(),
+        Api::Groq | Api::OpenRouter | Api::Compatible => Box::<chat::Stream>::default(),
+        Api::Ollama => Box::<ollama::Stream>::default(),
     }
 }
 

@@ -5,6 +5,8 @@
 mod client;
 mod dialects;
 mod every_format;
+mod schema_tools;
+mod scripted;
 
 use std::sync::Arc;
 

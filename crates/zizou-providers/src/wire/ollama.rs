@@ -1,9 +1,11 @@
+//! Ollama's native chat API, the only one of its APIs that can set the context window.
+
 use serde_json::{Value, json};
 
-use crate::wire::{Outgoing, chat, drop_unset};
-use crate::{Assistant, Message, Part};
+use super::{Decoder, Outgoing, chat, drop_unset, ended_early, items, say, split_prompt, text, think};
+use crate::{Assistant, Delta, Message, ModelError, Part, Reply, Sink, ToolCall};
 
-pub(in crate::wire) fn body(outgoing: &Outgoing<'_>) -> Value {
+pub(super) fn body(outgoing: &Outgoing<'_>) -> Value {
     let request = outgoing.request;
     let mut options = json!({
         // Always the same: a change makes the server load the model again.
@@ -21,7 +23,7 @@ pub(in crate::wire) fn body(outgoing: &Outgoing<'_>) -> Value {
         "options": options,
         "think": outgoing.effort(),
         "format": request.schema,
-        "tools": request.tools.iter().map(chat::request::tool).collect::<Value>(),
+        "tools": request.tools.iter().map(chat::tool).collect::<Value>(),
     });
     body["messages"] = messages(outgoing).into();
     body
@@ -40,13 +42,16 @@ fn messages(outgoing: &Outgoing<'_>) -> Vec<Value> {
         }
     }
     messages.extend(request.prefill.map(|prefill| json!({"role": "assistant", "content": prefill})));
-    messages.iter_mut().for_each(drop_unset);
+    for message in &mut messages {
+        drop_unset(message);
+    }
     messages
 }
 
 fn user(outgoing: &Outgoing<'_>, parts: &[Part]) -> Value {
     let parts = outgoing.parts(parts);
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for part in &parts {
         match part.as_ref() {
             Part::Text(text) => texts.push(text.as_str()),
@@ -66,4 +71,41 @@ fn assistant(outgoing: &Outgoing<'_>, said: &Assistant) -> Value {
         "thinking": outgoing.native(said),
         "tool_calls": calls.collect::<Value>(),
     })
+}
+
+#[derive(Default)]
+pub(super) struct Stream {
+    reply: Reply,
+    thinking: String,
+    ended: bool,
+}
+
+impl Decoder for Stream {
+    fn read(&mut self, line: &Value, sink: &mut Sink<'_>) -> Result<bool, ModelError> {
+        let message = &line["message"];
+        self.thinking.push_str(text(&message["thinking"]));
+        think(text(&message["thinking"]), sink);
+        say(&mut self.reply.message.text, text(&message["content"]), sink);
+        for call in items(&message["tool_calls"]) {
+            let function = &call["function"];
+            let call = ToolCall::received(call["id"].as_str(), text(&function["name"]), function["arguments"].clone());
+            self.reply.message.calls.push(call);
+            sink(Delta::Call);
+        }
+        if line["done"] == true {
+            let output = line["eval_count"].as_u64().unwrap_or(0);
+            self.reply.tokens =
+                split_prompt(&line["prompt_eval_count"], &line["prompt_eval_cached_count"], &Value::Null, output);
+            self.reply.truncated = line["done_reason"] == "length";
+            self.ended = true;
+        }
+        Ok(self.ended)
+    }
+
+    fn finish(self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {
+        if !self.ended {
+            return Err(ended_early());
+        }
+        Ok((self.reply, (!self.thinking.is_empty()).then_some(self.thinking.into())))
+    }
 }

@@ -65,7 +65,7 @@ const FINAL: &[&str] = &[
     "image",
 ];
 
-pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> ModelError {
+pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> ModelError {
     let body =
         serde_json::from_slice(body).unwrap_or_else(|_| Value::String(format!("HTTP {status} {}", excerpt(body))));
     let mut error = classify(Some(status), &body);
@@ -146,12 +146,12 @@ fn seconds(text: &str) -> Option<Duration> {
 }
 
 /// The start of a body that is not JSON, such as a gateway's page, on one line.
-pub(super) fn excerpt(body: &[u8]) -> String {
+pub(crate) fn excerpt(body: &[u8]) -> String {
     String::from_utf8_lossy(body).split_whitespace().take(MAX_EXCERPT_WORDS).collect::<Vec<_>>().join(" ")
 }
 
 /// Keeps both ends of a long message, since the fix comes last.
-pub(super) fn shortened(message: &str) -> String {
+pub(crate) fn shortened(message: &str) -> String {
     if message.len() <= MAX_MESSAGE_CHARS {
         return message.to_owned();
     }

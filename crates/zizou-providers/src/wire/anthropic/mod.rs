@@ -1,4 +1,0 @@
-//! Anthropic's Messages API.
-
-pub(super) mod request;
-pub(super) mod stream;

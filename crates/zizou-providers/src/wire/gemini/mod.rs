@@ -1,4 +1,0 @@
-//! Google's `streamGenerateContent` API.
-
-pub(super) mod request;
-pub(super) mod stream;

@@ -1,4 +1,0 @@
-//! OpenAI's Responses API.
-
-pub(super) mod request;
-pub(super) mod stream;
