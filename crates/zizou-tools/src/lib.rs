@@ -1,8 +1,15 @@
 #![doc = include_str!("../README.md")]
 
+mod arguments;
+mod commands;
+mod confinement;
+mod context;
+mod effects;
+mod error;
 mod files;
 mod map;
 mod mcp;
+mod output;
 mod policy;
 mod relevance;
 mod search;
@@ -11,24 +18,36 @@ mod seen;
 mod shell;
 mod syntax;
 mod test_command;
+mod text;
 mod tool;
 mod workspace;
 
 use std::sync::Arc;
 
+#[doc(hidden)]
+pub use arguments::schema_of;
 pub use async_trait::async_trait;
+pub use confinement::{Confinement, Trust};
+pub use context::Context;
+pub use effects::{Access, Effects, ToolKind};
+pub use error::ToolError;
 pub use map::RepoMap;
 pub use mcp::McpServer;
-pub use policy::{Caution, Decision, Offer, Policy, Rule, RuleError, Trust};
+pub use output::{Details, Image, Output};
+pub use policy::{Caution, Decision, Offer, Policy, Rule, RuleError};
+#[doc(hidden)]
+pub use policy::{CommandLine, Rights, Terms};
 #[doc(hidden)]
 pub use relevance::{relevant_files, relevant_passages};
 pub use search::project_files;
 pub use secrets::is_secret;
+#[doc(hidden)]
+pub use seen::Seen;
 pub use shell::{Ending, Finished, Shell, Surroundings, sandbox_is_available};
 #[doc(hidden)]
 pub use syntax::{Definition, definitions, identifiers, syntax_error};
 pub use test_command::TestCommand;
-pub use tool::{Access, Context, Tool, ToolError};
+pub use tool::Tool;
 pub use workspace::Workspace;
 
 /// The file, search and shell tools, in the order that a model is shown them.
@@ -41,7 +60,12 @@ pub fn built_in_tools() -> Vec<Arc<dyn Tool>> {
         Arc::new(search::Glob),
         Arc::new(search::Grep),
         Arc::new(search::ListDir),
-        Arc::new(shell::RunBash),
-        Arc::new(shell::Job),
+        Arc::new(commands::RunBash),
+        Arc::new(commands::Job),
     ]
+}
+
+/// The tools that rename, remove, replace and add a definition by its name.
+pub fn symbol_tools() -> Vec<Arc<dyn Tool>> {
+    Vec::new()
 }

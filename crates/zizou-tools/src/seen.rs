@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-/// For each real path, the version that was shown and how much of it.
-#[derive(Debug, Default)]
-pub(crate) struct Seen(HashMap<PathBuf, (blake3::Hash, Extent)>);
+use parking_lot::Mutex;
+
+/// For each real path, the version that one conversation was shown and how much of it. Clones share the record.
+#[derive(Clone, Debug, Default)]
+pub struct Seen(Arc<Mutex<HashMap<PathBuf, (blake3::Hash, Extent)>>>);
 
 #[derive(Clone, Copy, Debug)]
 enum Extent {
@@ -25,25 +28,31 @@ pub(crate) enum Knowledge {
 }
 
 impl Seen {
-    pub(crate) fn note_whole(&mut self, real: &Path, bytes: &[u8]) {
-        self.0.insert(real.to_owned(), (blake3::hash(bytes), Extent::Whole));
+    /// Forgets every file, once their text has left the conversation.
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+
+    pub(crate) fn note_whole(&self, real: &Path, bytes: &[u8]) {
+        self.0.lock().insert(real.to_owned(), (blake3::hash(bytes), Extent::Whole));
     }
 
     /// Notes that the model was shown `lines` of the file, which has `total`.
-    pub(crate) fn note_page(&mut self, real: &Path, bytes: &[u8], lines: Range<usize>, total: usize) {
+    pub(crate) fn note_page(&self, real: &Path, bytes: &[u8], lines: Range<usize>, total: usize) {
         let version = blake3::hash(bytes);
-        let earlier = match self.0.get(real).filter(|(shown, _)| *shown == version) {
+        let mut files = self.0.lock();
+        let earlier = match files.get(real).filter(|(shown, _)| *shown == version) {
             Some((_, Extent::Whole)) => return,
             Some((_, Extent::Lines(count))) => *count,
             None => 0,
         };
         let count = if lines.start <= earlier { earlier.max(lines.end) } else { earlier };
         let extent = if count >= total { Extent::Whole } else { Extent::Lines(count) };
-        self.0.insert(real.to_owned(), (version, extent));
+        files.insert(real.to_owned(), (version, extent));
     }
 
     pub(crate) fn knowledge(&self, real: &Path, bytes: &[u8]) -> Knowledge {
-        match self.0.get(real) {
+        match self.0.lock().get(real) {
             None => Knowledge::Nothing,
             Some((version, _)) if *version != blake3::hash(bytes) => Knowledge::Outdated,
             Some((_, Extent::Whole)) => Knowledge::Whole,

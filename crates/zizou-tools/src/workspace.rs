@@ -7,9 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use parking_lot::{Mutex, MutexGuard};
 use zizou_journal::{MAX_KEPT_BYTES, Tracker};
 
-use crate::files::text::Text;
 use crate::secrets::holds_private_key;
 use crate::seen::Seen;
+use crate::text::Text;
 use crate::{Shell, Surroundings, ToolError, is_secret};
 
 const MAX_LINKS: usize = 40;
@@ -20,7 +20,7 @@ pub struct Workspace {
     root: PathBuf,
     tracker: Mutex<Tracker>,
     shell: Shell,
-    seen: Mutex<Seen>,
+    seen: Seen,
 }
 
 impl Workspace {
@@ -32,7 +32,7 @@ impl Workspace {
         }
         let mut tracker = Tracker::new(&root, state, session);
         surroundings.added.iter().for_each(|folder| tracker.add_folder(folder));
-        Ok(Self { shell: Shell::new(&root, surroundings), root, tracker: Mutex::new(tracker), seen: Mutex::default() })
+        Ok(Self { shell: Shell::new(&root, surroundings), root, tracker: Mutex::new(tracker), seen: Seen::default() })
     }
 
     /// The root folder, with no links in its path.
@@ -107,14 +107,14 @@ impl Workspace {
             && let Ok(bytes) = self.read(&real)
             && Text::of(&bytes, path).is_ok_and(|now| now.to_string() == text)
         {
-            self.seen().note_whole(&real, &bytes);
+            self.seen.note_whole(&real, &bytes);
         }
     }
 
     /// Forgets which files the model has seen, once their text has left its history.
     #[doc(hidden)]
     pub fn forget_shown(&self) {
-        *self.seen() = Seen::default();
+        self.seen.clear();
     }
 
     /// The bytes of a regular file of a workable size.
@@ -132,8 +132,9 @@ impl Workspace {
         Err(ToolError::new(format!("UNREADABLE: {} {problem}", name.display())))
     }
 
-    pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock()
+    /// The record that calls share unless they are given another.
+    pub(crate) fn seen(&self) -> Seen {
+        self.seen.clone()
     }
 }
 

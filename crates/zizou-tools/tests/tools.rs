@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use zizou_testkit::Folder;
-use zizou_tools::{Context, Surroundings, Trust, Workspace, built_in_tools, sandbox_is_available};
+use zizou_tools::{Confinement, Context, Details, Ending, Output, Surroundings, Trust, Workspace, built_in_tools};
 
 struct Project {
     files: Folder,
@@ -32,6 +32,11 @@ impl Project {
     async fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
         let tool = built_in_tools().into_iter().find(|tool| tool.name() == name).unwrap();
         tool.run(arguments, &self.context).await.map_err(|error| error.to_string())
+    }
+
+    async fn output(&self, name: &str, arguments: Value) -> Output {
+        let tool = built_in_tools().into_iter().find(|tool| tool.name() == name).unwrap();
+        tool.call(arguments, &self.context).await
     }
 
     async fn read(&self, path: &str) -> Result<String, String> {
@@ -136,6 +141,7 @@ async fn what_a_command_leaves_running_becomes_a_job() {
     assert_refused(project.call("job", json!({"id": 2})).await, "NOT_FOUND");
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn the_sandbox_hides_what_it_is_told_to() {
     let project = Project::with(&[]);
@@ -143,6 +149,37 @@ async fn the_sandbox_hides_what_it_is_told_to() {
     let hidden = hidden.display();
     project.shell(&format!("touch inside $TMPDIR/x && cat {hidden}/deps/lib")).await.unwrap();
     for command in [format!("cat {hidden}/key"), format!("touch {hidden}/new"), format!("touch {hidden}/deps/new")] {
-        assert_eq!(project.shell(&command).await.is_err(), sandbox_is_available(), "{command}");
+        let refusal = project.shell(&command).await.unwrap_err();
+        assert!(refusal.contains("Permission denied"), "{command}: {refusal}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn each_confinement_stops_the_writes_that_it_should() {
+    // The sandbox may write anywhere under the system's temporary folder.
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let is_temporary = outside.path().starts_with("/tmp");
+    for (confinement, writes_inside, writes_outside) in [
+        (Confinement::ReadOnly, false, false),
+        (Confinement::Workspace, true, is_temporary),
+        (Confinement::Unconfined, true, true),
+    ] {
+        let mut project = Project::with(&[]);
+        project.context = project.context.with_confinement(confinement);
+        let beyond = outside.path().join(format!("{confinement:?}"));
+        project.shell(&format!("touch inside; touch {}; true", beyond.display())).await.unwrap();
+        let written = (project.files.join("inside").exists(), beyond.exists());
+        assert_eq!(written, (writes_inside, writes_outside), "{confinement:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_output_holds_the_call_s_changes_and_a_command_s_status() {
+    let project = Project::with(&[]);
+    let written = project.output("writeFile", json!({"path": "a", "content": "x"})).await;
+    assert_eq!(written.changes.files().collect::<Vec<_>>(), ["a"]);
+    let searched = project.output("runBash", json!({"command": "grep absent a"})).await;
+    assert!(searched.is_error);
+    assert!(matches!(searched.details, Details::Command { ending: Ending::Exited(1), was_silent: true, .. }));
 }

@@ -149,7 +149,7 @@ impl Dispatcher {
 
     async fn run_readers(&mut self, readers: Vec<Vetted>, watch: &mut Watch, thread: &mut Thread) {
         let endings = join_all(readers.iter().map(|vetted| self.run(vetted, Trust::ReadOnly))).await;
-        for (vetted, (ending, took)) in readers.iter().zip(endings) {
+        for (vetted, (ending, took, _)) in readers.iter().zip(endings) {
             watch.note_reading(vetted, &ending);
             self.note_visit(vetted, &ending);
             thread.answer(self.conclude(&vetted.call, ending, took, &ChangeSet::default()));
@@ -231,15 +231,16 @@ impl Dispatcher {
         Context::new(Arc::clone(&self.workspace), trust).with_max_output(self.max_output).with_progress(report)
     }
 
-    async fn run(&self, vetted: &Vetted, trust: Trust) -> (Ending, Duration) {
+    async fn run(&self, vetted: &Vetted, trust: Trust) -> (Ending, Duration, ChangeSet) {
         let began = Instant::now();
         // The built-in tools keep to the limit and add a remark; another may not keep to it at all.
         let fit = |text: &str| clip::middle(text, self.max_output + 500).into_owned();
-        let ending = match vetted.tool.run(vetted.call.arguments.clone(), &self.context(&vetted.call, trust)).await {
+        let context = self.context(&vetted.call, trust);
+        let ending = match vetted.tool.run(vetted.call.arguments.clone(), &context).await {
             Ok(output) => Ending::Worked(fit(&output)),
             Err(error) => Ending::Failed(fit(&error.to_string())),
         };
-        (ending, began.elapsed())
+        (ending, began.elapsed(), context.changes())
     }
 
     fn note_visit(&mut self, vetted: &Vetted, ending: &Ending) {

@@ -69,11 +69,13 @@ impl Dispatcher {
         }
 
         let mut pending = CompareOnCancel(needs_snapshot.then(|| (Arc::clone(&self.workspace), claim)));
-        let (ending, took) = self.run(vetted, trust).await;
+        let (ending, took, mut changes) = self.run(vetted, trust).await;
+        self.changes.extend(&changes);
         if let Some((_, claim)) = pending.0.take() {
             self.track(move |tracker| claim.compare(tracker)).await;
         }
-        (ending, took, self.collect_changes())
+        changes.extend(&self.collect_changes());
+        (ending, took, changes)
     }
 
     /// Closes the calls that a cancellation cut short, with what they had changed by then.

@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::Value;
 use zizou_journal::FileChange;
 
-use crate::tool::path_argument;
-use crate::{Access, Context, Tool, ToolError, Workspace};
+use crate::arguments::{OnePath, parse, path_argument};
+use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, Workspace, schema_of};
 
 pub(crate) struct DeleteFile;
 
@@ -20,11 +20,19 @@ impl Tool for DeleteFile {
     }
 
     fn parameters(&self) -> Value {
-        json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]})
+        schema_of::<OnePath>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Delete
     }
 
     fn access(&self, arguments: &Value) -> Access {
         Access::Delete(path_argument(arguments))
+    }
+
+    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
+        Ok(Effects::tracked([self.access(arguments)]))
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
@@ -33,10 +41,13 @@ impl Tool for DeleteFile {
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
-        let path = path_argument(&arguments);
-        let (real, _) = find(&path, &context.workspace)?;
-        context.workspace.tracker().remove(&real).map_err(|error| ToolError::io(&path, &error))?;
-        Ok(format!("Deleted {}.", path.display()))
+        let OnePath { path } = parse(&arguments)?;
+        let delete = move |context: &Context| {
+            let (real, _) = find(&path, &context.workspace)?;
+            context.track(|tracker| tracker.remove(&real)).map_err(|error| ToolError::io(&path, &error))?;
+            Ok(format!("Deleted {}.", path.display()))
+        };
+        context.in_background(delete).await
     }
 }
 

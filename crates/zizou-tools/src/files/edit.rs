@@ -1,21 +1,21 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use zizou_journal::FileChange;
 
 use super::Rewrite;
 use super::nearest::nearest_lines;
 use super::splice::{Miss, splice};
-use super::text::{Text, plain};
-use crate::seen::Knowledge;
-use crate::tool::{parse, path_argument};
-use crate::{Access, Context, Tool, ToolError, Workspace};
+use crate::arguments::{parse, path_argument};
+use crate::text::{Text, plain};
+use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, Workspace, schema_of};
 
 pub(crate) struct EditFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: PathBuf,
     old_string: String,
@@ -35,14 +35,19 @@ impl Tool for EditFile {
     }
 
     fn parameters(&self) -> Value {
-        let text = json!({"type": "string"});
-        let properties =
-            json!({"path": text, "old_string": text, "new_string": text, "replace_all": {"type": "boolean"}});
-        json!({"type": "object", "properties": properties, "required": ["path", "old_string", "new_string"]})
+        schema_of::<Arguments>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Edit
     }
 
     fn access(&self, arguments: &Value) -> Access {
         Access::Write(path_argument(arguments))
+    }
+
+    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
+        Ok(Effects::tracked([self.access(arguments)]))
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
@@ -51,14 +56,13 @@ impl Tool for EditFile {
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
-        let workspace = &context.workspace;
-        let (rewrite, report) = plan(&parse(&arguments)?, workspace)?;
-        rewrite.apply(workspace)?;
-        let mut seen = workspace.seen();
-        if seen.knowledge(&rewrite.real, rewrite.before.as_deref().unwrap_or_default()) == Knowledge::Whole {
-            seen.note_whole(&rewrite.real, &rewrite.after);
-        }
-        Ok(report)
+        let arguments = parse(&arguments)?;
+        let edit = move |context: &Context| {
+            let (rewrite, report) = plan(&arguments, &context.workspace)?;
+            Rewrite::apply_all(&[rewrite], context)?;
+            Ok(report)
+        };
+        context.in_background(edit).await
     }
 }
 

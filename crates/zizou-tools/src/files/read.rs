@@ -1,16 +1,17 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::text::Text;
-use crate::tool::{parse, path_argument};
-use crate::{Access, Context, Tool, ToolError};
+use crate::arguments::{parse, path_argument};
+use crate::text::Text;
+use crate::{Access, Context, Tool, ToolError, ToolKind, schema_of};
 
 pub(crate) struct ReadFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: PathBuf,
     offset: Option<usize>,
@@ -28,9 +29,11 @@ impl Tool for ReadFile {
     }
 
     fn parameters(&self) -> Value {
-        let properties =
-            json!({"path": {"type": "string"}, "offset": {"type": "integer"}, "limit": {"type": "integer"}});
-        json!({"type": "object", "properties": properties, "required": ["path"]})
+        schema_of::<Arguments>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Read
     }
 
     fn access(&self, arguments: &Value) -> Access {
@@ -63,7 +66,7 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
             end += 1;
         } else if page.is_empty() {
             let start = &line[..line.floor_char_boundary(context.max_output / 4)];
-            context.workspace.seen().note_page(&real, &bytes, first..end, total);
+            context.seen.note_page(&real, &bytes, first..end, total);
             let (number, length) = (end + 1, line.len());
             return Ok(format!(
                 "{start}\n[line {number} of {total} is {length} bytes long, and this is its start; \
@@ -74,7 +77,7 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
             break;
         }
     }
-    context.workspace.seen().note_page(&real, &bytes, first..end, total);
+    context.seen.note_page(&real, &bytes, first..end, total);
     if end - first < total {
         let (lines, onward) = (page.strip_suffix('\n').unwrap_or(&page), onward(end, total));
         page = format!("{lines}\n[lines {}-{end} of {total}{onward}]", first + 1);

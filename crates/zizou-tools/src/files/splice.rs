@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use regex::bytes::{Match, Regex};
 
 use super::reindent::reindented;
-use super::text::Text;
+use crate::text::Text;
 
 /// How many places are enough to show that a match is ambiguous.
 const MAX_SHOWN_PLACES: usize = 5;

@@ -1,19 +1,20 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use zizou_journal::FileChange;
 
-use super::text::{Text, plain};
 use super::{Rewrite, guards};
+use crate::arguments::{parse, path_argument};
 use crate::seen::Knowledge;
-use crate::tool::{parse, path_argument};
-use crate::{Access, Context, Tool, ToolError, Workspace};
+use crate::text::{Text, plain};
+use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
 
 pub(crate) struct WriteFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: PathBuf,
     content: String,
@@ -30,46 +31,63 @@ impl Tool for WriteFile {
     }
 
     fn parameters(&self) -> Value {
-        let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
-        json!({"type": "object", "properties": properties, "required": ["path", "content"]})
+        schema_of::<Arguments>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Write
+    }
+
+    fn text_argument(&self) -> Option<&str> {
+        Some("content")
     }
 
     fn access(&self, arguments: &Value) -> Access {
         Access::Write(path_argument(arguments))
     }
 
+    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
+        Ok(Effects::tracked([self.access(arguments)]))
+    }
+
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
-        Ok(Some(plan(parse(arguments)?, &context.workspace)?.preview(&context.workspace)))
+        Ok(Some(plan(parse(arguments)?, context)?.preview(&context.workspace)))
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
-        let workspace = &context.workspace;
-        let rewrite = plan(parse(&arguments)?, workspace)?;
-        rewrite.apply(workspace)?;
-        workspace.seen().note_whole(&rewrite.real, &rewrite.after);
-
-        let name = workspace.name(&rewrite.real).display();
-        Ok(match (&rewrite.before, guards::twin(&rewrite.real)) {
-            (Some(before), _) if *before == rewrite.after => format!("{name} already held exactly this text."),
-            (Some(_), _) => format!("Replaced {name}."),
-            (None, None) => format!("Created {name}."),
-            (None, Some(original)) => format!(
-                "Created {name}. WARNING: it looks like a second version of {}. Unless the user asked for both, \
-                 change that file and delete this one.",
-                workspace.name(&original).display()
-            ),
-        })
+        let arguments = parse(&arguments)?;
+        context.in_background(move |context| write(arguments, context)).await
     }
 }
 
-fn plan(Arguments { path, content }: Arguments, workspace: &Workspace) -> Result<Rewrite, ToolError> {
+fn write(arguments: Arguments, context: &Context) -> Result<String, ToolError> {
+    let workspace = &context.workspace;
+    let rewrite = plan(arguments, context)?;
+    Rewrite::apply_all(std::slice::from_ref(&rewrite), context)?;
+    context.seen.note_whole(&rewrite.real, &rewrite.after);
+
+    let name = workspace.name(&rewrite.real).display();
+    Ok(match (&rewrite.before, guards::twin(&rewrite.real)) {
+        (Some(before), _) if *before == rewrite.after => format!("{name} already held exactly this text."),
+        (Some(_), _) => format!("Replaced {name}."),
+        (None, None) => format!("Created {name}."),
+        (None, Some(original)) => format!(
+            "Created {name}. WARNING: it looks like a second version of {}. Unless the user asked for both, \
+                 change that file and delete this one.",
+            workspace.name(&original).display()
+        ),
+    })
+}
+
+fn plan(Arguments { path, content }: Arguments, context: &Context) -> Result<Rewrite, ToolError> {
+    let workspace = &context.workspace;
     let real = workspace.resolve(&path)?;
     if !real.exists() {
         return Rewrite::new(workspace, real, None, content.into_bytes());
     }
     let before = workspace.read(&real)?;
     let (text, new, name) = (Text::of(&before, &path)?, plain(&content), path.display());
-    let knowledge = workspace.seen().knowledge(&real, &before);
+    let knowledge = context.seen.knowledge(&real, &before);
     let refusal = match knowledge {
         _ if before.is_empty() => None,
         Knowledge::Nothing => Some(format!("NOT_READ: {name} exists; read it first, or use editFile")),

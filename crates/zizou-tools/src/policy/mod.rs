@@ -1,5 +1,6 @@
 //! Whether a call may run: allow, deny or ask.
 
+mod command_line;
 mod family;
 mod needs;
 mod read_only;
@@ -11,13 +12,14 @@ mod tests;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub use command_line::CommandLine;
 use family::{begins, family};
 use needs::Needs;
 use rule::Scope;
 pub use rule::{Rule, RuleError};
 use script::{Script, Word};
 
-use crate::{Access, ToolError, Workspace, is_secret};
+use crate::{Access, Confinement, Effects, ToolError, Trust, Workspace, is_secret};
 
 /// The permissions of a session.
 #[derive(Clone, Debug, Default)]
@@ -37,16 +39,23 @@ pub enum Decision {
     Ask(Offer),
 }
 
-/// Why a call may run.
+/// What a role's calls may do at most, whatever has been granted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rights {
+    /// They may only read.
+    Read,
+    /// They may do whatever is allowed or approved.
+    Change,
+}
+
+/// The terms on which a call may run.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Trust {
-    /// It plainly only reads. A command runs in the sandbox.
-    ReadOnly,
-    /// The session runs unattended. A command runs in the sandbox.
-    Unattended,
-    /// A person approved it, now or by a rule.
-    Approved,
+pub struct Terms {
+    /// What a person must approve first.
+    pub questions: Vec<(Access, Offer)>,
+    /// What its commands can reach. With [`Confinement::ReadOnly`], the call changes nothing.
+    pub confinement: Confinement,
 }
 
 /// The rules that approving a call could add.
@@ -113,6 +122,37 @@ impl Policy {
             Access::Command(line) => self.on_command(line, workspace),
             Access::Server(name) => self.on_named(Rule(Scope::Server(name.clone()))),
             Access::Tool(name) => self.on_named(Rule(Scope::Tool(name.clone()))),
+        }
+    }
+
+    /// The terms on which a call with these effects may run, or why nobody can approve it.
+    #[doc(hidden)]
+    pub fn judge(&self, effects: &Effects, rights: Rights, workspace: &Workspace) -> Result<Terms, String> {
+        let mut terms = Terms { questions: Vec::new(), confinement: Confinement::ReadOnly };
+        for access in effects.accesses() {
+            let decision = match rights {
+                Rights::Read => self.decide_reading(access, workspace),
+                Rights::Change => self.decide(access, workspace),
+            };
+            let trust = match decision {
+                Decision::Deny(reason) => return Err(reason),
+                Decision::Allow(trust) => trust,
+                Decision::Ask(offer) => {
+                    terms.questions.push((access.clone(), offer));
+                    Trust::Approved
+                }
+            };
+            terms.confinement = terms.confinement.max(self.confinement(access, trust));
+        }
+        Ok(terms)
+    }
+
+    /// Who approved a call does not lift the sandbox of a session that runs unattended.
+    fn confinement(&self, access: &Access, trust: Trust) -> Confinement {
+        match (access, trust) {
+            (Access::Read(_), _) => Confinement::ReadOnly,
+            (_, Trust::Approved) if self.unattended => Confinement::Workspace,
+            _ => trust.into(),
         }
     }
 

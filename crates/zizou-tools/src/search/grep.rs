@@ -7,13 +7,14 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use ignore::WalkState;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use zizou_journal::walker;
 
 use super::{fitting, matcher};
-use crate::tool::{parse, path_argument};
-use crate::{Access, Context, Tool, ToolError};
+use crate::arguments::{parse, path_argument};
+use crate::{Access, Context, Tool, ToolError, ToolKind, schema_of};
 
 const MAX_MATCHES: usize = 1_000;
 const MAX_LINE_BYTES: usize = 240;
@@ -21,7 +22,7 @@ const MAX_BUFFER_BYTES: usize = 16 << 20;
 
 pub(crate) struct Grep;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     pattern: String,
     #[serde(default)]
@@ -41,8 +42,11 @@ impl Tool for Grep {
     }
 
     fn parameters(&self) -> Value {
-        let text = json!({"type": "string"});
-        json!({"type": "object", "properties": {"pattern": text, "path": text, "glob": text}, "required": ["pattern"]})
+        schema_of::<Arguments>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Search
     }
 
     fn access(&self, arguments: &Value) -> Access {

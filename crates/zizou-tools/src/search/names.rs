@@ -1,18 +1,25 @@
 //! Tools that list file names.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
 use zizou_journal::walker;
 
 use super::{fitting, matcher, project_files};
-use crate::tool::path_argument;
-use crate::{Access, Context, Tool, ToolError};
+use crate::arguments::{OnePath, parse, path_argument};
+use crate::{Access, Context, Tool, ToolError, ToolKind, schema_of};
 
 const MAX_LISTED: usize = 2_000;
 
 pub(crate) struct Glob;
+
+#[derive(Deserialize, JsonSchema)]
+struct GlobArguments {
+    pattern: PathBuf,
+}
 
 #[async_trait]
 impl Tool for Glob {
@@ -25,7 +32,11 @@ impl Tool for Glob {
     }
 
     fn parameters(&self) -> Value {
-        json!({"type": "object", "properties": {"pattern": {"type": "string"}}, "required": ["pattern"]})
+        schema_of::<GlobArguments>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Find
     }
 
     fn access(&self, _arguments: &Value) -> Access {
@@ -33,8 +44,8 @@ impl Tool for Glob {
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
-        let pattern = Path::new(arguments["pattern"].as_str().unwrap_or_default());
-        let wanted = matcher(&context.workspace.name(pattern).to_string_lossy())?;
+        let GlobArguments { pattern } = parse(&arguments)?;
+        let wanted = matcher(&context.workspace.name(&pattern).to_string_lossy())?;
         let search = move |context: &Context| {
             let found = project_files(context.root()).filter(|path| wanted.is_match(path));
             Ok(listing(found.map(|path| path.display().to_string()), context, "No files match."))
@@ -56,7 +67,11 @@ impl Tool for ListDir {
     }
 
     fn parameters(&self) -> Value {
-        json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]})
+        schema_of::<OnePath>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::List
     }
 
     fn access(&self, arguments: &Value) -> Access {
@@ -64,7 +79,7 @@ impl Tool for ListDir {
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
-        let path = path_argument(&arguments);
+        let OnePath { path } = parse(&arguments)?;
         let list = move |context: &Context| {
             let folder = context.workspace.resolve(&path)?;
             folder.read_dir().map_err(|error| ToolError::io(&path, &error))?;

@@ -6,7 +6,6 @@ mod capture;
 mod process;
 #[cfg_attr(not(target_os = "linux"), path = "no_sandbox.rs")]
 mod sandbox;
-mod tools;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -23,10 +22,11 @@ pub use sandbox::sandbox_is_available;
 use tempfile::TempDir;
 use tokio::process::Command;
 use tokio::time::Instant;
-pub(crate) use tools::{Job, RunBash};
 
-use crate::{Context, Trust};
+use crate::{Confinement, Trust};
 
+/// The most bytes of a command's output that are kept.
+pub(crate) const MAX_OUTPUT: usize = 24_000;
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 /// Keeps programs from waiting for a person who is not there.
@@ -73,7 +73,8 @@ pub struct Shell {
     surroundings: Surroundings,
     jobs: Mutex<Vec<Arc<Process>>>,
     scratch: OnceLock<Option<TempDir>>,
-    sandbox: OnceLock<io::Result<Option<Sandbox>>>,
+    read_only_sandbox: OnceLock<io::Result<Option<Sandbox>>>,
+    workspace_sandbox: OnceLock<io::Result<Option<Sandbox>>>,
 }
 
 /// How a command ended.
@@ -117,24 +118,49 @@ impl Finished {
 impl Shell {
     /// A shell in `folder`.
     pub fn new(folder: &Path, surroundings: Surroundings) -> Self {
-        let (jobs, scratch, sandbox) = Default::default();
-        Self { folder: folder.to_owned(), surroundings, jobs, scratch, sandbox }
+        Self {
+            folder: folder.to_owned(),
+            surroundings,
+            jobs: Mutex::default(),
+            scratch: OnceLock::new(),
+            read_only_sandbox: OnceLock::new(),
+            workspace_sandbox: OnceLock::new(),
+        }
     }
 
     /// Runs `command` with bash until it exits or `timeout` passes. Dropping the future kills it.
     pub async fn run(&self, command: &str, trust: Trust, timeout: Duration) -> io::Result<Finished> {
-        self.run_reporting(command, trust, timeout, Context::MAX_OUTPUT / 2, &|_| {}).await
+        self.run_confined(command, trust.into(), timeout).await
     }
 
-    async fn run_reporting(
+    /// Like [`run`](Self::run), under this confinement.
+    pub async fn run_confined(
         &self,
         command: &str,
-        trust: Trust,
+        confinement: Confinement,
+        timeout: Duration,
+    ) -> io::Result<Finished> {
+        self.run_reporting(command, confinement, timeout, MAX_OUTPUT, &|_| {}).await
+    }
+
+    /// Starts `command` in the background, and returns the number of its job.
+    pub(crate) fn start_job(&self, command: &str, confinement: Confinement, max_output: usize) -> io::Result<usize> {
+        Ok(self.keep(self.start(command, confinement, max_output)?))
+    }
+
+    pub(crate) fn job(&self, number: usize) -> Option<Arc<Process>> {
+        self.jobs.lock().get(number.checked_sub(1)?).cloned()
+    }
+
+    pub(crate) async fn run_reporting(
+        &self,
+        command: &str,
+        confinement: Confinement,
         timeout: Duration,
         max_output: usize,
         report: &(dyn Fn(&str) + Sync),
     ) -> io::Result<Finished> {
-        let process = self.start(command, trust, max_output)?;
+        let process = self.start(command, confinement, max_output)?;
         let deadline = Instant::now() + timeout;
         let mut reported = String::new();
         let ending = loop {
@@ -166,7 +192,7 @@ impl Shell {
         self.scratch.get().and_then(Option::as_ref).is_some_and(|scratch| path.starts_with(scratch.path()))
     }
 
-    fn start(&self, line: &str, trust: Trust, max_output: usize) -> io::Result<Process> {
+    fn start(&self, line: &str, confinement: Confinement, max_output: usize) -> io::Result<Process> {
         let mut command = Command::new("bash");
         command.args(["--noprofile", "--norc", "-c", line]).current_dir(&self.folder);
         command.env_clear().envs(&self.surroundings.variables).envs(UNATTENDED.iter().copied());
@@ -175,9 +201,12 @@ impl Shell {
         let make_scratch = || TempDir::with_prefix_in("zizou-", std::env::temp_dir().canonicalize().ok()?).ok();
         let scratch = self.scratch.get_or_init(make_scratch).as_ref().map(TempDir::path);
         let mut sandbox = None;
-        if trust != Trust::Approved {
+        if confinement != Confinement::Unconfined {
+            let cached =
+                if confinement == Confinement::ReadOnly { &self.read_only_sandbox } else { &self.workspace_sandbox };
             command.envs(scratch.map(|scratch| ("TMPDIR", scratch)));
-            sandbox = match self.sandbox.get_or_init(|| Sandbox::new(&self.folder, scratch, &self.surroundings)) {
+            sandbox = match cached.get_or_init(|| Sandbox::new(confinement, &self.folder, scratch, &self.surroundings))
+            {
                 Ok(sandbox) => sandbox.as_ref().map(Sandbox::try_clone).transpose()?,
                 Err(error) => return Err(io::Error::other(format!("the sandbox could not be set up: {error}"))),
             };

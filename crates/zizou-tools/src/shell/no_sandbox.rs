@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::Surroundings;
+use crate::Confinement;
 
 /// Whether commands that no person approved can be confined on this system.
 pub fn sandbox_is_available() -> bool {
@@ -14,7 +15,12 @@ pub fn sandbox_is_available() -> bool {
 pub(super) enum Sandbox {}
 
 impl Sandbox {
-    pub(super) fn new(_folder: &Path, _scratch: Option<&Path>, _around: &Surroundings) -> io::Result<Option<Self>> {
+    pub(super) fn new(
+        _confinement: Confinement,
+        _folder: &Path,
+        _scratch: Option<&Path>,
+        _around: &Surroundings,
+    ) -> io::Result<Option<Self>> {
         Ok(None)
     }
 

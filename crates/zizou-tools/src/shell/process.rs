@@ -23,7 +23,7 @@ const DRAIN: Duration = Duration::from_millis(100);
 const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub(super) struct Process {
+pub(crate) struct Process {
     group: Pid,
     capture: Arc<Mutex<Capture>>,
     status: watch::Receiver<Status>,
@@ -62,19 +62,19 @@ impl Process {
         self.exit_code().unwrap_or(-1)
     }
 
-    pub(super) fn exit_code(&self) -> Option<i32> {
+    pub(crate) fn exit_code(&self) -> Option<i32> {
         self.status.borrow().exit_code
     }
 
-    pub(super) async fn drain(&self) {
+    pub(crate) async fn drain(&self) {
         let _ = timeout(DRAIN, self.until(|status| status.output_ended)).await;
     }
 
-    pub(super) fn is_alive(&self) -> bool {
+    pub(crate) fn is_alive(&self) -> bool {
         !self.status.borrow().group_ended && test_kill_process_group(self.group).is_ok()
     }
 
-    pub(super) async fn stop(&self) {
+    pub(crate) async fn stop(&self) {
         self.signal(Signal::TERM);
         let _ = timeout(GRACE, self.until(|status| status.output_ended && status.exit_code.is_some())).await;
         self.signal(Signal::KILL);
@@ -85,7 +85,7 @@ impl Process {
     }
 
     /// The output since this was last called.
-    pub(super) fn take_output(&self) -> String {
+    pub(crate) fn take_output(&self) -> String {
         self.capture.lock().take()
     }
 

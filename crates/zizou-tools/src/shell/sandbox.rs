@@ -10,12 +10,13 @@ use landlock::{
 
 use super::Surroundings;
 use super::caches::package_caches;
+use crate::Confinement;
 
 /// The newest version whose rights are all about reading and writing files.
 const VERSION: ABI = ABI::V3;
 
 const SHARED: &[&str] =
-    &["/tmp", "/var/tmp", "/dev/null", "/dev/zero", "/dev/full", "/dev/shm", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+    &["/tmp", "/var/tmp", "/dev/zero", "/dev/full", "/dev/shm", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
 /// Whether commands that no person approved can be confined on this system.
 pub fn sandbox_is_available() -> bool {
@@ -28,21 +29,37 @@ pub(super) struct Sandbox(RulesetCreated);
 
 impl Sandbox {
     /// `None` where the kernel has no Landlock.
-    pub(super) fn new(folder: &Path, scratch: Option<&Path>, around: &Surroundings) -> io::Result<Option<Self>> {
+    pub(super) fn new(
+        confinement: Confinement,
+        folder: &Path,
+        scratch: Option<&Path>,
+        around: &Surroundings,
+    ) -> io::Result<Option<Self>> {
         if !sandbox_is_available() {
             return Ok(None);
         }
-        let caches = package_caches(folder, around);
-        let granted = around.added.iter().chain(&around.writable).cloned();
-        let own = [folder].into_iter().chain(scratch).map(Path::to_owned).chain(granted);
-        let writable: Vec<_> = SHARED.iter().map(PathBuf::from).chain(caches).chain(own).collect();
+        let mut writable: Vec<PathBuf> =
+            scratch.into_iter().chain([Path::new("/dev/null")]).map(Path::to_owned).collect();
+        if confinement != Confinement::ReadOnly {
+            writable.push(folder.to_owned());
+            writable.extend(SHARED.iter().map(PathBuf::from));
+            writable.extend(package_caches(folder, around));
+            writable.extend(around.added.iter().chain(&around.writable).cloned());
+        }
         // One that does not exist yet counts too: a key may be stored while the session runs.
         let hidden: Vec<_> =
             around.hidden.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect();
 
         let build = || {
             let mut rules = Ruleset::default().handle_access(AccessFs::from_all(VERSION))?.create()?;
-            for path in around.readable.iter().map(PathBuf::as_path).chain([Path::new("/")]) {
+            for path in around
+                .readable
+                .iter()
+                .chain(&around.added)
+                .chain(&around.writable)
+                .map(PathBuf::as_path)
+                .chain([folder, Path::new("/")])
+            {
                 grant(&mut rules, path, AccessFs::from_read(VERSION), &hidden)?;
             }
             for path in writable.iter().filter_map(|path| path.canonicalize().ok()) {

@@ -98,6 +98,6 @@ impl fmt::Display for Text<'_> {
 }
 
 /// A model's text in the form that [`Text::plain`] has.
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }

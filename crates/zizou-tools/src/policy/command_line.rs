@@ -1,0 +1,52 @@
+//! What a command line seems to be for. These are hints for the guards, and never a reason to allow it.
+
+use super::script::{Script, Word};
+
+/// The programs of a command line, each with the arguments that are known. A line that cannot be read has none.
+#[derive(Clone, Debug, Default)]
+pub struct CommandLine(Vec<Vec<String>>);
+
+impl CommandLine {
+    /// Takes `line` apart.
+    pub fn parse(line: &str) -> Self {
+        let known_words = |words: &Vec<Word>| words.iter().filter_map(Word::literal).map(str::to_owned).collect();
+        Self(Script::read(line).unwrap_or_default().commands.iter().map(known_words).collect())
+    }
+
+    /// Whether it lets time pass, after which the same question may have another answer.
+    pub fn waits(&self) -> bool {
+        self.commands().any(|words| matches!(words[..], ["sleep", ..]))
+    }
+
+    /// Whether it ends with a search, whose status 1 means only that nothing matched.
+    pub fn searches(&self) -> bool {
+        self.commands().last().is_some_and(|words| matches!(words[..], ["grep" | "rg", ..] | ["git", "grep", ..]))
+    }
+
+    /// Whether it has a part whose only purpose is to change files.
+    pub fn edits_files(&self) -> bool {
+        let is_in_place = |word: &&str| ["-i", "-pi", "--in-place"].iter().any(|flag| word.starts_with(flag));
+        self.commands().any(|words| match words[..] {
+            ["sed" | "perl", ..] => words.iter().any(is_in_place),
+            ["patch" | "mv", ..] | ["git", "apply" | "mv", ..] => true,
+            _ => false,
+        })
+    }
+
+    fn commands(&self) -> impl Iterator<Item = Vec<&str>> {
+        self.0.iter().map(|words| words.iter().map(String::as_str).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_word_is_not_a_program() {
+        let search = CommandLine::parse(r#"grep -rnE "cp |mv |; sleep 1" ."#);
+        assert!(search.searches() && !search.edits_files() && !search.waits());
+        let edit = CommandLine::parse("sleep 1; sed -i s/a/b/ x");
+        assert!(!edit.searches() && edit.edits_files() && edit.waits());
+    }
+}
