@@ -89,10 +89,23 @@ impl Screen {
 
             let wake = next_frame.into_iter().chain(self.app.next_tick()).min();
             tokio::select! {
+                // Keys come before the clock, so that one that is waiting is never taken for a pause.
+                biased;
+                _ = terminated.recv() => return Ok(Ending::Signalled),
+                _ = hung_up.recv() => return Ok(Ending::Signalled),
+                // The terminal sends this only while an editor has it.
+                _ = interrupted.recv() => self.app.interrupt(),
                 inputs = self.keyboard.next() => {
                     self.app.tick(Instant::now());
                     let Some(inputs) = inputs else { return Ok(Ending::Signalled) };
                     inputs.into_iter().for_each(|event| input::handle(&mut self.app, event));
+                    next_frame = Some(Instant::now());
+                }
+                () = tokio::time::sleep_until(wake.unwrap_or(drawn).into()), if wake.is_some() => {
+                    self.app.tick(Instant::now());
+                    if self.keyboard.is_quiet() {
+                        self.app.pause();
+                    }
                     next_frame = Some(Instant::now());
                 }
                 Some(first) = updates.recv() => {
@@ -104,14 +117,6 @@ impl Screen {
                         self.app.apply(update);
                     }
                 }
-                () = tokio::time::sleep_until(wake.unwrap_or(drawn).into()), if wake.is_some() => {
-                    self.app.tick(Instant::now());
-                    next_frame = Some(Instant::now());
-                }
-                _ = terminated.recv() => return Ok(Ending::Signalled),
-                _ = hung_up.recv() => return Ok(Ending::Signalled),
-                // The terminal sends this only while an editor has it.
-                _ = interrupted.recv() => self.app.interrupt(),
             }
         }
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyModifiers};
 use futures_util::StreamExt;
 use futures_util::future::poll_immediate;
+use tokio::time::{Instant, timeout_at};
 
 /// No person presses another key this soon after Enter.
 const PASTE_GAP: Duration = Duration::from_millis(12);
@@ -14,7 +15,8 @@ pub(crate) struct Keyboard {
     stream: Option<EventStream>,
     /// Kept here, so that `next` can be dropped halfway.
     burst: Vec<Event>,
-    has_line_break: bool,
+    /// Until when the burst may go on, once it has a line break.
+    open_until: Option<Instant>,
 }
 
 impl Keyboard {
@@ -24,18 +26,25 @@ impl Keyboard {
         loop {
             let event = if self.burst.is_empty() {
                 Some(stream.next().await)
-            } else if self.has_line_break {
-                tokio::time::timeout(PASTE_GAP, stream.next()).await.ok()
+            } else if let Some(deadline) = self.open_until {
+                timeout_at(deadline, stream.next()).await.ok()
             } else {
                 poll_immediate(stream.next()).await
             };
             let Some(event) = event else { break };
             let event = event?.ok()?;
-            self.has_line_break |= matches!(typed(&event), Some('\r' | '\n'));
+            if self.open_until.is_some() || matches!(typed(&event), Some('\r' | '\n')) {
+                self.open_until = Some(Instant::now() + PASTE_GAP);
+            }
             self.burst.push(event);
         }
-        self.has_line_break = false;
+        self.open_until = None;
         Some(with_pastes_joined(&std::mem::take(&mut self.burst)))
+    }
+
+    /// Whether every event that was read has been handed on.
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.burst.is_empty()
     }
 
     /// Stops reading, so that another program can.

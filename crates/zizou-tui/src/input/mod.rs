@@ -1,27 +1,21 @@
 //! From keys to changes of state.
 
-mod dialogue;
 mod editing;
 mod keyboard;
+mod overlay;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
 use editing::edit;
 pub(crate) use keyboard::Keyboard;
 
-use crate::state::{App, Effect, Motion, Vertical};
+use crate::state::{App, Effect, Motion, Stroke, Vertical};
 
 const WHEEL_LINES: isize = 3;
 
 pub(crate) fn handle(app: &mut App, event: Event) {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => press(app, key),
-        Event::Paste(text) => match app.focused_field() {
-            Some(field) => field.paste(&text),
-            None => {
-                app.draft.paste(&text);
-                app.typed();
-            }
-        },
+        Event::Paste(text) => paste(app, &text),
         Event::Mouse(MouseEvent { kind, row, .. }) => match kind {
             MouseEventKind::ScrollUp => app.transcript.scroll(-WHEEL_LINES),
             MouseEventKind::ScrollDown => app.transcript.scroll(WHEEL_LINES),
@@ -32,7 +26,21 @@ pub(crate) fn handle(app: &mut App, event: Event) {
     }
 }
 
+fn paste(app: &mut App, text: &str) {
+    app.show_to_question(Stroke::Other);
+    match app.focused_field() {
+        Some(field) => field.paste(text),
+        None => {
+            app.draft.paste(text);
+            app.typed();
+        }
+    }
+}
+
 fn press(app: &mut App, key: KeyEvent) {
+    if app.show_to_question(overlay::stroke(app, key)) {
+        return;
+    }
     let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
     match key.code {
         KeyCode::Char('c') if is_control => app.back_out(),
@@ -43,7 +51,7 @@ fn press(app: &mut App, key: KeyEvent) {
         KeyCode::End if is_control => app.transcript.follow(),
         KeyCode::PageUp => app.transcript.page(-1),
         KeyCode::PageDown => app.transcript.page(1),
-        _ if dialogue::takes(app, key) => {}
+        _ if overlay::takes(app, key) => {}
         _ if complete(app, key) => app.typed(),
         _ => {
             compose(app, key);

@@ -17,8 +17,8 @@ use std::time::{Duration, Instant};
 
 pub(crate) use completion::Completion;
 use completion::{Sigil, Token};
-pub(crate) use dialogue::Dialogue;
-use dialogue::Reply;
+pub(crate) use dialogue::{Dialogue, Stroke};
+use dialogue::{Reaction, Reply, wide_grant};
 pub(crate) use draft::{Draft, Motion, drawn};
 pub(crate) use entry::{Entry, ToolStage, ToolUse};
 pub(crate) use meter::{Filled, Meter};
@@ -67,7 +67,7 @@ impl Vertical {
     }
 }
 
-/// What has the keyboard, in place of the draft.
+/// What sees the keys before the draft does.
 #[derive(Debug)]
 pub(crate) enum Overlay {
     Dialogue(Dialogue),
@@ -158,8 +158,13 @@ impl App {
     pub(crate) fn tick(&mut self, now: Instant) {
         self.now = now;
         self.leaves_until.take_if(|until| now >= *until);
-        if let Some(Overlay::Dialogue(dialogue)) = &self.overlay
-            && let Some(reply) = dialogue.settled(now)
+    }
+
+    /// Follows a [`tick`](Self::tick) at which no key is waiting to be read. Time alone proves no pause, since keys
+    /// pile up while the chat is held up.
+    pub(crate) fn pause(&mut self) {
+        if let Some(Overlay::Dialogue(dialogue)) = &mut self.overlay
+            && let Some(reply) = dialogue.pause(self.now)
         {
             self.answer(reply);
         }
@@ -168,7 +173,7 @@ impl App {
     /// When the screen next changes with no input. An idle chat has no such time.
     pub(crate) fn next_tick(&self) -> Option<Instant> {
         let timer = match &self.overlay {
-            Some(Overlay::Dialogue(dialogue)) => dialogue.next_tick(self.now),
+            Some(Overlay::Dialogue(dialogue)) => dialogue.deadline(),
             _ => self.work.as_ref().map(|_| self.now + TICK),
         };
         timer.into_iter().chain(self.leaves_until).min()
@@ -188,10 +193,34 @@ impl App {
         }
     }
 
-    pub(crate) fn answer(&mut self, reply: Reply) {
+    /// Must see every key and paste first. Returns whether a question has used it up.
+    pub(crate) fn show_to_question(&mut self, stroke: Stroke) -> bool {
+        self.last_typed = Some(self.now);
+        let Some(Overlay::Dialogue(dialogue)) = &mut self.overlay else { return false };
+        match dialogue.react(stroke, &mut self.draft, self.now) {
+            Reaction::PassOn => return false,
+            Reaction::Keep => {}
+            Reaction::Answer(reply) => self.answer(reply),
+        }
+        true
+    }
+
+    fn answer(&mut self, reply: Reply) {
         let Some(Overlay::Dialogue(dialogue)) = self.overlay.take() else { return };
-        if let Question::Approve(permission, _) = &dialogue.question {
-            self.transcript.resume_tool(&permission.id);
+        self.draft.replace("");
+        self.typed();
+        match (&dialogue.question, &reply) {
+            (Question::Approve(permission, _), _) => {
+                self.transcript.resume_tool(&permission.id);
+                if let Reply::Grant(approval) = &reply
+                    && let Some(grant) = wide_grant(permission, approval)
+                {
+                    self.note(Tone::Warning, format!("allowed {grant}; /permissions lists the grants"));
+                }
+            }
+            // The offer takes no reason, so the words are the next message.
+            (Question::Escalate(..), Reply::Words(message)) => drop(self.submit_line(message.clone())),
+            _ => {}
         }
         dialogue.send(reply);
     }
@@ -221,10 +250,9 @@ impl App {
         self.mode = Mode::ALL[Vertical::Down.around(position, Mode::ALL.len())];
     }
 
-    /// The field of a question or picker that is taking text.
+    /// The field that is taking text in place of the draft.
     pub(crate) fn focused_field(&mut self) -> Option<&mut Draft> {
         match self.overlay.as_mut()? {
-            Overlay::Dialogue(dialogue) if dialogue.is_armed(self.now) => dialogue.field.as_mut(),
             Overlay::Dialogue(_) => None,
             Overlay::Picker(picker) => Some(&mut picker.filter),
             Overlay::Key { field, .. } => Some(field),
@@ -247,10 +275,6 @@ impl App {
 
     /// Follows any key that went to the draft.
     pub(crate) fn typed(&mut self) {
-        self.last_typed = (!self.draft.is_empty()).then_some(self.now);
-        if let Some(Overlay::Dialogue(dialogue)) = &mut self.overlay {
-            dialogue.wait_for_typing(self.now);
-        }
         // A list under a recalled line would take the arrows.
         let token = Token::at_cursor(&self.draft).filter(|_| !self.recall.is_showing(self.draft.text()));
         if token.as_ref() != self.completion.as_ref().map(|completion| &completion.token) {

@@ -1,6 +1,7 @@
 //! The state, the keys and the views together, with a real session behind them and a scripted model.
 
 mod keys;
+mod questions;
 mod screens;
 
 use std::time::{Duration, Instant};
@@ -53,6 +54,19 @@ impl Bench {
 
     fn wait(&mut self, milliseconds: u64) {
         self.app.tick(self.app.now + Duration::from_millis(milliseconds));
+        self.app.pause();
+    }
+
+    /// Types as a person does, with `gap` milliseconds after each key.
+    fn type_slowly(&mut self, text: &str, gap: u64) {
+        for key in text.split_inclusive(|_| true) {
+            self.write(key);
+            self.wait(gap);
+        }
+    }
+
+    fn paste(&mut self, text: &str) {
+        crate::input::handle(&mut self.app, Input::Paste(text.to_owned()));
     }
 
     /// What was asked of the worker and the terminal since the last look, apart from keeping history.
@@ -68,8 +82,19 @@ impl Bench {
         frame.buffer.content.chunks(columns.into()).map(|cells| row(cells).trim_end().to_owned() + "\n").collect()
     }
 
-    /// Has a real session ask about this call.
+    fn ask<T>(&mut self, question: impl FnOnce(oneshot::Sender<T>) -> Question) -> oneshot::Receiver<T> {
+        let (reply, answer) = oneshot::channel();
+        self.app.apply(Update::Question(question(reply)));
+        answer
+    }
+
     async fn ask_about(&mut self, tool: &str, arguments: Value) -> oneshot::Receiver<Approval> {
+        let permission = self.permission_for(tool, arguments).await;
+        self.ask(|reply| Question::Approve(Box::new(permission), reply))
+    }
+
+    /// Shows a real session's turn up to this call, and returns what the session asks about it.
+    async fn permission_for(&mut self, tool: &str, arguments: Value) -> Permission {
         struct Recorder(mpsc::UnboundedSender<Permission>);
         #[async_trait]
         impl Approver for Recorder {
@@ -86,8 +111,6 @@ impl Bench {
         while let Some(event) = turn.next().await.filter(|_| asked.is_empty()) {
             self.app.apply(Update::Event(event));
         }
-        let (reply, answer) = oneshot::channel();
-        self.app.apply(Update::Question(Question::Approve(Box::new(asked.try_recv().unwrap()), reply)));
-        answer
+        asked.try_recv().unwrap()
     }
 }

@@ -121,7 +121,7 @@ async fn hostile_text_and_tiny_windows_are_drawn_safely() {
     bench.say(&format!("{}deep\n\n{}", ">".repeat(10_000), "x".repeat(100_000)));
     bench.say(&format!("{ANSWER}{hostile} &#27;[2J `{hostile}`\n```sh\n{hostile}\n```"));
     run_command(&mut bench, "1", false, hostile);
-    crate::input::handle(&mut bench.app, Input::Paste(hostile.into()));
+    bench.paste(hostile);
     let _answer = bench.ask_about("runBash", json!({"command": format!("make '{hostile}'")})).await;
     for (columns, rows) in [(1, 1), (2, 40), (3, 3), (5, 60), (90, 1), (200, 2), (120, 60)] {
         assert!(!bench.screen(columns, rows).contains(|c: char| c == '\u{202e}' || (c.is_control() && c != '\n')));

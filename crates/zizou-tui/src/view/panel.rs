@@ -34,16 +34,11 @@ impl Panel {
                     None => "Ask for a change, or ask a question",
                 };
                 panel.field(&mut app.draft, mark, hint);
-                app.completion.iter().filter(|list| list.is_shown()).for_each(|list| panel.completions(list));
+                panel.completions(app.completion.as_ref());
             }
             Some(Overlay::Dialogue(dialogue)) => {
-                let is_armed = dialogue.is_armed(app.now);
-                panel.dialogue(dialogue, is_armed);
-                if !app.draft.is_empty() {
-                    let cursor = panel.cursor.filter(|_| is_armed);
-                    panel.field(&mut app.draft, mark, "");
-                    panel.cursor = cursor.or(panel.cursor);
-                }
+                panel.dialogue(dialogue, &mut app.draft, mark);
+                panel.completions(app.completion.as_ref());
             }
             Some(Overlay::Picker(picker)) => panel.picker(picker),
             Some(Overlay::Key { provider, field }) => {
@@ -74,25 +69,30 @@ impl Panel {
     }
 
     /// Rows of a label and a detail, scrolled to keep `selected` in sight.
-    fn list(&mut self, rows: &[(String, &str)], selected: usize) {
+    fn list(&mut self, rows: &[(String, &str)], selected: Option<usize>) {
         let height = MAX_LIST_ROWS.min(self.max_rows);
         let column = rows.iter().map(|(label, _)| label.width()).max().unwrap_or(0).min(self.width * 2 / 3);
-        let first = (selected + 1).saturating_sub(height);
+        let number = selected.unwrap_or(0) + 1;
+        let first = number.saturating_sub(height);
         for (position, (label, detail)) in rows.iter().enumerate().skip(first).take(height) {
-            let (mark, style) =
-                if position == selected { ("▸ ", Style::new().fg(ACCENT).bold()) } else { ("  ", Style::new()) };
+            let (mark, style) = if Some(position) == selected {
+                ("▸ ", Style::new().fg(ACCENT).bold())
+            } else {
+                ("  ", Style::new())
+            };
             let gap = if detail.is_empty() { 0 } else { column.saturating_sub(label.width()) + 2 };
             let spans = [Span::styled(mark, style), Span::styled(label, style), " ".repeat(gap).into(), detail.dim()];
             self.lines.push(clip(spans, self.width));
         }
         if rows.len() > height {
-            self.lines.push(format!("  {} of {}", selected + 1, rows.len()).dim().into());
+            self.lines.push(format!("  {number} of {}", rows.len()).dim().into());
         }
     }
 
-    fn completions(&mut self, completion: &Completion) {
+    fn completions(&mut self, completion: Option<&Completion>) {
+        let Some(completion) = completion.filter(|completion| completion.is_shown()) else { return };
         let rows: Vec<_> = completion.suggestions.iter().map(|found| (found.text.clone(), found.detail)).collect();
-        self.list(&rows, completion.selected);
+        self.list(&rows, Some(completion.selected));
     }
 
     fn picker(&mut self, picker: &mut OpenPicker) {
@@ -102,42 +102,48 @@ impl Panel {
         let shown = picker.shown();
         let rows: Vec<_> =
             shown.iter().map(|choice| (label(&choice.label, choice.is_current), &*choice.detail)).collect();
-        self.list(&rows, picker.selected);
+        self.list(&rows, Some(picker.selected));
     }
 
-    fn dialogue(&mut self, dialogue: &mut Dialogue, is_armed: bool) {
-        let placeholder = match &dialogue.question {
+    fn dialogue(&mut self, dialogue: &Dialogue, draft: &mut Draft, mark: Span<'static>) {
+        let (placeholder, what_words_do) = match &dialogue.question {
             Question::Approve(permission, _) => {
                 self.permission(permission);
-                "Why not? The model is told"
+                ("Or type why not", "enter refuses, and gives the model this reason")
             }
             Question::Clarify(..) => {
                 self.title(["The planner has questions".bold()]);
-                "Answer, or press enter to let it assume"
+                ("Type your answers", "enter sends the answers")
             }
             Question::Confirm(_) => {
                 self.title(["Run this plan? ".bold(), "(Y/n)".into()]);
-                "Press enter to run it, or type what to change"
+                ("Or type what to change", "enter plans again, with this change")
             }
             Question::Escalate(reason, _) => {
                 self.title(["Go on in Plan mode? ".bold(), format!("({reason}; the work so far is kept)").dim()]);
-                ""
+                ("Or type what comes next", "enter declines, and sends this message")
             }
         };
-        let first = self.lines.len();
-        match &mut dialogue.field {
-            Some(field) => self.field(field, "› ".yellow().bold(), placeholder),
-            None => {
-                let rows = dialogue.answers.iter().map(|answer| (format!("{}  {}", answer.key, answer.label), ""));
-                self.list(&rows.collect::<Vec<_>>(), dialogue.selected);
+        let is_listening = dialogue.is_listening(draft);
+        let selected = dialogue.selected(draft);
+        let first_answer = self.lines.len();
+        let rows = dialogue.answers.iter().map(|answer| (format!("{}  {}", answer.key, answer.label), ""));
+        self.list(&rows.collect::<Vec<_>>(), selected);
+        if !is_listening {
+            for span in self.lines[first_answer..].iter_mut().flat_map(|line| &mut line.spans) {
+                span.style = Style::new().dim();
             }
         }
-        if !is_armed {
-            self.lines[first..]
-                .iter_mut()
-                .flat_map(|line| &mut line.spans)
-                .for_each(|span| span.style = Style::new().dim());
-        }
+        self.field(draft, mark, placeholder);
+        let hint = match selected {
+            _ if !is_listening && !draft.is_empty() => "send or clear your message first",
+            Some(_) => "enter gives the marked answer",
+            None if !draft.is_empty() => what_words_do,
+            None if dialogue.answers.is_empty() => "enter lets it assume",
+            None if dialogue.answers.len() > 2 => "y or n answers · a digit or ↑↓ needs enter · pgup scrolls",
+            None => "y or n answers",
+        };
+        self.lines.push(clip(["  ".into(), hint.dim()], self.width));
     }
 
     fn permission(&mut self, permission: &Permission) {
