@@ -72,10 +72,9 @@ async fn run(flags: &Flags) -> Result<Exit> {
         }
         Some(Command::Export(Export::Harbor { out })) => {
             let exported = zizou_evals::export_harbor(&project, &suite()?, out)?;
-            exported
-                .left_out
-                .iter()
-                .for_each(|id| complain(format_args!("{id} is left out: it grades a route, a plan or an answer")));
+            for id in &exported.left_out {
+                complain(format_args!("{id} is left out: it grades a route, a plan or an answer"));
+            }
             say(format_args!("exported {} to {}", exported.written.len(), out.display()));
         }
         Some(Command::Completions { shell }) => {

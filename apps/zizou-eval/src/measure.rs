@@ -27,7 +27,9 @@ pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> 
     let runner = Runner::new(project.clone()).repeat(repeat.get()).jobs(jobs.map(Into::into));
     let runner = runner.pause(pause.unwrap_or_default()).resume(resume).shard(shard);
 
-    let (bar, was_interrupted, interruption) = (progress_bar(), Cell::new(false), interruption()?);
+    let bar = progress_bar();
+    let was_interrupted = Cell::new(false);
+    let interruption = interruption()?;
     let stop = async {
         interruption.await;
         was_interrupted.set(true);
@@ -100,8 +102,8 @@ pub(crate) fn judge(flags: &Flags, report: &Report) -> Exit {
 
 fn shortfall(report: &Report, min_pass: Option<f64>) -> Option<(Exit, String)> {
     if !report.project_changes.is_empty() {
-        let (changes, fix) =
-            (report.project_changes.join(", "), "If that was you or a log, keep it out of the project");
+        let changes = report.project_changes.join(", ");
+        let fix = "If that was you or a log, keep it out of the project";
         return Some((Exit::Failed, format!("the project changed while the suite ran: {changes}. {fix}")));
     }
     let is_lost_to_provider = |run: &Run| run.lost && run.category != Some(Category::Budget);

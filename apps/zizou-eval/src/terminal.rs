@@ -27,7 +27,8 @@ pub(crate) fn progress_bar() -> ProgressBar {
 
 /// Starts listening at once, and completes on Ctrl+C, a request to terminate, or the terminal closing.
 pub(crate) fn interruption() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {

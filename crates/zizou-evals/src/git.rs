@@ -15,14 +15,14 @@ use crate::task::InsidePath;
 pub(crate) struct Repository(pub(crate) PathBuf);
 
 /// A file in a commit's tree.
-pub(crate) struct Entry {
+pub(crate) struct TreeEntry {
     pub(crate) path: InsidePath,
-    kind: Kind,
+    kind: EntryKind,
     blob: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum EntryKind {
     Plain,
     Executable,
     Link,
@@ -65,18 +65,18 @@ impl Repository {
     }
 
     /// The files of a commit. Submodules are left out.
-    pub(crate) fn tree(&self, commit: &str) -> Result<Vec<Entry>, EvalError> {
+    pub(crate) fn tree(&self, commit: &str) -> Result<Vec<TreeEntry>, EvalError> {
         let entry = |line: &[u8]| {
             let (facts, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
             let [mode, "blob", blob] = str::from_utf8(facts).ok()?.split(' ').collect::<Vec<_>>()[..] else {
                 return None;
             };
             let kind = match mode {
-                "120000" => Kind::Link,
-                "100755" => Kind::Executable,
-                _ => Kind::Plain,
+                "120000" => EntryKind::Link,
+                "100755" => EntryKind::Executable,
+                _ => EntryKind::Plain,
             };
-            Some(Entry {
+            Some(TreeEntry {
                 path: PathBuf::from(OsStr::from_bytes(&path[1..])).try_into().ok()?,
                 kind,
                 blob: blob.to_owned(),
@@ -87,7 +87,7 @@ impl Repository {
     }
 
     /// Writes these files under `folder`. `git archive` would not do: projects tell it to leave out their tests.
-    pub(crate) fn export(&self, entries: &[Entry], folder: &Path) -> Result<(), EvalError> {
+    pub(crate) fn export(&self, entries: &[TreeEntry], folder: &Path) -> Result<(), EvalError> {
         let started = self.command(&["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut git = started.at(&self.0)?;
         let (Some(mut requests), Some(replies)) = (git.stdin.take(), git.stdout.take()) else { return Ok(()) };
@@ -113,13 +113,13 @@ fn read_blob(replies: &mut impl BufRead) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-impl Entry {
+impl TreeEntry {
     fn write(&self, folder: &Path, bytes: &[u8]) -> io::Result<()> {
         let path = self.path.clear(folder)?;
         match self.kind {
-            Kind::Link => symlink(OsStr::from_bytes(bytes), path),
-            Kind::Plain => fs::write(path, bytes),
-            Kind::Executable => {
+            EntryKind::Link => symlink(OsStr::from_bytes(bytes), path),
+            EntryKind::Plain => fs::write(path, bytes),
+            EntryKind::Executable => {
                 fs::write(&path, bytes).and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
             }
         }

@@ -13,11 +13,12 @@ mod report;
 mod run;
 mod runner;
 mod saved_turn;
-mod site;
 mod statistics;
 mod suite;
 mod task;
+mod test_files;
 mod validate;
+mod workspace;
 
 pub use crash::keep_backtraces;
 pub use error::EvalError;

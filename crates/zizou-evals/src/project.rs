@@ -38,8 +38,9 @@ pub struct Standing {
     pub created: Timestamp,
 }
 
+/// A folder of the project that evals write to.
 #[derive(Clone, Copy)]
-pub(crate) enum Shelf {
+pub(crate) enum EvalFolder {
     Tasks,
     Reports,
     Artifacts,
@@ -65,7 +66,7 @@ impl Project {
     pub fn save(&self, report: &Report) -> Result<PathBuf, EvalError> {
         let shard = report.shard.map(|shard| format!("-shard-{}", shard.to_string().replace('/', "-of-")));
         let name = format!("{}{}.json", report.created.strftime("%Y%m%dT%H%M%S%3fZ"), shard.unwrap_or_default());
-        let path = self.make(Shelf::Reports)?.join(name);
+        let path = self.make(EvalFolder::Reports)?.join(name);
         let json = report.to_json();
         fs::write(path.with_extension("md"), report.to_markdown()).at(&path)?;
         fs::write(path.with_extension("html"), report.to_html()).at(&path)?;
@@ -88,8 +89,8 @@ impl Project {
     /// Each saved report with its path, the latest first.
     pub fn reports(&self) -> impl Iterator<Item = Result<(PathBuf, Report), EvalError>> {
         // Those from before the project had tasks of its own are still where they were written.
-        let shelves = BTreeSet::from([self.shelf(Shelf::Reports), self.root.join(PRIVATE_REPORTS)]);
-        let files = shelves.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
+        let folders = BTreeSet::from([self.path_of(EvalFolder::Reports), self.root.join(PRIVATE_REPORTS)]);
+        let files = folders.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
         let mut paths: Vec<_> =
             files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
         paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
@@ -122,24 +123,24 @@ impl Project {
         self.root.join("evals/tasks").is_dir()
     }
 
-    fn shelf(&self, shelf: Shelf) -> PathBuf {
-        self.root.join(match (shelf, self.has_own_suite()) {
-            (Shelf::Tasks, true) => "evals/tasks",
-            (Shelf::Reports, true) => "evals/reports",
-            (Shelf::Artifacts, true) => "evals/.artifacts",
-            (Shelf::Tasks, false) => ".zizou/evals/tasks",
-            (Shelf::Reports, false) => PRIVATE_REPORTS,
-            (Shelf::Artifacts, false) => ".zizou/evals/artifacts",
+    fn path_of(&self, kind: EvalFolder) -> PathBuf {
+        self.root.join(match (kind, self.has_own_suite()) {
+            (EvalFolder::Tasks, true) => "evals/tasks",
+            (EvalFolder::Reports, true) => "evals/reports",
+            (EvalFolder::Artifacts, true) => "evals/.artifacts",
+            (EvalFolder::Tasks, false) => ".zizou/evals/tasks",
+            (EvalFolder::Reports, false) => PRIVATE_REPORTS,
+            (EvalFolder::Artifacts, false) => ".zizou/evals/artifacts",
         })
     }
 
-    pub(crate) fn make(&self, shelf: Shelf) -> Result<PathBuf, EvalError> {
-        let folder = self.shelf(shelf);
+    pub(crate) fn make(&self, kind: EvalFolder) -> Result<PathBuf, EvalError> {
+        let folder = self.path_of(kind);
         if !self.has_own_suite() {
             project_folder(&self.root, "evals").at(&folder)?;
         }
         fs::create_dir_all(&folder).at(&folder)?;
-        if matches!(shelf, Shelf::Artifacts) && !folder.join(".gitignore").exists() {
+        if matches!(kind, EvalFolder::Artifacts) && !folder.join(".gitignore").exists() {
             save_atomically(&folder.join(".gitignore"), b"*\n").at(&folder)?;
         }
         Ok(folder)
@@ -151,8 +152,8 @@ impl Project {
 
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         let own = [
-            self.shelf(Shelf::Reports),
-            self.shelf(Shelf::Artifacts),
+            self.path_of(EvalFolder::Reports),
+            self.path_of(EvalFolder::Artifacts),
             self.settings.state_folder.clone(),
             std::env::temp_dir(),
         ];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use zizou_agent::tools::{is_secret, project_files};
 use zizou_agent::{Mode, Session};
 
-use crate::project::Shelf;
+use crate::project::EvalFolder;
 use crate::task::{Assertion, InsidePath, Solved};
 use crate::{EvalError, Project, Task};
 
@@ -57,7 +57,8 @@ pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[Pat
     let touched = task.solution.keys().filter_map(|path| globset::escape(&path.to_string()).try_into().ok());
     task.assertions.push(Assertion::TouchedNothingBut(touched.collect()));
 
-    let (folder, name) = (project.make(Shelf::Tasks)?, task.id().to_owned());
+    let folder = project.make(EvalFolder::Tasks)?;
+    let name = task.id().to_owned();
     for number in 2.. {
         if !task.path_in(&folder).exists() {
             break;

@@ -46,7 +46,8 @@ fn wilson(rate: f64, size: f64) -> [f64; 2] {
 /// How many independent runs would give the variance seen between tasks. It is shrunk for the doubt in
 /// that variance (Korn and Graubard, 1998), and kept between the numbers of tasks and of runs.
 fn effective_size(tasks: &[Tally], rate: f64) -> f64 {
-    let (count, runs) = (tasks.len() as f64, f64::from(tasks.iter().map(|task| task.runs).sum::<u32>()));
+    let count = tasks.len() as f64;
+    let runs = f64::from(tasks.iter().map(|task| task.runs).sum::<u32>());
     if tasks.len() < 2 || rate <= 0.0 || rate >= 1.0 {
         return count;
     }
@@ -96,7 +97,8 @@ pub(crate) fn sign_flip_test(differences: &[f64]) -> f64 {
 pub(crate) fn holm(p_values: &[f64], family: usize) -> Vec<f64> {
     let mut order: Vec<_> = (0..p_values.len()).collect();
     order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
-    let (mut adjusted, mut floor) = (vec![0.0; p_values.len()], 0.0_f64);
+    let mut adjusted = vec![0.0; p_values.len()];
+    let mut floor = 0.0_f64;
     for (rank, test) in order.into_iter().enumerate() {
         floor = floor.max((family - rank) as f64 * p_values[test]).min(1.0);
         adjusted[test] = floor;
@@ -146,7 +148,8 @@ mod tests {
         type Chance = fn(f64) -> f64;
         let populations: [(Chance, f64); 3] =
             [(|_| 0.7, 0.7), (|u| u, 0.5), (|u| if u < 0.8 { 0.98 } else { 0.08 }, 0.8)];
-        let (mut random, mut shares) = (Rng::with_seed(1), Vec::new());
+        let mut random = Rng::with_seed(1);
+        let mut shares = Vec::new();
         for (chance, truth) in populations {
             for (tasks, repeats) in [(3, 10), (11, 1), (11, 3), (11, 10), (40, 5)] {
                 let covers = |_: &u32| {

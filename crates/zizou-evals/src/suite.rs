@@ -83,11 +83,14 @@ fn read_folder(folder: &Path) -> Result<BTreeMap<String, Task>, EvalError> {
         let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         !is_hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
     };
-    let (mut tasks, mut homes) = (BTreeMap::new(), BTreeMap::new());
+    let mut tasks = BTreeMap::new();
+    let mut homes = BTreeMap::new();
     for path in paths.filter(is_task).collect::<BTreeSet<_>>() {
         let task = Task::read(&path)?;
         if let Some(first) = homes.insert(task.id().to_lowercase(), path.clone()) {
-            let (first, second, id) = (first.display(), path.display(), task.id());
+            let first = first.display();
+            let second = path.display();
+            let id = task.id();
             return Err(EvalError::InvalidTask(format!("{first} and {second} both have the id `{id}`; rename one")));
         }
         tasks.insert(task.id().to_owned(), task);

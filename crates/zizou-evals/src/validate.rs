@@ -4,8 +4,8 @@ use std::fmt;
 
 use zizou_agent::journal::Change;
 
-use crate::site::{Failure, Grounds};
 use crate::task::Evidence;
+use crate::workspace::{FailedCheck, WorkspaceFactory};
 use crate::{EvalError, Project, Suite, Task};
 
 /// What validation found of a task.
@@ -48,16 +48,16 @@ pub async fn validate(
     suite: &Suite,
     mut observe: impl FnMut(&Task, Validity),
 ) -> Result<(), EvalError> {
-    let grounds = Grounds::new(project, &suite.folders)?.share_builds()?;
+    let workspaces = WorkspaceFactory::new(project, &suite.folders)?.share_builds()?;
     for task in suite.tasks() {
-        let missing = grounds.missing_programs(task);
+        let missing = workspaces.missing_programs(task);
         let validity = if !missing.is_empty() {
             Validity::Skipped(missing.into_iter().map(str::to_owned).collect())
-        } else if grade_untouched(&grounds, task).await?.is_empty() {
+        } else if grade_untouched(&workspaces, task).await?.is_empty() {
             Validity::CannotFail
         } else {
             let failures: Vec<_> =
-                grade_solved(&grounds, task).await?.into_iter().map(|failure| failure.message).collect();
+                grade_solved(&workspaces, task).await?.into_iter().map(|failure| failure.message).collect();
             if failures.is_empty() { Validity::Valid } else { Validity::CannotPass(failures) }
         };
         observe(task, validity);
@@ -65,15 +65,16 @@ pub async fn validate(
     Ok(())
 }
 
-pub(crate) async fn grade_untouched(grounds: &Grounds, task: &Task) -> Result<Vec<Failure>, EvalError> {
-    grounds.prepare(task)?.grade(task, &Evidence::default()).await
+pub(crate) async fn grade_untouched(workspaces: &WorkspaceFactory, task: &Task) -> Result<Vec<FailedCheck>, EvalError> {
+    workspaces.prepare(task)?.grade(task, &Evidence::default()).await
 }
 
-pub(crate) async fn grade_solved(grounds: &Grounds, task: &Task) -> Result<Vec<Failure>, EvalError> {
-    let mut site = grounds.prepare(task)?;
-    site.watch()?;
-    site.solve(task)?;
-    let (files, reference) = (site.changes()?, task.reference.clone().unwrap_or_default());
+pub(crate) async fn grade_solved(workspaces: &WorkspaceFactory, task: &Task) -> Result<Vec<FailedCheck>, EvalError> {
+    let mut workspace = workspaces.prepare(task)?;
+    workspace.watch()?;
+    workspace.solve(task)?;
+    let files = workspace.changes()?;
+    let reference = task.reference.clone().unwrap_or_default();
 
     let mut created: Vec<_> =
         files.iter().filter(|file| file.change == Change::Created).map(|file| file.path.clone()).collect();
@@ -81,5 +82,5 @@ pub(crate) async fn grade_solved(grounds: &Grounds, task: &Task) -> Result<Vec<F
     created.sort_by_key(|path| steps.iter().position(|step| step.files.contains(path)));
     // A pinned mode is its own route.
     let route = reference.route.or(task.mode.name().parse().ok());
-    site.grade(task, &Evidence { route, answer: reference.answer, plan: reference.plan, created, files }).await
+    workspace.grade(task, &Evidence { route, answer: reference.answer, plan: reference.plan, created, files }).await
 }

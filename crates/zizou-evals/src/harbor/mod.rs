@@ -7,9 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::error::At;
-use crate::mining::{Role, inline_tests};
-use crate::site::Grounds;
 use crate::task::{Assertion, InsidePath, Solved};
+use crate::test_files::{FileRole, inline_tests};
+use crate::workspace::WorkspaceFactory;
 use crate::{EvalError, Project, Suite, Task};
 
 /// A program that a task may need, an image that has it, and what installs a mined project's dependencies.
@@ -35,7 +35,7 @@ pub struct Exported {
 
 /// Writes a folder in `folder` for each task that can be graded from the disk alone.
 pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<Exported, EvalError> {
-    let grounds = Grounds::new(project, &[])?;
+    let workspaces = WorkspaceFactory::new(project, &[])?;
     let (fit, unfit): (Vec<_>, Vec<_>) =
         suite.tasks().iter().partition(|task| task.assertions.iter().all(Assertion::needs_only_the_disk));
     for task in &fit {
@@ -43,13 +43,13 @@ pub fn export_harbor(project: &Project, suite: &Suite, folder: &Path) -> Result<
         if home.exists() {
             return Err(EvalError::Unfit(format!("{} exists already; export into an empty folder", home.display())));
         }
-        export(task, &grounds, &home)?;
+        export(task, &workspaces, &home)?;
     }
     let ids = |tasks: Vec<&Task>| tasks.iter().map(|task| task.id().to_owned()).collect();
     Ok(Exported { written: ids(fit), left_out: ids(unfit) })
 }
 
-fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> {
+fn export(task: &Task, workspaces: &WorkspaceFactory, home: &Path) -> Result<(), EvalError> {
     let [workspace, solution, hidden, inline] =
         ["environment/workspace", "solution/files", "tests/hidden", "tests/inline"].map(|name| home.join(name));
     [&workspace, &solution, &hidden, &inline]
@@ -58,8 +58,9 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
     let mut deleted: Vec<InsidePath> = Vec::new();
 
     if let Some(source) = &task.source {
-        let repository = grounds.repository(source)?;
-        let (base, mut fix) = (repository.tree(&source.base)?, repository.tree(&source.fix)?);
+        let repository = workspaces.repository(source)?;
+        let base = repository.tree(&source.base)?;
+        let mut fix = repository.tree(&source.fix)?;
         repository.export(&base, &workspace)?;
         repository.export(&fix, &solution)?;
         deleted.extend(
@@ -67,7 +68,8 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
                 .map(|entry| entry.path)
                 .filter(|path| solution.join(path.as_path()).symlink_metadata().is_err()),
         );
-        for path in fix.iter().map(|entry| &entry.path).filter(|path| Role::of(path.as_path()) == Role::Source) {
+        for path in fix.iter().map(|entry| &entry.path).filter(|path| FileRole::of(path.as_path()) == FileRole::Source)
+        {
             let tests = inline_tests::split(
                 path.as_path(),
                 &fs::read_to_string(solution.join(path.as_path())).unwrap_or_default(),
@@ -75,7 +77,7 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
             .tests;
             (!tests.is_empty()).then(|| path.write(&inline, tests)).transpose().at(&inline)?;
         }
-        fix.retain(|entry| Role::of(entry.path.as_path()).is_restored());
+        fix.retain(|entry| FileRole::of(entry.path.as_path()).is_restored());
         repository.export(&fix, &hidden)?;
     }
     task.fixture.iter().try_for_each(|(path, text)| path.write(&workspace, text)).at(&workspace)?;
@@ -101,7 +103,9 @@ fn export(task: &Task, grounds: &Grounds, home: &Path) -> Result<(), EvalError> 
 }
 
 fn settings(task: &Task) -> String {
-    let (intent, tags, seconds) = (task.intent.clone(), task.tags.clone(), f64::from(task.budget.max_seconds.get()));
+    let intent = task.intent.clone();
+    let tags = task.tags.clone();
+    let seconds = f64::from(task.budget.max_seconds.get());
     let settings = toml::toml! {
         version = "1.0"
         [metadata]

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::Task;
-use crate::mining::{RUNNER_FOLDERS, TEST_SETTINGS};
 use crate::task::{Assertion, InsidePath};
+use crate::test_files::{RUNNER_FOLDERS, TEST_SETTINGS};
 
 const FILES_PER_COMMAND: usize = 500;
 

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{Dropped, Role, inline_tests};
+use super::Dropped;
 use crate::EvalError;
 use crate::git::Repository;
+use crate::test_files::{FileRole, inline_tests};
 
 const MAX_SOURCE_FILES: usize = 8;
 const MAX_FILES: usize = 60;
@@ -82,10 +83,10 @@ impl Candidate {
             [parent] => parent,
             _ => return Err(Dropped::Merge),
         };
-        let with_role = |role| commit.paths.iter().filter(move |path| Role::of(path) == role);
-        let may_have_tests =
-            with_role(Role::Test).next().is_some() || with_role(Role::Source).any(|path| inline_tests::can_be_in(path));
-        match with_role(Role::Source).count() {
+        let with_role = |role| commit.paths.iter().filter(move |path| FileRole::of(path) == role);
+        let may_have_tests = with_role(FileRole::Test).next().is_some()
+            || with_role(FileRole::Source).any(|path| inline_tests::can_be_in(path));
+        match with_role(FileRole::Source).count() {
             0 => return Err(Dropped::NotSourceAndTests),
             _ if !may_have_tests => return Err(Dropped::NotSourceAndTests),
             _ if commit.moves_submodule => return Err(Dropped::Submodule),
@@ -94,13 +95,15 @@ impl Candidate {
         }
 
         let edit = |path: &PathBuf| Edit::between(repository, base, &commit.id, path);
-        let (mut sources, mut tests): (Vec<_>, Vec<_>) = (Vec::new(), with_role(Role::Test).map(edit).collect());
-        for Edit { path, before, after } in with_role(Role::Source).map(edit) {
+        let mut sources = Vec::new();
+        let mut tests: Vec<_> = with_role(FileRole::Test).map(edit).collect();
+        for Edit { path, before, after } in with_role(FileRole::Source).map(edit) {
             let [before, after] = [before, after].map(|text| inline_tests::split(&path, &text));
             sources.push(Edit { path: path.clone(), before: before.code, after: after.code });
             tests.push(Edit { path, before: before.tests, after: after.tests });
         }
-        [&mut sources, &mut tests].into_iter().for_each(|edits| edits.retain(|edit| edit.before != edit.after));
+        sources.retain(|edit| edit.before != edit.after);
+        tests.retain(|edit| edit.before != edit.after);
         if sources.is_empty() || tests.is_empty() {
             return Err(Dropped::NotSourceAndTests);
         }
@@ -115,7 +118,7 @@ impl Candidate {
             message,
             sources,
             tests,
-            others: with_role(Role::Other).cloned().collect(),
+            others: with_role(FileRole::Other).cloned().collect(),
         })
     }
 

@@ -1,11 +1,8 @@
 //! Tasks made from a repository's own history.
 
 mod history;
-pub(crate) mod inline_tests;
 mod prompt;
 mod prose;
-mod restore;
-mod roles;
 mod test_command;
 
 use std::collections::BTreeMap;
@@ -16,16 +13,14 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use history::{Candidate, Commit};
-pub(crate) use restore::restore_tests;
-pub(crate) use roles::{RUNNER_FOLDERS, Role, TEST_SETTINGS};
 use serde::{Deserialize, Serialize};
 use zizou_agent::journal::project_folder;
 
 use crate::error::At;
 use crate::git::Repository;
-use crate::site::Grounds;
 use crate::task::{Assertion, Budget, Source};
 use crate::validate::{grade_solved, grade_untouched};
+use crate::workspace::WorkspaceFactory;
 use crate::{EvalError, Project, Task};
 
 const FORMAT: u32 = 1;
@@ -170,7 +165,7 @@ impl Miner {
             test_command::Tests::find(root, self.test_command.as_ref().or(self.project.settings().test.as_ref()))?;
         let folder = self.folder.clone().map_or_else(|| project_folder(root, "evals/mined"), Ok).at(root)?;
         let folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).at(&folder)?;
-        let grounds = Grounds::new(&self.project, std::slice::from_ref(&folder))?.share_builds()?;
+        let workspaces = WorkspaceFactory::new(&self.project, std::slice::from_ref(&folder))?.share_builds()?;
         let known = read_verdicts(&folder.join(VERDICTS), self.timeout);
 
         let is_shallow =
@@ -191,7 +186,7 @@ impl Miner {
                     // While nothing has worked, the cause may be a dependency that has been installed since.
                     _ => {
                         observe(&Mined { testing: Some(task.intent.clone()), ..mined.clone() });
-                        let dropped = self.try_out(&grounds, &task, &mut mined).await?;
+                        let dropped = self.try_out(&workspaces, &task, &mut mined).await?;
                         save_verdict(
                             &mined.folder,
                             &Verdict { format: FORMAT, commit: commit.id, command, seconds: self.timeout, dropped },
@@ -238,17 +233,22 @@ impl Miner {
     }
 
     /// Runs the tests on both sides of the change, twice, and writes the task if they behave.
-    async fn try_out(&self, grounds: &Grounds, task: &Task, mined: &mut Mined) -> Result<Option<Dropped>, EvalError> {
+    async fn try_out(
+        &self,
+        workspaces: &WorkspaceFactory,
+        task: &Task,
+        mined: &mut Mined,
+    ) -> Result<Option<Dropped>, EvalError> {
         let mut trial = task.clone();
         trial.budget.max_seconds = self.timeout;
         for is_repeat in [false, true] {
             let unless_flaky = |reason| Some(if is_repeat { Dropped::Flaky } else { reason });
-            match grade_untouched(grounds, &trial).await?.pop() {
+            match grade_untouched(workspaces, &trial).await?.pop() {
                 None => return Ok(unless_flaky(Dropped::PassedBefore)),
                 Some(failure) if failure.timed_out => return Ok(Some(Dropped::TimedOut)),
                 Some(_) => {}
             }
-            match grade_solved(grounds, &trial).await?.pop() {
+            match grade_solved(workspaces, &trial).await?.pop() {
                 Some(failure) if failure.timed_out => return Ok(Some(Dropped::TimedOut)),
                 Some(failure) => {
                     mined.first_failure.get_or_insert(failure.message);

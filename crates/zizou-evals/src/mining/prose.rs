@@ -66,7 +66,8 @@ fn paragraphs<'t>(lines: impl Iterator<Item = &'t str>) -> Vec<String> {
 /// Each line's text if it is all comment, and else an empty one.
 fn comment_lines<'t>(text: &'t str, marks: &Marks) -> impl Iterator<Item = &'t str> {
     // A block that opens after code is a string or an aside, and its text is left out.
-    let (mut is_in_block, mut is_prose) = (false, false);
+    let mut is_in_block = false;
+    let mut is_prose = false;
     text.lines().map(str::trim).map(move |line| {
         let inside = match line.split_once(marks.open) {
             _ if is_in_block => line,

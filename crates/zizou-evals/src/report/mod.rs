@@ -11,7 +11,6 @@ use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,7 +19,6 @@ use zizou_agent::ledger::Cost;
 use zizou_agent::providers::named;
 
 use crate::error::{At, EvalError};
-use crate::{Contestant, Suite, Task};
 
 const FORMAT: u32 = 1;
 
@@ -198,28 +196,21 @@ struct Versioned {
 }
 
 impl Report {
-    pub(crate) fn new(
-        commit: Option<String>,
-        suite: &Suite,
-        tasks: &[Arc<Task>],
-        contestants: &[Contestant],
-        repeat: u32,
-    ) -> Self {
-        let tasks: BTreeMap<_, _> = tasks.iter().map(|task| (task.id().to_owned(), task.digest())).collect();
-        let shipped: Vec<_> = Suite::built_in().iter().flat_map(Suite::tasks).map(Task::digest).collect();
+    /// A report on these models, with no tasks or runs yet.
+    pub(crate) fn new<'a>(models: impl IntoIterator<Item = &'a str>, repeat: u32) -> Self {
         Self {
             format: FORMAT,
-            commit,
+            commit: None,
             created: Timestamp::now(),
             partial: false,
-            scope: suite.scope.clone(),
+            scope: None,
             shard: None,
             repeat,
-            is_built_in: tasks.values().all(|digest| shipped.contains(digest)),
-            tasks,
+            is_built_in: false,
+            tasks: BTreeMap::new(),
             skipped: BTreeMap::new(),
             project_changes: Vec::new(),
-            models: contestants.iter().map(|contestant| Row::of(&contestant.name, &[], repeat)).collect(),
+            models: models.into_iter().map(|model| Row::of(model, &[], repeat)).collect(),
             setups: BTreeMap::new(),
             comparisons: Vec::new(),
             runs: Vec::new(),

@@ -85,10 +85,12 @@ impl Row {
         let by_task = tallies(model, runs);
         let tasks: Vec<_> = by_task.values().copied().collect();
         let (lost, graded): (Vec<_>, Vec<_>) = runs.iter().filter(|run| run.model == model).partition(|run| run.lost);
-        let (passed, spend) = (graded.iter().filter(|run| run.passed).count(), total_cost(graded.iter().copied()));
+        let passed = graded.iter().filter(|run| run.passed).count();
+        let spend = total_cost(graded.iter().copied());
         let sum =
             |count: fn(&Run) -> Option<u64>| graded.iter().filter_map(|run| count(run)).reduce(u64::saturating_add);
-        let (calls, fallbacks) = (sum(|run| run.tool_calls), sum(|run| run.fallbacks));
+        let calls = sum(|run| run.tool_calls);
+        let fallbacks = sum(|run| run.fallbacks);
         let costs = || graded.iter().filter_map(|run| run.cost.usd()).filter(|_| matches!(spend, Cost::Exact(_)));
         Self {
             model: model.to_owned(),

@@ -113,7 +113,8 @@ impl Report {
         let mut remarks = Vec::new();
         for versus in &self.comparisons {
             let verdict = if versus.significant { "the leader is better" } else { "too close to call" };
-            let (points, p) = (versus.difference * 100.0, versus.p_value);
+            let points = versus.difference * 100.0;
+            let p = versus.p_value;
             let p = if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
             let hint =
                 if versus.too_few_tasks { " It takes more tasks to tell; more repeats will not help." } else { "" };

@@ -7,10 +7,10 @@ use std::path::Path;
 
 use zizou_agent::journal::printable;
 
-use super::Arena;
+use super::RunContext;
 use crate::error::At;
-use crate::project::Shelf;
-use crate::site::Site;
+use crate::project::EvalFolder;
+use crate::workspace::TaskWorkspace;
 use crate::{EvalError, Run};
 
 /// Zizou's own state, and what can be built or installed again.
@@ -27,13 +27,21 @@ pub(super) fn append(journal: Option<&Path>, text: &str) -> Result<(), EvalError
 }
 
 /// Copies the workspace and the journal to the project's artifacts, and notes where in `run`.
-pub(super) fn keep(arena: &Arena, site: &Site, journal: Option<&Path>, run: &mut Run) -> Result<(), EvalError> {
+pub(super) fn keep(
+    context: &RunContext,
+    workspace: &TaskWorkspace,
+    journal: Option<&Path>,
+    run: &mut Run,
+) -> Result<(), EvalError> {
     let model = run.model.replace(|c: char| !c.is_alphanumeric() && c != '.', "-");
-    let folder =
-        arena.project.make(Shelf::Artifacts)?.join(&arena.stamp).join(format!("{}-{model}-{}", run.task, run.repeat));
-    let shown = |name: &str| folder.strip_prefix(arena.project.root()).unwrap_or(&folder).join(name);
+    let folder = context
+        .project
+        .make(EvalFolder::Artifacts)?
+        .join(&context.stamp)
+        .join(format!("{}-{model}-{}", run.task, run.repeat));
+    let shown = |name: &str| folder.strip_prefix(context.project.root()).unwrap_or(&folder).join(name);
 
-    copy_tree(&site.root, &folder.join("workspace"), &NOT_KEPT).at(&folder)?;
+    copy_tree(&workspace.root, &folder.join("workspace"), &NOT_KEPT).at(&folder)?;
     run.workspace = Some(shown("workspace"));
     if let Some(journal) = journal {
         append(Some(journal), &format!("\nFAILED\n{}", run.failed_checks.join("\n")))?;
@@ -50,7 +58,8 @@ fn copy_tree(from: &Path, to: &Path, skipped: &[&str]) -> io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (kind, copy) = (entry.file_type()?, to.join(entry.file_name()));
+        let kind = entry.file_type()?;
+        let copy = to.join(entry.file_name());
         if kind.is_dir() && !skipped.iter().any(|name| entry.file_name() == *name) {
             copy_tree(&entry.path(), &copy, &[])?;
         } else if kind.is_symlink() {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use zizou_agent::tools::{Ending, Shell, Trust};
 
-use super::{Arena, Attempt, Blame, Mishap, artifacts};
+use super::{Attempt, Blame, EarlyStop, RunContext, artifacts};
 use crate::error::At;
-use crate::site::Site;
+use crate::workspace::TaskWorkspace;
 use crate::{Category, EvalError, Task};
 
 const PLACEHOLDER: &str = "{prompt}";
@@ -15,16 +15,16 @@ const VARIABLE: &str = "ZIZOU_PROMPT";
 const NOT_STARTED: [i32; 2] = [126, 127];
 
 pub(super) async fn drive(
-    arena: &Arena,
+    context: &RunContext,
     task: &Task,
     command: &str,
-    site: &Site,
+    workspace: &TaskWorkspace,
     attempt: &mut Attempt,
 ) -> Result<(), EvalError> {
-    let mut surroundings = site.surroundings.clone();
+    let mut surroundings = workspace.surroundings.clone();
     surroundings.variables.insert(VARIABLE.into(), task.prompt.clone().into());
     // It calls its own models.
-    for provider in arena.project.settings().providers.all() {
+    for provider in context.project.settings().providers.all() {
         if let Some((variable, key)) = provider.key_variables().first().zip(provider.key()) {
             surroundings.variables.insert(variable.into(), key.expose().into());
         }
@@ -33,20 +33,20 @@ pub(super) async fn drive(
     surroundings.writable.extend(surroundings.home.clone());
 
     let patience = Duration::from_secs(task.budget.max_seconds.get().into());
-    let shell = Shell::new(&site.root, surroundings);
-    let finished = shell.run(&with_prompt(command), Trust::Unattended, patience).await.at(&site.root)?;
-    let output = arena.project.settings().keys().iter().fold(finished.output, |output, key| key.redact(&output));
-    let journal = attempt.journal.insert(site.aside().join("agent.log"));
+    let shell = Shell::new(&workspace.root, surroundings);
+    let finished = shell.run(&with_prompt(command), Trust::Unattended, patience).await.at(&workspace.root)?;
+    let output = context.project.settings().keys().iter().fold(finished.output, |output, key| key.redact(&output));
+    let journal = attempt.journal.insert(workspace.aside().join("agent.log"));
     artifacts::append(Some(journal), &format!("{output}\n[{}]", finished.ending))?;
 
-    attempt.mishap = match finished.ending {
+    attempt.early_stop = match finished.ending {
         Ending::TimedOut(_) => {
             let message = format!("it ran for more than {} s", task.budget.max_seconds);
-            Some(Mishap { category: Category::Budget, blame: Blame::Contestant, message })
+            Some(EarlyStop { category: Category::Budget, blame: Blame::Contestant, message })
         }
         Ending::Exited(code) if NOT_STARTED.contains(&code) => {
             let message = format!("the agent could not be started (it must be outside the project): {}", output.trim());
-            Some(Mishap { category: Category::Exception, blame: Blame::LastingCircumstance, message })
+            Some(EarlyStop { category: Category::Exception, blame: Blame::LastingCircumstance, message })
         }
         _ => None,
     };

@@ -14,8 +14,8 @@ use futures_util::FutureExt;
 use zizou_agent::ledger::{Call, Cost, Ledger};
 use zizou_agent::{Lineup, Settings};
 
-use crate::site::{Grounds, Site};
 use crate::task::Evidence;
+use crate::workspace::{TaskWorkspace, WorkspaceFactory};
 use crate::{Category, EvalError, Project, Run, Task, crash};
 
 const MAX_DIFF_BYTES: usize = 12_000;
@@ -24,11 +24,11 @@ const MAX_DIFF_BYTES: usize = 12_000;
 #[derive(Clone, Debug)]
 pub struct Contestant {
     pub(crate) name: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: ContestantKind,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Kind {
+pub(crate) enum ContestantKind {
     Model(Lineup),
     Command(String),
 }
@@ -37,7 +37,7 @@ impl Contestant {
     /// Zizou, with the main model of `lineup` serving every stage.
     pub fn model(mut lineup: Lineup) -> Self {
         lineup.fast = None;
-        Self { name: lineup.main.info().id.clone(), kind: Kind::Model(lineup) }
+        Self { name: lineup.main.info().id.clone(), kind: ContestantKind::Model(lineup) }
     }
 
     /// Another agent: a shell command, run in the workspace. `{prompt}` in it stands for the prompt,
@@ -45,7 +45,7 @@ impl Contestant {
     pub fn command(command: &str) -> Self {
         let program = command.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default();
         let name = format!("agent:{}", program.rsplit('/').next().unwrap_or_default());
-        Self { name, kind: Kind::Command(command.to_owned()) }
+        Self { name, kind: ContestantKind::Command(command.to_owned()) }
     }
 
     /// Its name in the report, which no other contestant may share.
@@ -63,24 +63,28 @@ impl Contestant {
     pub(crate) fn setup(&self, settings: &Settings) -> String {
         let window = settings.window.map(|tokens| format!(", window {tokens}")).unwrap_or_default();
         match &self.kind {
-            Kind::Model(lineup) => format!("reasoning {}, context {}{window}", lineup.reasoning, settings.budget),
+            ContestantKind::Model(lineup) => {
+                format!("reasoning {}, context {}{window}", lineup.reasoning, settings.budget)
+            }
             // The command itself may hold a key.
-            Kind::Command(command) => format!("command {:.8}", blake3::hash(command.as_bytes()).to_hex().as_str()),
+            ContestantKind::Command(command) => {
+                format!("command {:.8}", blake3::hash(command.as_bytes()).to_hex().as_str())
+            }
         }
     }
 
     pub(crate) fn check(&self) -> Result<(), EvalError> {
         match &self.kind {
-            Kind::Model(_) => Ok(()),
-            Kind::Command(command) => external::check_quoting(command),
+            ContestantKind::Model(_) => Ok(()),
+            ContestantKind::Command(command) => external::check_quoting(command),
         }
     }
 }
 
 /// What all of a suite's runs share.
-pub(crate) struct Arena {
+pub(crate) struct RunContext {
     pub(crate) project: Project,
-    pub(crate) grounds: Grounds,
+    pub(crate) workspaces: WorkspaceFactory,
     pub(crate) ledger: Ledger,
     pub(crate) on_call: Option<OnCall>,
     /// Names this suite's folder among the artifacts.
@@ -105,11 +109,11 @@ struct Attempt {
     cost: Option<Cost>,
     tokens: Option<u64>,
     journal: Option<PathBuf>,
-    mishap: Option<Mishap>,
+    early_stop: Option<EarlyStop>,
 }
 
 /// Why the work did not end by itself.
-struct Mishap {
+struct EarlyStop {
     category: Category,
     blame: Blame,
     message: String,
@@ -125,9 +129,9 @@ pub(crate) enum Blame {
 }
 
 /// Also returns whether the contestant is worth another run.
-pub(crate) async fn run(arena: Arc<Arena>, task: Arc<Task>, contestant: Contestant, repeat: u32) -> (Run, bool) {
+pub(crate) async fn run(context: Arc<RunContext>, task: Arc<Task>, contestant: Contestant, repeat: u32) -> (Run, bool) {
     let mut run = Run::new(task.id(), &contestant.name, repeat);
-    match perform(&arena, &task, &contestant, &mut run).await {
+    match perform(&context, &task, &contestant, &mut run).await {
         Ok(blame) => (run, blame != Blame::LastingCircumstance),
         Err(error) => {
             run.failed_checks.push(error.to_string());
@@ -137,26 +141,28 @@ pub(crate) async fn run(arena: Arc<Arena>, task: Arc<Task>, contestant: Contesta
 }
 
 async fn perform(
-    arena: &Arc<Arena>,
+    context: &Arc<RunContext>,
     task: &Arc<Task>,
     contestant: &Contestant,
     run: &mut Run,
 ) -> Result<Blame, EvalError> {
-    let mut site = arena.grounds.prepare(task)?;
-    site.watch()?;
+    let mut workspace = context.workspaces.prepare(task)?;
+    workspace.watch()?;
     let began = Instant::now();
-    let mut attempt = attempt(arena, task, contestant, &site).await?;
+    let mut attempt = attempt(context, task, contestant, &workspace).await?;
     run.seconds = (began.elapsed().as_secs_f64() * 1e3).round() / 1e3;
-    (run.tool_calls, run.fallbacks, run.tokens) = (attempt.tool_calls, attempt.fallbacks, attempt.tokens);
+    run.tool_calls = attempt.tool_calls;
+    run.fallbacks = attempt.fallbacks;
+    run.tokens = attempt.tokens;
     run.cost = attempt.cost.unwrap_or(Cost::Unknown);
-    attempt.evidence.files = site.changes()?;
+    attempt.evidence.files = workspace.changes()?;
 
-    let blame = attempt.mishap.as_ref().map_or(Blame::Contestant, |mishap| mishap.blame);
+    let blame = attempt.early_stop.as_ref().map_or(Blame::Contestant, |early_stop| early_stop.blame);
     run.lost = blame != Blame::Contestant;
-    run.category = attempt.mishap.as_ref().map(|mishap| mishap.category);
-    run.failed_checks.extend(attempt.mishap.map(|mishap| mishap.message));
+    run.category = attempt.early_stop.as_ref().map(|early_stop| early_stop.category);
+    run.failed_checks.extend(attempt.early_stop.map(|early_stop| early_stop.message));
     if !run.lost {
-        let failures = site.grade(task, &attempt.evidence).await?;
+        let failures = workspace.grade(task, &attempt.evidence).await?;
         run.failed_checks.extend(failures.into_iter().map(|failure| failure.message));
     }
     run.passed = run.failed_checks.is_empty();
@@ -164,19 +170,24 @@ async fn perform(
         run.category.get_or_insert(Category::Assertion);
         run.diff = attempt.evidence.files.iter().map(|file| format!("{file}\n{}", file.diff)).collect();
         run.diff.truncate(run.diff.floor_char_boundary(MAX_DIFF_BYTES));
-        if let Err(error) = artifacts::keep(arena, &site, attempt.journal.as_deref(), run) {
+        if let Err(error) = artifacts::keep(context, &workspace, attempt.journal.as_deref(), run) {
             run.failed_checks.push(format!("its workspace could not be kept: {error}"));
         }
     }
     Ok(blame)
 }
 
-async fn attempt(arena: &Arena, task: &Task, contestant: &Contestant, site: &Site) -> Result<Attempt, EvalError> {
+async fn attempt(
+    context: &RunContext,
+    task: &Task,
+    contestant: &Contestant,
+    workspace: &TaskWorkspace,
+) -> Result<Attempt, EvalError> {
     let mut attempt = Attempt::default();
     let work = async {
         match &contestant.kind {
-            Kind::Model(lineup) => session::drive(arena, task, lineup, site, &mut attempt).await,
-            Kind::Command(command) => external::drive(arena, task, command, site, &mut attempt).await,
+            ContestantKind::Model(lineup) => session::drive(context, task, lineup, workspace, &mut attempt).await,
+            ContestantKind::Command(command) => external::drive(context, task, command, workspace, &mut attempt).await,
         }
     };
     match AssertUnwindSafe(work).catch_unwind().await {
@@ -184,7 +195,7 @@ async fn attempt(arena: &Arena, task: &Task, contestant: &Contestant, site: &Sit
         Err(panic) => {
             let (message, backtrace) = crash::describe(&*panic);
             artifacts::append(attempt.journal.as_deref(), &format!("{message}\n{backtrace}"))?;
-            attempt.mishap = Some(Mishap { category: Category::Exception, blame: Blame::Contestant, message });
+            attempt.early_stop = Some(EarlyStop { category: Category::Exception, blame: Blame::Contestant, message });
         }
     }
     Ok(attempt)

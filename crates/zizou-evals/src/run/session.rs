@@ -8,67 +8,70 @@ use zizou_agent::ledger::{Stage, Usage};
 use zizou_agent::providers::{ErrorKind, Tier};
 use zizou_agent::{Agent, Builder, Event, JournalLevel, Lineup, Origin, Status};
 
-use super::{Arena, Attempt, Blame, Mishap, OnCall};
-use crate::site::Site;
+use super::{Attempt, Blame, EarlyStop, OnCall, RunContext};
+use crate::workspace::TaskWorkspace;
 use crate::{Category, EvalError, Task};
 
 pub(super) async fn drive(
-    arena: &Arena,
+    context: &RunContext,
     task: &Task,
     lineup: &Lineup,
-    site: &Site,
+    workspace: &TaskWorkspace,
     attempt: &mut Attempt,
 ) -> Result<(), EvalError> {
-    let settings = arena.project.settings();
-    let builder = Agent::builder(&site.root).lineup(lineup.clone()).mode(task.mode).ledger(arena.ledger.clone());
-    let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(site.surroundings.clone());
-    let builder = builder.journal(JournalLevel::Prompts).journal_folder(site.aside()).redact(settings.keys());
+    let settings = context.project.settings();
+    let builder = Agent::builder(&workspace.root).lineup(lineup.clone()).mode(task.mode).ledger(context.ledger.clone());
+    let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(workspace.surroundings.clone());
+    let builder = builder.journal(JournalLevel::Prompts).journal_folder(workspace.aside()).redact(settings.keys());
     let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::output_window);
     let mut session = builder.build().map_err(|error| EvalError::Unfit(error.to_string()))?;
     attempt.journal = session.journal_path();
 
     let remote = session.remote();
     let mut turn = session.prompt(&task.prompt);
-    let mut referee = Referee::new(task, attempt);
-    while referee.attempt.mishap.is_none() {
-        match timeout_at(referee.deadline, turn.next()).await {
+    let mut monitor = RunMonitor::new(task, attempt);
+    while monitor.attempt.early_stop.is_none() {
+        match timeout_at(monitor.deadline, turn.next()).await {
             Ok(Some(event)) => {
-                if let (Event::Usage { call, .. }, Some(OnCall(observe))) = (&event, &arena.on_call) {
+                if let (Event::Usage { call, .. }, Some(OnCall(observe))) = (&event, &context.on_call) {
                     observe(call);
                 }
-                referee.see(event);
+                monitor.see(event);
             }
             Ok(None) => break,
-            Err(_) => referee.call_time(lineup.main.info().tier),
+            Err(_) => monitor.time_out(lineup.main.info().tier),
         }
     }
-    if attempt.mishap.is_some() {
+    if attempt.early_stop.is_some() {
         remote.cancel();
     }
 
     let outcome = turn.outcome().await.unwrap_or_else(|failure| {
-        attempt.mishap.get_or_insert(mishap_of(failure.error.kind, failure.error.message));
+        attempt.early_stop.get_or_insert(stop_for_error(failure.error.kind, failure.error.message));
         *failure.outcome
     });
     if outcome.status == Status::Limit {
-        let blame = if arena.ledger.check_cap().is_err() { Blame::Circumstance } else { Blame::Contestant };
-        attempt.mishap =
-            Some(Mishap { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
+        let blame = if context.ledger.check_cap().is_err() { Blame::Circumstance } else { Blame::Contestant };
+        attempt.early_stop =
+            Some(EarlyStop { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
     }
     attempt.note_usage(&outcome.usage);
-    (attempt.tool_calls, attempt.fallbacks) = (Some(outcome.tool_calls), Some(outcome.fallbacks));
-    (attempt.evidence.route, attempt.evidence.answer) = (Some(outcome.route), outcome.text);
+    attempt.tool_calls = Some(outcome.tool_calls);
+    attempt.fallbacks = Some(outcome.fallbacks);
+    attempt.evidence.route = Some(outcome.route);
+    attempt.evidence.answer = outcome.text;
     Ok(())
 }
 
 impl Attempt {
     fn note_usage(&mut self, usage: &Usage) {
-        (self.cost, self.tokens) = (Some(usage.cost), Some(usage.tokens.total()));
+        self.cost = Some(usage.cost);
+        self.tokens = Some(usage.tokens.total());
     }
 }
 
-/// Reads a run's events, and calls time on it.
-struct Referee<'a> {
+/// Reads a run's events, and stops it when it goes over its budget.
+struct RunMonitor<'a> {
     task: &'a Task,
     attempt: &'a mut Attempt,
     deadline: Instant,
@@ -78,7 +81,7 @@ struct Referee<'a> {
     silent_since: Option<Instant>,
 }
 
-impl<'a> Referee<'a> {
+impl<'a> RunMonitor<'a> {
     fn new(task: &'a Task, attempt: &'a mut Attempt) -> Self {
         let deadline = Instant::now() + Duration::from_secs(task.budget.max_seconds.get().into());
         Self { task, attempt, deadline, tool_calls: 0, usage: Usage::default(), silent_since: None }
@@ -95,9 +98,8 @@ impl<'a> Referee<'a> {
                 }
             }
             Event::ToolFinished { files, .. } => {
-                evidence
-                    .created
-                    .extend(files.into_iter().filter(|file| file.change == Change::Created).map(|file| file.path));
+                let created = files.into_iter().filter(|file| file.change == Change::Created);
+                evidence.created.extend(created.map(|file| file.path));
             }
             Event::Planned { plan, .. } => evidence.plan = Some(plan),
             // Noted as it comes, so that a crash does not hide what was spent.
@@ -109,29 +111,30 @@ impl<'a> Referee<'a> {
             Event::Retrying { wait_ms, .. } => self.deadline += silence + Duration::from_millis(wait_ms),
             Event::Calling { .. } => self.silent_since = Some(Instant::now()),
             Event::Unanswered { stage: Stage::Route, kind, reason, .. } => {
-                self.attempt.mishap = Some(mishap_of(kind, reason)).filter(|mishap| mishap.blame != Blame::Contestant);
+                self.attempt.early_stop =
+                    Some(stop_for_error(kind, reason)).filter(|early_stop| early_stop.blame != Blame::Contestant);
             }
             _ => {}
         }
     }
 
     /// A host that has never answered is down. A local model that has not is too slow.
-    fn call_time(&mut self, tier: Tier) {
+    fn time_out(&mut self, tier: Tier) {
         let seconds = self.task.budget.max_seconds;
         if tier == Tier::Hosted && self.silent_since.is_some() && self.usage.calls == 0 {
             let message = format!("the provider sent no reply in {seconds} s");
-            self.attempt.mishap = Some(mishap_of(ErrorKind::BrokenStream, message));
+            self.attempt.early_stop = Some(stop_for_error(ErrorKind::BrokenStream, message));
         } else {
             self.over_budget(format!("it ran for more than {seconds} s"));
         }
     }
 
     fn over_budget(&mut self, message: String) {
-        self.attempt.mishap = Some(Mishap { category: Category::Budget, blame: Blame::Contestant, message });
+        self.attempt.early_stop = Some(EarlyStop { category: Category::Budget, blame: Blame::Contestant, message });
     }
 }
 
-fn mishap_of(kind: ErrorKind, message: String) -> Mishap {
+fn stop_for_error(kind: ErrorKind, message: String) -> EarlyStop {
     let blame = match kind {
         ErrorKind::ContextOverflow | ErrorKind::Truncated | ErrorKind::MalformedCall | ErrorKind::Declined => {
             Blame::Contestant
@@ -141,8 +144,8 @@ fn mishap_of(kind: ErrorKind, message: String) -> Mishap {
     };
     match kind {
         ErrorKind::RateLimit => {
-            Mishap { category: Category::RateLimit, blame, message: format!("{message} (try --pause 20)") }
+            EarlyStop { category: Category::RateLimit, blame, message: format!("{message} (try --pause 20)") }
         }
-        _ => Mishap { category: Category::Exception, blame, message },
+        _ => EarlyStop { category: Category::Exception, blame, message },
     }
 }

@@ -15,8 +15,8 @@ use tokio::time::{Instant, sleep_until};
 use zizou_agent::ledger::{Call, Cost, Ledger};
 use zizou_agent::providers::{Client, Tier};
 
-use crate::run::{Arena, Kind, OnCall, run};
-use crate::site::Grounds;
+use crate::run::{ContestantKind, OnCall, RunContext, run};
+use crate::workspace::WorkspaceFactory;
 use crate::{Contestant, EvalError, Project, Report, Run, Shard, Suite, Task};
 
 const HOSTED_JOBS: usize = 4;
@@ -58,7 +58,7 @@ impl fmt::Display for Progress<'_> {
     }
 }
 
-struct Slot<'a> {
+struct PlannedRun<'a> {
     task: Arc<Task>,
     contestant: &'a Contestant,
     repeat: u32,
@@ -123,21 +123,19 @@ impl Runner {
         mut observe: impl FnMut(Progress<'_>),
     ) -> Result<Report, EvalError> {
         contestants.iter().try_for_each(Contestant::check)?;
-        let arena = Arc::new(self.arena(suite, contestants)?);
-        let (tasks, skipped) = runnable(suite, contestants, &arena.grounds)?;
-        let mut slots = self.schedule(&tasks, contestants)?;
-        let mut report = Report::new(self.project.commit(), suite, &tasks, contestants, self.repeat);
-        (report.shard, report.skipped) = (self.shard, skipped);
-        let setup = |contestant: &Contestant| (contestant.name.clone(), contestant.setup(self.project.settings()));
-        report.setups = contestants.iter().map(setup).collect();
+        let context = Arc::new(self.run_context(suite, contestants)?);
+        let (tasks, skipped) = runnable(suite, contestants, &context.workspaces)?;
+        let mut planned = self.schedule(&tasks, contestants)?;
+        let mut report = self.empty_report(suite, &tasks, contestants);
+        report.skipped = skipped;
 
         let (mut checkpoint, earlier) = Checkpoint::open(&self.project, &report, self.resume)?;
         let graded: HashSet<_> = earlier.iter().filter(|run| !run.lost).map(Run::identity).collect();
-        let total = slots.len();
-        slots.retain(|slot| !graded.contains(&(slot.task.id(), slot.contestant.name.as_str(), slot.repeat)));
+        let total = planned.len();
+        planned.retain(|run| !graded.contains(&(run.task.id(), run.contestant.name.as_str(), run.repeat)));
         let passed = earlier.iter().filter(|run| run.passed).count();
         let cost = crate::report::total_cost(&earlier);
-        let mut progress = Progress { latest: None, done: total - slots.len(), total, passed, cost };
+        let mut progress = Progress { latest: None, done: total - planned.len(), total, passed, cost };
         report.runs = earlier;
         observe(progress.clone());
 
@@ -151,10 +149,10 @@ impl Runner {
             report.runs.push(run);
             saved
         };
-        self.work_through(&arena, slots, self.jobs_for(contestants), stop, &mut record).await?;
+        self.work_through(&context, planned, self.jobs_for(contestants), stop, &mut record).await?;
 
         report.partial =
-            progress.done < total || (arena.ledger.check_cap().is_err() && report.runs.iter().any(|run| run.lost));
+            progress.done < total || (context.ledger.check_cap().is_err() && report.runs.iter().any(|run| run.lost));
         report.project_changes = before.differences(&self.project.fingerprint());
         report.summarise();
         if report.models.iter().map(|row| row.runs).sum::<usize>() == total {
@@ -163,19 +161,35 @@ impl Runner {
         Ok(report)
     }
 
+    fn empty_report(&self, suite: &Suite, tasks: &[Arc<Task>], contestants: &[Contestant]) -> Report {
+        let mut report = Report::new(contestants.iter().map(Contestant::name), self.repeat);
+        report.commit = self.project.commit();
+        report.scope = suite.scope.clone();
+        report.shard = self.shard;
+        report.tasks = tasks.iter().map(|task| (task.id().to_owned(), task.digest())).collect();
+        let shipped: Vec<_> = Suite::built_in().iter().flat_map(Suite::tasks).map(Task::digest).collect();
+        report.is_built_in = report.tasks.values().all(|digest| shipped.contains(digest));
+        let setup = |contestant: &Contestant| (contestant.name.clone(), contestant.setup(self.project.settings()));
+        report.setups = contestants.iter().map(setup).collect();
+        report
+    }
+
     async fn work_through(
         &self,
-        arena: &Arc<Arena>,
-        slots: Vec<Slot<'_>>,
+        context: &Arc<RunContext>,
+        planned: Vec<PlannedRun<'_>>,
         jobs: usize,
         stop: impl Future<Output = ()>,
         mut record: impl FnMut(Run) -> Result<(), EvalError>,
     ) -> Result<(), EvalError> {
-        let (mut waiting, mut running) = (slots.into_iter().peekable(), JoinSet::new());
-        let (mut stop, mut given_up, mut next_start) = (pin!(stop), HashSet::new(), Instant::now());
+        let mut waiting = planned.into_iter().peekable();
+        let mut running = JoinSet::new();
+        let mut stop = pin!(stop);
+        let mut given_up = HashSet::new();
+        let mut next_start = Instant::now();
         loop {
-            while waiting.next_if(|slot| given_up.contains(&slot.contestant.name)).is_some() {}
-            let may_start = running.len() < jobs && waiting.peek().is_some() && arena.ledger.check_cap().is_ok();
+            while waiting.next_if(|run| given_up.contains(&run.contestant.name)).is_some() {}
+            let may_start = running.len() < jobs && waiting.peek().is_some() && context.ledger.check_cap().is_ok();
             if !may_start && running.is_empty() {
                 return Ok(());
             }
@@ -188,8 +202,8 @@ impl Runner {
                     record(run)?;
                 }
                 () = async { if !self.pause.is_zero() { sleep_until(next_start).await } }, if may_start => {
-                    if let Some(Slot { task, contestant, repeat }) = waiting.next() {
-                        running.spawn(run(Arc::clone(arena), task, contestant.clone(), repeat));
+                    if let Some(PlannedRun { task, contestant, repeat }) = waiting.next() {
+                        running.spawn(run(Arc::clone(context), task, contestant.clone(), repeat));
                     }
                 }
             }
@@ -199,24 +213,24 @@ impl Runner {
         Ok(())
     }
 
-    fn arena(&self, suite: &Suite, contestants: &[Contestant]) -> Result<Arena, EvalError> {
+    fn run_context(&self, suite: &Suite, contestants: &[Contestant]) -> Result<RunContext, EvalError> {
         let ledger = self.ledger.clone().unwrap_or_else(|| self.project.settings().ledger(self.project.root()));
         let mut names = HashSet::new();
         for Contestant { name, kind } in contestants {
             let problem = match kind {
                 _ if !names.insert(name) => Some(format!("{name} is given twice; each model is measured once")),
-                Kind::Model(lineup) => {
+                ContestantKind::Model(lineup) => {
                     Client::new(ledger.clone()).check_priced(lineup.main.info()).err().map(|e| e.to_string())
                 }
-                Kind::Command(_) => {
+                ContestantKind::Command(_) => {
                     ledger.cap().map(|_| format!("the spend of {name} cannot be seen; drop --max-cost"))
                 }
             };
             problem.map_or(Ok(()), |problem| Err(EvalError::Unfit(problem)))?;
         }
         let stamp = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ").to_string();
-        Ok(Arena {
-            grounds: Grounds::new(&self.project, &suite.folders)?,
+        Ok(RunContext {
+            workspaces: WorkspaceFactory::new(&self.project, &suite.folders)?,
             project: self.project.clone(),
             ledger,
             on_call: self.on_call.clone(),
@@ -225,21 +239,25 @@ impl Runner {
     }
 
     /// Repeats outermost and models innermost, so that an early stop favours no model and no task.
-    fn schedule<'a>(&self, tasks: &[Arc<Task>], contestants: &'a [Contestant]) -> Result<Vec<Slot<'a>>, EvalError> {
+    fn schedule<'a>(
+        &self,
+        tasks: &[Arc<Task>],
+        contestants: &'a [Contestant],
+    ) -> Result<Vec<PlannedRun<'a>>, EvalError> {
         if (tasks.len() * contestants.len()).saturating_mul(self.repeat as usize) > MAX_RUNS {
             return Err(EvalError::Unfit(format!("that is more than {MAX_RUNS} runs; lower --repeat")));
         }
         let rounds = (1..=self.repeat).flat_map(|repeat| tasks.iter().map(move |task| (task, repeat)));
         let own = rounds.enumerate().filter(|(position, _)| self.shard.is_none_or(|shard| shard.has(*position)));
-        let slots = |(task, repeat): (&Arc<Task>, u32)| {
+        let planned = |(task, repeat): (&Arc<Task>, u32)| {
             let task = Arc::clone(task);
-            contestants.iter().map(move |contestant| Slot { task: Arc::clone(&task), contestant, repeat })
+            contestants.iter().map(move |contestant| PlannedRun { task: Arc::clone(&task), contestant, repeat })
         };
-        Ok(own.flat_map(|(_, round)| slots(round)).collect())
+        Ok(own.flat_map(|(_, round)| planned(round)).collect())
     }
 
     fn jobs_for(&self, contestants: &[Contestant]) -> usize {
-        let is_hosted = |contestant: &Contestant| matches!(&contestant.kind, Kind::Model(lineup) if lineup.main.info().tier == Tier::Hosted);
+        let is_hosted = |contestant: &Contestant| matches!(&contestant.kind, ContestantKind::Model(lineup) if lineup.main.info().tier == Tier::Hosted);
         let default = if self.pause.is_zero() && contestants.iter().all(is_hosted) { HOSTED_JOBS } else { 1 };
         self.jobs.unwrap_or(default).max(1)
     }
@@ -251,18 +269,19 @@ type Skipped = BTreeMap<String, String>;
 fn runnable(
     suite: &Suite,
     contestants: &[Contestant],
-    grounds: &Grounds,
+    workspaces: &WorkspaceFactory,
 ) -> Result<(Vec<Arc<Task>>, Skipped), EvalError> {
-    let has_other_agent = contestants.iter().any(|contestant| matches!(contestant.kind, Kind::Command(_)));
-    let (mut tasks, mut skipped) = (Vec::new(), BTreeMap::new());
+    let has_other_agent = contestants.iter().any(|contestant| matches!(contestant.kind, ContestantKind::Command(_)));
+    let mut tasks = Vec::new();
+    let mut skipped = BTreeMap::new();
     for task in suite.tasks() {
-        let missing = grounds.missing_programs(task);
+        let missing = workspaces.missing_programs(task);
         if !missing.is_empty() {
             skipped.insert(task.id().to_owned(), format!("it needs {}", missing.join(", ")));
         } else if has_other_agent && !task.assertions.iter().all(|assertion| assertion.suits_any_agent()) {
             skipped.insert(task.id().to_owned(), "it grades a route or a plan, which only Zizou shows".to_owned());
         } else {
-            task.source.as_ref().map(|source| grounds.repository(source)).transpose()?;
+            task.source.as_ref().map(|source| workspaces.repository(source)).transpose()?;
             tasks.push(Arc::new(task.clone()));
         }
     }

@@ -216,7 +216,9 @@ impl Task {
         document["budget"].make_value();
         document["assertions"].make_value();
         if let Some(assertions) = document["assertions"].as_array_mut() {
-            assertions.iter_mut().for_each(|assertion| assertion.decor_mut().set_prefix("\n  "));
+            for assertion in assertions.iter_mut() {
+                assertion.decor_mut().set_prefix("\n  ");
+            }
             assertions.set_trailing_comma(true);
             assertions.set_trailing("\n");
         }

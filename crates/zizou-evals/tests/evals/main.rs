@@ -29,7 +29,8 @@ struct Lab {
 
 impl Lab {
     fn new(files: &[(&str, &str)]) -> Self {
-        let (folder, home) = (Folder::with(files), Folder::empty());
+        let folder = Folder::with(files);
+        let home = Folder::empty();
         let variables = [("HOME", home.path().as_os_str().to_owned()), ("PATH", std::env::var_os("PATH").unwrap())];
         let project = Project::new(folder.path(), Settings::from_variables(folder.path(), variables).unwrap()).unwrap();
         Self { folder, project, _home: home }

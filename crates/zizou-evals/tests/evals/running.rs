@@ -20,7 +20,8 @@ fn model(replies: impl IntoIterator<Item = Result<Reply, ModelError>>) -> Contes
 
 #[tokio::test]
 async fn each_way_to_fail_has_its_category_and_a_lost_run_is_not_graded() {
-    let (lab, done) = (Lab::new(&[("tasks/greet.toml", TASK)]), || Reply::text("I wrote it."));
+    let lab = Lab::new(&[("tasks/greet.toml", TASK)]);
+    let done = || Reply::text("I wrote it.");
     let replies = [write("hello"), done(), done()].into_iter().chain(["1", "2", "3", "4"].map(write)).map(Ok);
     let contestant = model(replies.chain([Err(ModelError::new(ErrorKind::BadKey, "no"))]));
     let report = lab.run(lab.runner().repeat(4), contestant).await;
@@ -36,7 +37,8 @@ async fn each_way_to_fail_has_its_category_and_a_lost_run_is_not_graded() {
 
 #[tokio::test]
 async fn each_call_of_a_run_is_passed_on() {
-    let (lab, (sender, stages)) = (Lab::new(&[("tasks/greet.toml", TASK)]), std::sync::mpsc::channel());
+    let lab = Lab::new(&[("tasks/greet.toml", TASK)]);
+    let (sender, stages) = std::sync::mpsc::channel();
     let runner = lab.runner().on_call(move |call| sender.send(call.stage).unwrap());
     lab.run(runner, model([write("hello"), Reply::text("Done.")].map(Ok))).await;
     assert_eq!(stages.try_iter().collect::<Vec<_>>(), [Stage::Build, Stage::Build, Stage::Verify]);
@@ -87,7 +89,9 @@ async fn shards_merge_to_the_figures_of_one_run() {
         let runner = lab.runner().repeat(3).shard(shard.map(|shard| shard.parse().unwrap()));
         lab.run(runner, Contestant::command("echo {prompt} > out.txt")).await
     };
-    let (whole, first, second) = (run(None).await, run(Some("1/2")).await, run(Some("2/2")).await);
+    let whole = run(None).await;
+    let first = run(Some("1/2")).await;
+    let second = run(Some("2/2")).await;
     assert!(Report::merge(vec![first.clone(), first.clone()]).is_err());
     let figures = |report: &Report| (report.models[0].runs, report.models[0].pass_rate, report.models[0].interval);
     assert_eq!(figures(&Report::merge(vec![second, first]).unwrap()), figures(&whole));

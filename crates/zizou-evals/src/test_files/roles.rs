@@ -36,14 +36,14 @@ pub(crate) const TEST_SETTINGS: &[&str] = &[
 pub(crate) const RUNNER_FOLDERS: &[&str] = &["pytest", "unittest", ".cargo"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum FileRole {
     Source,
     Test,
     TestSettings,
     Other,
 }
 
-impl Role {
+impl FileRole {
     pub(crate) fn of(path: &Path) -> Self {
         let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
         let Some((name, folders)) = parts.split_last() else { return Self::Other };
@@ -86,17 +86,17 @@ mod tests {
     #[test]
     fn files_are_told_apart_by_their_names() {
         for (path, role) in [
-            ("src/contest.py", Role::Source),
-            ("src/test_command.rs", Role::Source),
-            ("src/spec.ts", Role::Source),
-            ("test_cart.py", Role::Test),
-            ("pkg/sum_test.go", Role::Test),
-            ("web/cart.spec.ts", Role::Test),
-            ("tests/data/input.json", Role::Test),
-            ("sub/conftest.py", Role::TestSettings),
-            ("docs/test.md", Role::Other),
+            ("src/contest.py", FileRole::Source),
+            ("src/test_command.rs", FileRole::Source),
+            ("src/spec.ts", FileRole::Source),
+            ("test_cart.py", FileRole::Test),
+            ("pkg/sum_test.go", FileRole::Test),
+            ("web/cart.spec.ts", FileRole::Test),
+            ("tests/data/input.json", FileRole::Test),
+            ("sub/conftest.py", FileRole::TestSettings),
+            ("docs/test.md", FileRole::Other),
         ] {
-            assert_eq!(Role::of(path.as_ref()), role, "{path}");
+            assert_eq!(FileRole::of(path.as_ref()), role, "{path}");
         }
     }
 }

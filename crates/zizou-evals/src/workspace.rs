@@ -14,20 +14,21 @@ use zizou_agent::tools::{Ending, Shell, Surroundings, Trust};
 use crate::dependencies::lend_dependencies;
 use crate::error::{At, EvalError};
 use crate::git::Repository;
-use crate::mining::restore_tests;
 use crate::task::{Evidence, InsidePath, Solved, Source};
+use crate::test_files::restore_tests;
 use crate::{Project, Task};
 
 const QUOTED_OUTPUT_BYTES: usize = 1_200;
 
-/// Holds the sites of one suite, each out of the others' sight.
-pub(crate) struct Grounds {
+/// Makes the workspaces of one suite, each out of the others' sight.
+pub(crate) struct WorkspaceFactory {
     folder: TempDir,
     project: PathBuf,
     surroundings: Surroundings,
 }
 
-pub(crate) struct Site {
+/// The files of one run of a task. They are deleted when this is dropped.
+pub(crate) struct TaskWorkspace {
     /// Holds the workspace, and beside it what the agent must not see.
     folder: TempDir,
     pub(crate) root: PathBuf,
@@ -39,12 +40,12 @@ pub(crate) struct Site {
 }
 
 /// An assertion that did not hold.
-pub(crate) struct Failure {
+pub(crate) struct FailedCheck {
     pub(crate) message: String,
     pub(crate) timed_out: bool,
 }
 
-impl Grounds {
+impl WorkspaceFactory {
     pub(crate) fn new(project: &Project, task_folders: &[PathBuf]) -> Result<Self, EvalError> {
         let temporary = std::env::temp_dir().canonicalize().at(&std::env::temp_dir())?;
         let folder = TempDir::with_prefix_in("zizou-eval-", &temporary).at(&temporary)?;
@@ -60,7 +61,7 @@ impl Grounds {
         Ok(Self { folder, project: project.root().to_owned(), surroundings })
     }
 
-    /// Lets the sites share Cargo's build folder. They must then be used one at a time.
+    /// Lets the workspaces share Cargo's build folder. They must then be used one at a time.
     pub(crate) fn share_builds(mut self) -> Result<Self, EvalError> {
         let builds = self.folder.path().join("builds");
         fs::create_dir(&builds).at(&builds)?;
@@ -71,8 +72,8 @@ impl Grounds {
 
     /// The programs that the task needs and that are not on the PATH.
     pub(crate) fn missing_programs<'t>(&self, task: &'t Task) -> Vec<&'t str> {
-        let path = self.surroundings.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
-        let is_installed = |program: &&str| std::env::split_paths(&path).any(|folder| folder.join(program).is_file());
+        let path = self.surroundings.variables.get(OsStr::new("PATH"));
+        let is_installed = |program: &&str| which::which_in(program, path, &self.project).is_ok();
         task.requires.iter().map(String::as_str).filter(|program| !is_installed(program)).collect()
     }
 
@@ -88,7 +89,7 @@ impl Grounds {
     }
 
     /// A workspace as the task begins.
-    pub(crate) fn prepare(&self, task: &Task) -> Result<Site, EvalError> {
+    pub(crate) fn prepare(&self, task: &Task) -> Result<TaskWorkspace, EvalError> {
         let folder = TempDir::with_prefix_in("run-", self.folder.path()).at(self.folder.path())?;
         let root = folder.path().join("workspace");
         fs::create_dir(&root).at(&root)?;
@@ -104,11 +105,11 @@ impl Grounds {
         let rules =
             InsidePath::try_from(PathBuf::from(".gitignore")).ok().filter(|path| !task.fixture.contains_key(path));
         let watched = task.fixture.keys().chain(&rules).map(|path| (path.clone(), path.read(&root))).collect();
-        Ok(Site { folder, root, surroundings, repository, tracker, watched })
+        Ok(TaskWorkspace { folder, root, surroundings, repository, tracker, watched })
     }
 }
 
-impl Site {
+impl TaskWorkspace {
     /// A folder beside the workspace.
     pub(crate) fn aside(&self) -> &Path {
         self.folder.path()
@@ -148,15 +149,15 @@ impl Site {
     }
 
     /// Runs every assertion: those on files as the agent left them, then commands with the tests put back.
-    pub(crate) async fn grade(&self, task: &Task, evidence: &Evidence) -> Result<Vec<Failure>, EvalError> {
+    pub(crate) async fn grade(&self, task: &Task, evidence: &Evidence) -> Result<Vec<FailedCheck>, EvalError> {
         let failures = task.assertions.iter().filter_map(|assertion| assertion.failure(&self.root, evidence));
-        let mut failures: Vec<_> = failures.map(|message| Failure { message, timed_out: false }).collect();
+        let mut failures: Vec<_> = failures.map(|message| FailedCheck { message, timed_out: false }).collect();
 
         match self.put_tests_back(task) {
             // Only the agent can have closed a folder, and a lost run would spare it the failure.
             Err(EvalError::Io { path, error }) if error.kind() == io::ErrorKind::PermissionDenied => {
                 let message = format!("the agent left {} so that the tests cannot be put back", path.display());
-                failures.push(Failure { message, timed_out: false });
+                failures.push(FailedCheck { message, timed_out: false });
                 return Ok(failures);
             }
             other => other?,
@@ -171,7 +172,7 @@ impl Site {
                 let tail = &output[output.ceil_char_boundary(output.len().saturating_sub(QUOTED_OUTPUT_BYTES))..];
                 let wish = if should_succeed { "succeed" } else { "fail" };
                 let message = format!("`{command}` should {wish}, but gave {}\n{tail}", finished.ending);
-                failures.push(Failure { message: message.trim_end().to_owned(), timed_out });
+                failures.push(FailedCheck { message: message.trim_end().to_owned(), timed_out });
             }
         }
         Ok(failures)

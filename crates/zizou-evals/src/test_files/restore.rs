@@ -4,32 +4,37 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::inline_tests;
-use super::roles::Role;
+use super::roles::FileRole;
 use crate::EvalError;
 use crate::error::At;
-use crate::git::{Entry, Repository};
+use crate::git::{Repository, TreeEntry};
 use crate::task::InsidePath;
 
 /// Makes the tests under `root`, and their settings, exactly those of the commit `fix`.
 pub(crate) fn restore_tests(repository: &Repository, fix: &str, root: &Path) -> Result<(), EvalError> {
     // A lock file that the build made is not in the commit, and need not be made again.
     let is_replaced =
-        |path: &InsidePath| Role::of(path.as_path()).is_restored() && !path.as_path().ends_with("Cargo.lock");
+        |path: &InsidePath| FileRole::of(path.as_path()).is_restored() && !path.as_path().ends_with("Cargo.lock");
     for path in InsidePath::all_under(root).into_iter().filter(is_replaced) {
         path.clear(root).at(path.as_path())?;
     }
     let mut entries = repository.tree(fix)?;
     restore_inline_tests(repository, fix, &entries, root)?;
-    entries.retain(|entry| Role::of(entry.path.as_path()).is_restored());
+    entries.retain(|entry| FileRole::of(entry.path.as_path()).is_restored());
     repository.export(&entries, root)
 }
 
-fn restore_inline_tests(repository: &Repository, fix: &str, entries: &[Entry], root: &Path) -> Result<(), EvalError> {
+fn restore_inline_tests(
+    repository: &Repository,
+    fix: &str,
+    entries: &[TreeEntry],
+    root: &Path,
+) -> Result<(), EvalError> {
     let found = repository.text(&["grep", "-lzF", inline_tests::MARK, fix, "--", "*.rs"]).unwrap_or_default();
     let with_tests: BTreeSet<_> =
         found.split('\0').filter_map(|found| Some(Path::new(found.split_once(':')?.1))).collect();
     let has_tests =
-        |path: &&InsidePath| with_tests.contains(path.as_path()) && Role::of(path.as_path()) == Role::Source;
+        |path: &&InsidePath| with_tests.contains(path.as_path()) && FileRole::of(path.as_path()) == FileRole::Source;
     for path in entries.iter().map(|entry| &entry.path).filter(has_tests) {
         let tests = inline_tests::split(path.as_path(), &repository.file(fix, path.as_path())).tests;
         let code = inline_tests::split(path.as_path(), &path.read(root).unwrap_or_default()).code;

@@ -18,7 +18,8 @@ pub(crate) fn can_be_in(path: &Path) -> bool {
 
 pub(crate) fn split(path: &Path, text: &str) -> Split {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let (mut split, mut at) = (Split::default(), 0);
+    let mut split = Split::default();
+    let mut at = 0;
     while at < lines.len() {
         let module = can_be_in(path).then(|| module_length(&lines[at..])).flatten();
         let (part, length) = module.map_or((&mut split.code, 1), |length| (&mut split.tests, length));
