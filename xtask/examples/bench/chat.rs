@@ -15,7 +15,8 @@ const PAGE_UP: &str = "\x1b[5~";
 const QUIET: Duration = Duration::from_millis(300);
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (rig, workspace) = (Rig::new(), Folder::empty());
+    let rig = Rig::new();
+    let workspace = Folder::empty();
     long_session(bench, &rig, workspace.path())?;
     let mut chat = Terminal::start(rig.command(&bench.zizou, workspace.path()).arg("--continue"), 120, 40);
     chat.wait_for("Done.");
@@ -27,8 +28,9 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     Samples::of([chat.written.len() as f64]).show("bytes drawn in three idle seconds");
 
     let workspace = Folder::empty();
-    (0..100_000)
-        .for_each(|file| workspace.write(format!("area{}/part{}/record_{file}.txt", file % 50, file % 1_000), ""));
+    for file in 0..100_000 {
+        workspace.write(format!("area{}/part{}/record_{file}.txt", file % 50, file % 1_000), "");
+    }
     let mut chat = Terminal::start(&rig.command(&bench.zizou, workspace.path()), 120, 40);
     chat.wait_for("›");
     chat.send("@record_99999");

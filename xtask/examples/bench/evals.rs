@@ -16,7 +16,8 @@ const TASK: &str = "id = \"smoke\"\nprompt = \"Create a.txt.\"\nassertions = [{ 
 const COMMITS: usize = 10_000;
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (rig, program) = (Rig::new(), bench.zizou.with_file_name("zizou-eval"));
+    let rig = Rig::new();
+    let program = bench.zizou.with_file_name("zizou-eval");
     let server = Server::start(|request| {
         let reply = match request.header("x-zizou-stage") {
             "verify" => Said::call("reportVerdict", json!({"passed": true, "reason": "Fine."})),
@@ -45,7 +46,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 
 /// No commit changes source and tests together, so the miner reads them all and runs nothing.
 fn long_history(rig: &Rig) -> Result<Folder> {
-    let (project, mut stream) = (Folder::empty(), String::new());
+    let project = Folder::empty();
+    let mut stream = String::new();
     for commit in 0..COMMITS {
         let path = format!("{}/file{}.py", if commit % 2 == 0 { "src" } else { "tests" }, commit % 300);
         writeln!(stream, "commit refs/heads/bench\ncommitter bench <> {commit} +0000\ndata 6\nChange")?;

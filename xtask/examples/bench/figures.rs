@@ -68,7 +68,8 @@ pub(super) fn peak_megabytes(process: u32) -> f64 {
 
 /// How long a command takes in milliseconds, and its peak memory, which is sampled as it runs.
 pub(super) fn time_and_memory(command: &mut Command) -> Result<(f64, f64)> {
-    let (started, mut peak) = (Instant::now(), 0.0_f64);
+    let started = Instant::now();
+    let mut peak = 0.0_f64;
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     while child.try_wait()?.is_none() {
         peak = peak.max(peak_megabytes(child.id()));

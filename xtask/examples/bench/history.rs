@@ -17,7 +17,8 @@ const TURNS: usize = 8;
 const COPIES: usize = 2_500;
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (rig, workspace) = (Rig::new(), Folder::empty());
+    let rig = Rig::new();
+    let workspace = Folder::empty();
     for turn in 0..TURNS {
         let mut command = rig.command(&bench.zizou, workspace.path());
         command.args(["-p", "Go."]).args((turn > 0).then_some("--continue"));
@@ -31,7 +32,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         }
     }
 
-    let (rig, workspace) = (Rig::new(), Folder::empty());
+    let rig = Rig::new();
+    let workspace = Folder::empty();
     long_session(bench, &rig, workspace.path())?;
     let resume = || rig.turn(rig.command(&bench.zizou, workspace.path()).args(["--continue", "-p", "Go."]), []);
     Samples::take(bench.runs, || Ok(resume()?.to_first_request))?.show("10,000 messages: resume to first request, ms");

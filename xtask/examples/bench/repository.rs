@@ -13,7 +13,9 @@ use super::rig::{Rig, repository, shell};
 use which::which;
 
 pub(super) fn run(bench: &Bench, real: Option<&Path>) -> Result<()> {
-    let (rig, tenth, workspace) = (Rig::new(), repository(2_000), repository(20_000));
+    let rig = Rig::new();
+    let tenth = repository(2_000);
+    let workspace = repository(20_000);
     for (files, folder) in [("2,000", &tenth), ("20,000", &workspace)] {
         let cold = |_| {
             let _ = fs::remove_dir_all(folder.join(".zizou"));

@@ -49,7 +49,9 @@ const RIVALS: [Agent; 2] = [
 ];
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (rig, small, large) = (Rig::new(), repository(1), repository(LARGE_REPOSITORY));
+    let rig = Rig::new();
+    let small = repository(1);
+    let large = repository(LARGE_REPOSITORY);
     let mut codex_settings = OpenOptions::new().append(true).open(rig.home.join(".codex/config.toml"))?;
     writeln!(codex_settings, "[projects.{:?}]\ntrust_level = \"trusted\"", small.path())?;
     time(rig.command(&bench.zizou, large.path()).arg("map"))?;
@@ -93,7 +95,8 @@ fn measure(rig: &Rig, agent: &Agent, program: &Path, small: &Path, large: &Path)
     let turn = rig.turn(start_in(small).args(agent.headless), echoes)?;
     let in_large = rig.turn(start_in(large).args(agent.headless), [])?;
 
-    let (command, started) = (start_in(small), Instant::now());
+    let command = start_in(small);
+    let started = Instant::now();
     let mut terminal = Terminal::start(&command, 120, 40);
     terminal.wait_for(agent.prompt);
     let drawn = milliseconds(started.elapsed());

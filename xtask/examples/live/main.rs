@@ -65,18 +65,22 @@ struct Backend {
 
 fn main() -> Result<()> {
     let flags = &Flags::parse();
-    let (zizou, mut backends) = (build("zizou")?, Vec::new());
+    let zizou = build("zizou")?;
+    let mut backends = Vec::new();
     if let Some(model) = &flags.ollama {
-        let (model, tap) = (format!("ollama:{model}"), Tap::open(&flags.ollama_host)?);
+        let model = format!("ollama:{model}");
+        let tap = Tap::open(&flags.ollama_host)?;
         backends.push(Backend { model, tap, counts: ["prompt_eval_count", "eval_count"] });
     }
     if let Some(address) = &flags.llama_server {
-        let (model, tap) = ("llamacpp:balanced".to_owned(), Tap::open(address)?);
+        let model = "llamacpp:balanced".to_owned();
+        let tap = Tap::open(address)?;
         backends.push(Backend { model, tap, counts: ["prompt_tokens", "completion_tokens"] });
     }
     let mut fell_short = false;
     for (backend, job) in backends.iter().flat_map(|backend| JOBS.iter().map(move |job| (backend, job))) {
-        let (started, mut passes) = (Instant::now(), 0);
+        let started = Instant::now();
+        let mut passes = 0;
         for _ in 0..flags.tries {
             passes += usize::from(attempt(&zizou, backend, job)?);
         }
@@ -91,7 +95,8 @@ fn main() -> Result<()> {
 
 fn attempt(zizou: &Path, backend: &Backend, job: &Job) -> Result<bool> {
     let config = format!("[providers.llamacpp]\nbase_url = \"http://{}/v1\"\n", backend.tap.address);
-    let (workspace, home) = (Folder::with(job.files), Folder::with(&[("zizou/config.toml", &config)]));
+    let workspace = Folder::with(job.files);
+    let home = Folder::with(&[("zizou/config.toml", &config)]);
     let mut command = Command::new(zizou);
     command.args(["--model", &backend.model, "--yes", "--json", "-p", job.prompt]).current_dir(workspace.path());
     command.env("XDG_CONFIG_HOME", home.path()).env("XDG_STATE_HOME", home.path());

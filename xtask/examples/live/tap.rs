@@ -17,7 +17,8 @@ impl Tap {
     pub(super) fn open(server: &str) -> Result<Self> {
         let server =
             TcpStream::connect(server).with_context(|| format!("no server listens at {server}"))?.peer_addr()?;
-        let (listener, heard) = (TcpListener::bind("127.0.0.1:0")?, Arc::default());
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let heard = Arc::default();
         let tap = Self { address: listener.local_addr()?, heard: Arc::clone(&heard) };
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -39,7 +40,8 @@ impl Tap {
 
 fn relay(mut client: TcpStream, server: SocketAddr, heard: &Mutex<Vec<u8>>) -> io::Result<()> {
     let mut server = TcpStream::connect(server)?;
-    let (mut requests, mut upstream) = (client.try_clone()?, server.try_clone()?);
+    let mut requests = client.try_clone()?;
+    let mut upstream = server.try_clone()?;
     thread::spawn(move || io::copy(&mut requests, &mut upstream).and(upstream.shutdown(Shutdown::Both)));
     let mut chunk = vec![0; 64 << 10];
     while let length @ 1.. = server.read(&mut chunk)? {

@@ -43,7 +43,8 @@ fn has_model(zizou: &Path) -> Result<bool> {
 
 fn go_local(flags: &Flags, zizou: &mut Command) -> Result<ollama::Server> {
     let data = data_folder()?;
-    let (ollama, chosen) = (Ollama::locate(&data)?, data.join("model"));
+    let ollama = Ollama::locate(&data)?;
+    let chosen = data.join("model");
     let ready = fs::read_to_string(&chosen).ok().filter(|name| !flags.small || name == model::SMALL);
     if ready.is_none() || !ollama.is_installed() {
         println!("There is no API key and no running Ollama with a model. Into {}, this downloads:", data.display());

@@ -71,7 +71,8 @@ fn remove_leftovers(models: &Path) -> Result<()> {
 }
 
 fn download(file: &str, folder: &Path) -> Result<()> {
-    let (whole, partial) = (folder.join(file), folder.join(format!("{file}.part")));
+    let whole = folder.join(file);
+    let partial = folder.join(format!("{file}.part"));
     if whole.exists() {
         return Ok(());
     }

@@ -65,7 +65,8 @@ impl Ollama {
     pub(super) fn serve(self) -> Result<Server> {
         let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
         let log_path = self.data.join("ollama.log");
-        let (log, mut shell) = (File::create(&log_path)?, self.environment(Command::new("sh"), address));
+        let log = File::create(&log_path)?;
+        let mut shell = self.environment(Command::new("sh"), address);
         shell.args(["-c", WATCHDOG, "sh"]).arg(&self.program).process_group(0);
         let watchdog = shell.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log).spawn()?;
         let server = Server { ollama: self, address, watchdog };
