@@ -13,8 +13,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The API is compared with that of the released commit.
+          fetch-depth: 0
       - uses: Swatinem/rust-cache@v2
-      - uses: taiki-e/install-action@cargo-deny
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: cargo-deny,cargo-semver-checks@0.51.0
       - run: .ci/run
       - run: cargo deny check advisories
       - run: cargo package --workspace --locked

@@ -21,5 +21,5 @@ pub(crate) fn run() -> Result<()> {
         println!("cargo {step}");
         succeed(cargo(step).env("RUSTDOCFLAGS", "-D warnings"))?;
     }
-    Ok(())
+    crate::semver::run()
 }

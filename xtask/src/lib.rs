@@ -34,13 +34,22 @@ pub fn succeed(command: &mut Command) -> Result<()> {
 
 /// What Cargo knows of the workspace's packages.
 pub fn metadata() -> Result<Value> {
-    let output = cargo("metadata --format-version 1 --no-deps").output()?;
+    metadata_of(&root().join("Cargo.toml"))
+}
+
+/// What Cargo knows of the packages of the workspace with this manifest.
+pub fn metadata_of(manifest: &Path) -> Result<Value> {
+    let output = cargo("metadata --format-version 1 --no-deps --manifest-path").arg(manifest).output()?;
     serde_json::from_slice(&output.stdout).with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+/// The folder that Cargo builds in.
+pub fn target_folder() -> Result<PathBuf> {
+    metadata()?["target_directory"].as_str().map(PathBuf::from).context("Cargo names no target folder")
 }
 
 /// Builds both programs for release, so that they share one build of the libraries, and returns the path of one.
 pub fn build(program: &str) -> Result<PathBuf> {
     succeed(&mut cargo("build --release --locked -p zizou -p zizou-eval"))?;
-    let target = metadata()?["target_directory"].as_str().map(PathBuf::from).context("Cargo names no target folder")?;
-    Ok(target.join("release").join(program))
+    Ok(target_folder()?.join("release").join(program))
 }

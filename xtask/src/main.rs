@@ -4,6 +4,7 @@
 
 mod ci;
 mod circles;
+mod semver;
 mod start;
 mod tidy;
 
@@ -24,6 +25,8 @@ enum Task {
     Ci,
     /// Check the crates' layering, module circles, sizes and packaging, and the docs' links
     Tidy,
+    /// Check that no published library has broken the API of the release
+    Semver,
     /// Drive the built program against a real local server
     Live(Forwarded),
     /// Build and run zizou-eval
@@ -64,6 +67,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Start(flags) => return start::run(&flags),
         Task::Ci => ci::run()?,
         Task::Tidy => tidy::run()?,
+        Task::Semver => semver::run()?,
         Task::Live(flags) => flags.hand_to(example("live"))?,
         Task::Eval(flags) => flags.hand_to(Command::new(build("zizou-eval")?))?,
         Task::Bench(flags) => flags.hand_to(example("bench"))?,
