@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use zizou_agent::saved_sessions;
 use zizou_tui::Chat;
 
 use crate::flags::Flags;
@@ -13,15 +12,7 @@ use crate::output::complain;
 pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     ensure!(!flags.json, "--json needs -p, or a subcommand");
     let settings = flags.settings(workspace).await?;
-    let session = flags.session(&settings, workspace)?;
-    if let Some(id) = &flags.resume {
-        let is_known = saved_sessions(workspace, &settings.state_folder).iter().any(|saved| saved.id == *id);
-        ensure!(is_known, "this folder has no session {id}; `zizou sessions` lists them");
-    }
-    let mut chat = Chat::new(workspace, settings).unattended(flags.yes);
-    if let Some(id) = session {
-        chat = chat.resume(id);
-    }
+    let mut chat = Chat::new(workspace, settings).opening(flags.opening());
     if let Some(prompt) = flags.prompt.as_ref().filter(|prompt| !prompt.trim().is_empty()) {
         chat = chat.prompt(prompt);
     }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
+use zizou_agent::host::{ModelChoice, Opening, Resume};
 use zizou_agent::ledger::Decimal;
 use zizou_agent::providers::{Effort, ModelName, Reasoning};
 use zizou_agent::tools::Rule;
-use zizou_agent::{Budget, Mode, Settings, saved_sessions};
+use zizou_agent::{Budget, Mode, Settings};
 
 /// A coding agent that measures how reliable a model is on your code, and what it costs.
 #[derive(Debug, Parser)]
@@ -52,7 +53,7 @@ pub(crate) struct Flags {
     continues: bool,
     /// Go on with this session
     #[arg(long, global = true, value_name = "ID")]
-    pub(crate) resume: Option<String>,
+    resume: Option<String>,
     /// Work in this folder
     #[arg(short = 'C', global = true, value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -143,30 +144,21 @@ impl Flags {
         let ModeFlags { build, plan, auto, ask } = self.mode;
         let modes = [(build, Mode::Build), (plan, Mode::Plan), (auto, Mode::Auto), (ask, Mode::Ask)];
         settings.mode = modes.into_iter().find_map(|(is_set, mode)| is_set.then_some(mode)).unwrap_or(settings.mode);
-        settings.model = self.model.clone().or_else(|| self.model_of_session(&settings, workspace)).or(settings.model);
         settings.reasoning = self.reasoning.or(settings.reasoning);
         settings.budget = self.context.unwrap_or(settings.budget);
         settings.max_cost = self.max_cost;
         settings.allow.extend_from_slice(&self.allow);
         settings.surroundings.added = self.add_dir.iter().map(|path| folder(path)).collect::<Result<_>>()?;
-        if self.provider.is_some() || self.effort.is_some() {
-            settings.choose(self.provider.as_deref(), self.effort).await?;
-        }
+        self.opening().choose_model(workspace, &mut settings).await?;
         Ok(settings)
     }
 
-    /// A conversation with a local model must not move to a hosted one unasked.
-    fn model_of_session(&self, settings: &Settings, workspace: &Path) -> Option<ModelName> {
-        let id = self.session(settings, workspace).ok()??;
-        saved_sessions(workspace, &settings.state_folder).into_iter().find(|saved| saved.id == id)?.model()
-    }
-
-    /// The id of the session to go on with.
-    pub(crate) fn session(&self, settings: &Settings, workspace: &Path) -> Result<Option<String>> {
-        if !self.continues {
-            return Ok(self.resume.clone());
+    /// The session that these flags ask for.
+    pub(crate) fn opening(&self) -> Opening {
+        Opening {
+            resume: if self.continues { Some(Resume::Latest) } else { self.resume.clone().map(Resume::Id) },
+            model: ModelChoice { name: self.model.clone(), provider: self.provider.clone(), effort: self.effort },
+            unattended: self.yes,
         }
-        let latest = saved_sessions(workspace, &settings.state_folder).into_iter().next();
-        Ok(Some(latest.context("this folder has no session to continue; leave out --continue to start one")?.id))
     }
 }

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
+use zizou_agent::host::{Host, OpenError, Response};
 use zizou_agent::ledger::compact_count;
 use zizou_agent::providers::SetupError;
 use zizou_agent::tools::Rule;
-use zizou_agent::{Agent, Approval, Approver, Event, Outcome, Permission, Remote, Route, Status, async_trait};
+use zizou_agent::{Approval, Approver, Event, Outcome, Permission, Route, Status, async_trait};
 
 use crate::flags::Flags;
 use crate::output::{complain, say, say_json};
@@ -44,31 +45,30 @@ fn allow_flag(rule: &Rule) -> Option<String> {
 }
 
 pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
-    let settings = flags.settings(workspace).await?;
+    let mut settings = flags.settings(workspace).await?;
     let prompt = read_prompt(flags)?;
-    let lineup = match settings.lineup().await {
-        Err(SetupError::Server(error)) => {
+    let mut session = match Host::default().open(workspace, &mut settings, &flags.opening(), Absent).await {
+        Err(OpenError::Model(SetupError::Server(error))) => {
             let mut outcome = Outcome::default();
-            (outcome.status, outcome.problem) = (Status::Error, Some(error.to_string()));
+            outcome.status = Status::Error;
+            outcome.problem = Some(error.to_string());
             return Ok(conclude(&outcome, flags.json));
         }
-        other => other?,
+        other => other?.session,
     };
-    let mut builder =
-        Agent::builder(workspace).settings(&settings).lineup(lineup).approver(Absent).unattended(flags.yes);
-    if let Some(id) = flags.session(&settings, workspace)? {
-        builder = builder.resume(id);
-    }
-    let mut session = builder.build()?;
 
-    let remote = session.remote();
-    let mut turn = session.prompt(prompt);
-    cancel_on_signals(&remote)?;
+    let id = session.id().to_owned();
+    let turn = match session.send(&prompt, &mut settings)? {
+        Response::Turn(turn) => turn,
+        Response::Text(text) | Response::Markdown(text) => return Ok(answer(id, text, flags.json)),
+        Response::Diff(files) => {
+            let diffs = files.iter().map(|file| format!("{file}\n{}", file.diff));
+            return Ok(answer(id, diffs.collect(), flags.json));
+        }
+    };
     let mut progress = Progress::default();
-    while let Some(event) = turn.next().await {
-        if flags.json { say_json(&event) } else { progress.show(&event) }
-    }
-    let outcome = turn.outcome().await.unwrap_or_else(|failure| *failure.outcome);
+    let show = |event| if flags.json { say_json(&event) } else { progress.show(&event) };
+    let outcome = turn.follow(any_signal()?, show).await.unwrap_or_else(|failure| *failure.outcome);
     let code = conclude(&outcome, flags.json);
     if let Some(journal) = session.journal_path() {
         complain(format_args!("journal: {}", journal.display()));
@@ -89,15 +89,30 @@ fn read_prompt(flags: &Flags) -> Result<String> {
     Ok(parts.join("\n\n"))
 }
 
-fn cancel_on_signals(remote: &Remote) -> io::Result<()> {
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signals, remote) = (signal(kind)?, remote.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            remote.cancel();
-        });
+fn any_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+/// Prints the answer of a command that needed no turn.
+fn answer(session: String, text: String, as_json: bool) -> ExitCode {
+    let mut outcome = Outcome::default();
+    outcome.session = session;
+    outcome.text = text;
+    if as_json {
+        say_json(&ResultLine { outcome: &outcome })
+    } else {
+        say(outcome.text)
     }
-    Ok(())
+    ExitCode::SUCCESS
 }
 
 /// Shows events on stderr.
@@ -112,7 +127,9 @@ impl Progress {
         match event {
             Event::Message { text, .. } => self.reply = Some(text.clone()).filter(|text| !text.is_empty()),
             Event::ToolStarted { .. } => {
-                self.reply.take().into_iter().for_each(complain);
+                if let Some(reply) = self.reply.take() {
+                    complain(reply);
+                }
                 complain(format_args!("  {event}"));
             }
             Event::ToolFinished { ok: true, .. } | Event::Prompt { .. } | Event::Usage { .. } => {}

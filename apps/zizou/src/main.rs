@@ -13,8 +13,9 @@ use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
 use flags::{Command, Flags};
 use output::{complain, say};
-use zizou_agent::journal::{Direction, Tracker};
-use zizou_agent::{Settings, saved_sessions};
+use zizou_agent::Settings;
+use zizou_agent::host::{Resume, revert_saved};
+use zizou_agent::journal::Direction;
 
 /// The exit code for bad flags or configuration, and for a missing provider or key.
 const BAD_SETUP: u8 = 2;
@@ -77,18 +78,12 @@ fn revert(
     direction: Direction,
     force: bool,
 ) -> ExitCode {
-    let mut sessions = saved_sessions(workspace, &settings.state_folder).into_iter();
-    let Some(session) = sessions.find(|session| flags.resume.as_ref().is_none_or(|id| *id == session.id)) else {
-        complain(format_args!("zizou: there is no such session in this folder, so nothing to {direction}"));
-        return ExitCode::FAILURE;
-    };
-    let mut tracker = Tracker::new(workspace, &settings.state_folder, &session.id);
-    for path in tracker.mend() {
-        complain(format_args!("{} was left half written, and has been put back", path.display()));
-    }
-    match tracker.revert(direction, force) {
-        Ok(reverted) if flags.json => output::say_json(&reverted),
-        Ok(reverted) => say(reverted),
+    let session = flags.opening().resume.unwrap_or(Resume::Latest);
+    match revert_saved(workspace, settings, &session, direction, force) {
+        Ok((reverted, notices)) => {
+            notices.iter().for_each(complain);
+            if flags.json { output::say_json(&reverted) } else { say(reverted) }
+        }
         Err(error) => {
             complain(format_args!("zizou: {error}"));
             return ExitCode::FAILURE;

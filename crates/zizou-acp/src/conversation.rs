@@ -10,12 +10,12 @@ use agent_client_protocol::v1::schema::{
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use zizou_agent::journal::Direction;
-use zizou_agent::{Agent, Mode, Session, Settings, Status, saved_sessions};
+use zizou_agent::host::{COMMANDS, Host, Opened, Opening, Response, Resume};
+use zizou_agent::{Mode, Session, Settings, Status, Turn};
 
 use crate::editor::{Connection, Editor, failure};
 use crate::prompt;
-use crate::updates::{Translator, said};
+use crate::updates::{Translator, fenced, said};
 
 const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Build, "Build", "Make a change in one step, and verify it"),
@@ -23,16 +23,10 @@ const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Auto, "Auto", "Let a model pick the mode"),
     (Mode::Ask, "Ask", "Only read"),
 ];
-const COMMANDS: [(&str, &str); 4] = [
-    ("undo", "Take back the last step"),
-    ("redo", "Apply it again"),
-    ("compact", "Summarise the conversation"),
-    ("cost", "Show what the session has spent"),
-];
 
 pub(crate) struct Conversation {
     editor: Editor,
-    session: tokio::sync::Mutex<Session>,
+    session: tokio::sync::Mutex<(Session, Settings)>,
     /// Kept apart from the session, so that it can be set during a turn.
     mode: Mutex<Mode>,
     cancellations: watch::Sender<()>,
@@ -40,29 +34,27 @@ pub(crate) struct Conversation {
 
 impl Conversation {
     pub(crate) async fn open(
+        host: &Host,
         connection: Connection,
         folder: PathBuf,
-        settings: &Settings,
+        mut settings: Settings,
         resume: Option<SessionId>,
     ) -> Result<Self, Error> {
-        let (editor, lineup) = (Editor::new(connection, folder.clone()), settings.lineup().await.map_err(failure)?);
-        let mut builder = Agent::builder(&folder).settings(settings).lineup(lineup).approver(editor.clone());
-        if let Some(id) = &resume {
-            builder = builder.resume(id.to_string());
-        }
-        let mut session = builder.build().map_err(failure)?;
+        let editor = Editor::new(connection, folder.clone());
+        let opening = Opening { resume: resume.map(|id| Resume::Id(id.to_string())), ..Opening::default() };
+        let opened = host.open(&folder, &mut settings, &opening, editor.clone()).await;
+        let Opened { mut session, saved } = opened.map_err(failure)?;
         session.warm_up();
         editor.set_id(session.id());
 
-        if resume.is_some() {
-            let saved =
-                saved_sessions(&folder, &settings.state_folder).into_iter().find(|saved| saved.id == session.id());
-            let past = saved.map(|saved| saved.transcript()).transpose().map_err(failure)?.unwrap_or_default();
+        if let Some(saved) = saved {
             let mut translator = Translator::replaying(folder);
-            past.into_iter().filter_map(|event| translator.update(event)).for_each(|update| editor.show(update));
+            for event in saved.transcript().map_err(failure)? {
+                editor.show_any(translator.update(event));
+            }
         }
-        let (mode, cancellations) = (Mutex::new(settings.mode), watch::Sender::new(()));
-        Ok(Self { editor, session: session.into(), mode, cancellations })
+        let mode = Mutex::new(settings.mode);
+        Ok(Self { editor, session: (session, settings).into(), mode, cancellations: watch::Sender::new(()) })
     }
 
     pub(crate) fn id(&self) -> SessionId {
@@ -80,8 +72,8 @@ impl Conversation {
     }
 
     pub(crate) fn offer_commands(&self) {
-        let commands = COMMANDS.map(|(name, purpose)| AvailableCommand::new(name, purpose));
-        self.editor.show(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.into())));
+        let commands = COMMANDS.iter().map(|spec| AvailableCommand::new(spec.name, spec.purpose));
+        self.editor.show(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
     }
 
     pub(crate) fn is_busy(&self) -> bool {
@@ -97,52 +89,34 @@ impl Conversation {
         self: Arc<Self>,
         blocks: &[ContentBlock],
     ) -> impl Future<Output = Result<StopReason, Error>> + use<> {
-        let (text, cancellations) = (prompt::text(blocks, self.editor.folder()), self.cancellations.subscribe());
+        let text = prompt::text(blocks, self.editor.folder());
+        let cancellations = self.cancellations.subscribe();
         async move {
-            let mut session = self.session.lock().await;
-            let words = match text.split_whitespace().collect::<Vec<_>>()[..] {
-                ["/undo", ref rest @ ..] => revert(&mut session, Direction::Undo, rest),
-                ["/redo", ref rest @ ..] => revert(&mut session, Direction::Redo, rest),
-                ["/cost"] => format!("calls {} · cost {}", session.usage().calls, session.usage().cost),
-                _ => return self.take_turn(&mut session, &text, cancellations).await,
+            let (session, settings) = &mut *self.session.lock().await;
+            session.set_mode(*self.mode.lock());
+            let words = match session.send(&text, settings) {
+                Ok(Response::Turn(turn)) => return self.follow(turn, cancellations).await,
+                Ok(Response::Text(text) | Response::Markdown(text)) => text,
+                Ok(Response::Diff(files)) => {
+                    files.iter().map(|file| format!("{file}\n\n{}\n\n", fenced(&file.diff))).collect()
+                }
+                Err(error) => error.to_string(),
             };
             self.editor.show(said(words));
             Ok(StopReason::EndTurn)
         }
     }
 
-    async fn take_turn(
-        &self,
-        session: &mut Session,
-        text: &str,
-        mut cancellations: watch::Receiver<()>,
-    ) -> Result<StopReason, Error> {
-        session.set_mode(*self.mode.lock());
-        let (remote, mut translator) = (session.remote(), Translator::live(session.root().to_owned()));
-        let mut turn = if text == "/compact" { session.compact() } else { session.prompt(text) };
-        loop {
-            tokio::select! {
-                biased;
-                Ok(()) = cancellations.changed() => remote.cancel(),
-                event = turn.next() => match event {
-                    Some(event) => translator.update(event).into_iter().for_each(|update| self.editor.show(update)),
-                    None => break,
-                },
-            }
-        }
-        let outcome = turn.outcome().await.map_err(failure)?;
-        outcome.problem.into_iter().for_each(|problem| self.editor.show(said(format!("\n\n{problem}"))));
+    async fn follow(&self, turn: Turn<'_>, mut cancellations: watch::Receiver<()>) -> Result<StopReason, Error> {
+        let mut translator = Translator::live(self.editor.folder().to_owned());
+        let cancelled = async move { cancellations.changed().await.unwrap_or_default() };
+        let show = |event| self.editor.show_any(translator.update(event));
+        let outcome = turn.follow(cancelled, show).await.map_err(failure)?;
+        self.editor.show_any(outcome.problem.map(|problem| said(format!("\n\n{problem}"))));
         Ok(match outcome.status {
             Status::Cancelled => StopReason::Cancelled,
             Status::Limit => StopReason::MaxTurnRequests,
             _ => StopReason::EndTurn,
         })
-    }
-}
-
-fn revert(session: &mut Session, direction: Direction, arguments: &[&str]) -> String {
-    match session.revert(direction, arguments == ["--force"]) {
-        Ok(reverted) => reverted.to_string(),
-        Err(error) => error.to_string(),
     }
 }

@@ -54,6 +54,12 @@ impl Editor {
         let _ = self.connection.send_notification(SessionNotification::new(self.id(), update));
     }
 
+    pub(crate) fn show_any(&self, update: Option<SessionUpdate>) {
+        if let Some(update) = update {
+            self.show(update);
+        }
+    }
+
     /// The value of the option that the user picked.
     async fn ask<T>(&self, call: ToolCallUpdate, options: Vec<(T, String, PermissionOptionKind)>) -> Option<T> {
         let listed = options.iter().enumerate();
@@ -97,12 +103,17 @@ impl Approver for Editor {
         }
         options.push((Approval::Refuse(None), "Refuse".to_owned(), PermissionOptionKind::RejectOnce));
 
-        let mut content = diffs(permission.preview.as_slice(), &self.folder);
+        let mut content = diffs(&permission.previews, &self.folder);
         content.extend(permission.offer.caution.map(|caution| caution.to_string().into()));
         let title = format!("{} {}", permission.tool, permission.subject);
         let call =
             ToolCallUpdate::new(permission.id.clone(), ToolCallUpdateFields::new().title(title).content(content));
         self.ask(call, options).await.unwrap_or(Approval::Refuse(None))
+    }
+
+    async fn approve_together(&self, permissions: &[Permission]) -> Vec<Approval> {
+        let Some(joined) = Permission::joined(permissions) else { return Vec::new() };
+        vec![self.approve(&joined).await; permissions.len()]
     }
 
     async fn confirm(&self, plan: &Plan) -> Confirmation {

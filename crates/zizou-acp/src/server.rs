@@ -15,6 +15,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use zizou_agent::Settings;
+use zizou_agent::host::Host;
 use zizou_agent::tools::McpServer;
 
 use crate::conversation::Conversation;
@@ -23,6 +24,7 @@ use crate::editor::{Connection, failure};
 type SettingsFor = dyn Fn(PathBuf) -> BoxFuture<'static, Result<Settings, Error>> + Send + Sync;
 
 pub(crate) struct Server {
+    host: Host,
     settings_for: Box<SettingsFor>,
     conversations: Mutex<HashMap<SessionId, Arc<Conversation>>>,
 }
@@ -34,7 +36,7 @@ impl Server {
         Problem: Display,
     {
         let settings_for = move |folder| settings_for(folder).map(|settings| settings.map_err(failure)).boxed();
-        Arc::new(Self { settings_for: Box::new(settings_for), conversations: Mutex::default() })
+        Arc::new(Self { host: Host::default(), settings_for: Box::new(settings_for), conversations: Mutex::default() })
     }
 
     /// Handlers run one at a time, so whatever waits is spawned: a turn must not block its own cancellation.
@@ -116,7 +118,7 @@ impl Server {
         if let Some(id) = &resume {
             self.close(id)?;
         }
-        let conversation = Arc::new(Conversation::open(connection, folder, &settings, resume).await?);
+        let conversation = Arc::new(Conversation::open(&self.host, connection, folder, settings, resume).await?);
         self.conversations.lock().insert(conversation.id(), Arc::clone(&conversation));
         Ok(conversation)
     }

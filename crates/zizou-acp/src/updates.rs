@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
     ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use zizou_agent::journal::{Change, FileChange};
-use zizou_agent::{Event, StepStatus};
+use zizou_agent::{Event, StepStatus, tools};
 
 pub(crate) struct Translator {
     folder: PathBuf,
@@ -50,9 +50,9 @@ impl Translator {
             Event::Reasoning { text, .. } | Event::Drafting { text, .. } => {
                 SessionUpdate::AgentThoughtChunk(chunk(text))
             }
-            Event::ToolStarted { id, name, subject, arguments, .. } => {
+            Event::ToolStarted { id, name, kind, subject, arguments, .. } => {
                 let location = arguments["path"].as_str().map(|path| ToolCallLocation::new(self.folder.join(path)));
-                let call = ToolCall::new(id, format!("{name} {subject}")).kind(kind(&name));
+                let call = ToolCall::new(id, format!("{name} {subject}")).kind(editors_kind(kind));
                 let call = call.status(ToolCallStatus::InProgress).locations(location.into_iter().collect());
                 SessionUpdate::ToolCall(call.raw_input(arguments))
             }
@@ -68,7 +68,9 @@ impl Translator {
                 self.steps.clear();
                 for step in plan.steps {
                     let mut entry = PlanEntry::new(step.title, PlanEntryPriority::Medium, PlanEntryStatus::Pending);
-                    step.status.into_iter().for_each(|status| finish(&mut entry, status));
+                    if let Some(status) = step.status {
+                        finish(&mut entry, status);
+                    }
                     self.steps.push((step.id, entry));
                 }
                 self.plan()
@@ -97,26 +99,31 @@ fn finish(entry: &mut PlanEntry, status: StepStatus) {
     if status == StepStatus::Done {
         entry.status = PlanEntryStatus::Completed;
     } else {
-        (entry.status, entry.content) = (PlanEntryStatus::Pending, format!("{} ({status})", entry.content));
+        entry.status = PlanEntryStatus::Pending;
+        entry.content += &format!(" ({status})");
     }
 }
 
-fn kind(tool: &str) -> ToolKind {
-    match tool {
-        "readFile" | "listDir" => ToolKind::Read,
-        "writeFile" | "editFile" => ToolKind::Edit,
-        "deleteFile" => ToolKind::Delete,
-        "glob" | "grep" => ToolKind::Search,
-        "runBash" | "job" => ToolKind::Execute,
+fn editors_kind(kind: tools::ToolKind) -> ToolKind {
+    match kind {
+        tools::ToolKind::Read | tools::ToolKind::List => ToolKind::Read,
+        tools::ToolKind::Write | tools::ToolKind::Edit => ToolKind::Edit,
+        tools::ToolKind::Delete => ToolKind::Delete,
+        tools::ToolKind::Find | tools::ToolKind::Search => ToolKind::Search,
+        tools::ToolKind::Command => ToolKind::Execute,
         _ => ToolKind::Other,
     }
 }
 
 /// Editors read content as Markdown, so output goes in a fence that it cannot close.
-fn verbatim(text: &str) -> ToolCallContent {
+pub(crate) fn fenced(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end()).into()
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+fn verbatim(text: &str) -> ToolCallContent {
+    fenced(text).into()
 }
 
 /// Each hunk as its text before and after.

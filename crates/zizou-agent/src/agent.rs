@@ -6,23 +6,27 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use zizou_journal::{Log, project_folder};
+use zizou_journal::project_folder;
 use zizou_ledger::Ledger;
 use zizou_providers::{Key, Model, Uncappable};
-use zizou_tools::{Rule, Surroundings, Tool, Workspace, built_in_tools};
+use zizou_tools::{Policy, Rule, Surroundings, Tool, Workspace};
 
-use crate::approver::Nobody;
-use crate::archive::{self, Archive, Restored};
+use crate::approver::{Approver, Nobody, Questions};
+use crate::attempt::Attempt;
+use crate::caller::Caller;
+use crate::checks::ProjectCheck;
+use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
-use crate::dispatch::{Check, Dispatcher};
-use crate::harness::Harness;
+use crate::dispatch::{Dispatcher, Hook, Permissions};
+use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering};
+use crate::lineup::Lineup;
+use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
 use crate::models::Models;
-use crate::reporter::Reporter;
+use crate::remote::Remote;
 use crate::servers::Servers;
-use crate::settings::Grants;
-use crate::stages::Pipeline;
-use crate::thread::Thread;
-use crate::{Approver, ArchiveError, Budget, JournalLevel, Lineup, Mode, Session, Settings, SettingsError};
+use crate::services::Services;
+use crate::session::{Choices, Session};
+use crate::settings::{Grants, Settings, SettingsError};
 
 /// Where commands are found when no environment is given.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -39,7 +43,7 @@ impl Agent {
         Builder {
             workspace: workspace.into(),
             lineup: None,
-            tools: built_in_tools(),
+            tools: Vec::new(),
             servers: Vec::new(),
             approver: None,
             mode: None,
@@ -113,7 +117,7 @@ impl Builder {
         Self { lineup: Some(lineup), ..self }
     }
 
-    /// Adds a tool to the built-in ones.
+    /// Adds a tool to the built-in ones. One with the name of an earlier tool replaces it.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.tools.push(Arc::new(tool));
         self
@@ -227,69 +231,99 @@ impl Builder {
                 (scratch.path().to_owned(), Some(scratch))
             }
         };
-        let id = self.resume.clone().unwrap_or_else(archive::fresh_id);
+        let id = self.resume.clone().unwrap_or_else(fresh_id);
         let surroundings = self.surroundings.take().unwrap_or_else(bare_surroundings);
         let workspace = Workspace::open(&self.workspace, &state, &id, surroundings.clone());
         let workspace = Arc::new(workspace.map_err(unusable(&self.workspace))?);
-        let (archive, restored) = match &self.resume {
-            Some(id) => Archive::open(&state, workspace.root(), id)?,
-            None => (Archive::new(&state, workspace.root(), &id), Restored::default()),
+        let root = workspace.root();
+        let (file, restored) = match &self.resume {
+            Some(id) => SessionFile::open(&state, root, id)?,
+            None => (SessionFile::new(&state, root, &id), Restored::default()),
         };
+        let notices = repair_notices(&workspace, &restored);
+        let log = Log::new(scratch.is_none().then_some(file), self.open_journal(root, &id)?, self.keys.clone());
 
-        let mended = workspace.tracker().mend();
-        let mut notices: Vec<_> = mended
-            .iter()
-            .map(|path| format!("{} was left half written, and has been put back", path.display()))
-            .collect();
-        if restored.damaged_lines > 0 {
-            notices.push(format!("{} damaged lines of the saved session were skipped", restored.damaged_lines));
-        }
-        let journal = self.open_journal(workspace.root(), &id)?;
-        let reporter = Reporter::new(
-            scratch.is_none().then_some(archive),
-            journal,
-            self.journal.unwrap_or_default(),
-            self.keys.clone(),
-        );
-        let (mode, confirms_plans) = (self.mode.unwrap_or_default(), self.unattended);
-        let thread = Thread::restore(restored.messages, restored.exchanges, reporter.clone());
-        let servers = Servers::new(std::mem::take(&mut self.servers), workspace.root().to_owned(), surroundings);
-        let harness = self.into_harness(lineup, workspace, reporter)?;
-        let pipeline = Pipeline { harness, thread, agenda: restored.agenda, confirms_plans, route: Default::default() };
-        Ok(Session { id, mode, pipeline, servers, notices, last_changes: Default::default(), _scratch: scratch })
+        let ledger = self.ledger.take().unwrap_or_default();
+        let remote = Remote::default();
+        let briefing = Briefing::new(&workspace, self.config.clone(), log.clone());
+        let command = self.check.take().filter(|command| !command.trim().is_empty());
+        let project_check = command.map(|command| Arc::new(ProjectCheck::new(command)));
+        let mut services = self.services(root, ledger.clone(), log.clone())?;
+        services.dispatcher.hooks = built_in_hooks(&briefing, &remote, project_check.clone());
+        services.caller.check_priced(lineup.main.info())?;
+
+        Ok(Session {
+            id,
+            choices: Choices {
+                mode: self.mode.unwrap_or_default(),
+                budget: self.budget.unwrap_or_default(),
+                output_window: self.window,
+                unattended: self.unattended,
+            },
+            models: Arc::new(Models::new(&lineup)),
+            lineup,
+            grants: services.dispatcher.permissions.rules(),
+            services,
+            servers: Servers::new(self.servers, root.to_owned(), surroundings),
+            attempt: Attempt::new(Thread::logged(restored.history, log), workspace),
+            briefing,
+            project_check,
+            added_tools: self.tools,
+            ledger,
+            remote,
+            notices,
+            changes_of_last_prompt: Default::default(),
+            _scratch: scratch,
+        })
     }
 
-    fn open_journal(&self, root: &Path, id: &str) -> Result<Option<Log>, BuildError> {
-        if self.journal.unwrap_or_default() == JournalLevel::Off {
+    fn open_journal(&self, root: &Path, id: &str) -> Result<Option<Journal>, BuildError> {
+        let level = self.journal.unwrap_or_default();
+        if level == JournalLevel::Off {
             return Ok(None);
         }
         let folder = self.journal_folder.clone().map_or_else(|| project_folder(root, "journal"), Ok);
         let folder = folder.map_err(unusable(&root.join(".zizou")))?;
         let secrets = self.keys.iter().map(|key| key.expose().to_owned()).collect();
-        Log::create(&folder, id, secrets).map(Some).map_err(unusable(&folder))
+        let writer = zizou_journal::Log::create(&folder, id, secrets).map_err(unusable(&folder))?;
+        Ok(Some(Journal::new(writer, level)))
     }
 
-    fn into_harness(
-        self,
-        lineup: Lineup,
-        workspace: Arc<Workspace>,
-        reporter: Reporter,
-    ) -> Result<Harness, BuildError> {
-        let models = Models::new(lineup, self.ledger.unwrap_or_default(), self.window, reporter.clone());
-        models.check_priced(&models.lineup)?;
-        let approver = self.approver.unwrap_or_else(|| Arc::new(Nobody));
-        let grants = self.config.as_ref().map(|config| Grants::new(config, workspace.root()));
+    fn services(&self, root: &Path, ledger: Ledger, log: Log) -> Result<Services, BuildError> {
+        let grants = self.config.as_ref().map(|config| Grants::new(config, root));
         let saved_rules = grants.as_ref().map(Grants::load).transpose()?.unwrap_or_default();
+        let mut policy = Policy::default();
+        policy.set_unattended(self.unattended);
+        self.rules.iter().cloned().chain(saved_rules).for_each(|rule| policy.grant(rule));
 
-        let mut dispatcher = Dispatcher::new(Arc::clone(&workspace), Arc::clone(&approver), reporter.clone());
-        dispatcher.add_tools(self.tools);
-        dispatcher.policy.set_unattended(self.unattended);
-        self.rules.into_iter().chain(saved_rules).for_each(|rule| dispatcher.policy.grant(rule));
-        dispatcher.grants = grants;
-        dispatcher.check = self.check.filter(|command| !command.trim().is_empty()).map(Check::new);
-        let briefing = Briefing::new(workspace, self.config, self.budget.unwrap_or_default(), reporter.clone());
-        Ok(Harness { models, dispatcher, briefing, approver, reporter, remote: Default::default() })
+        let questions = Questions::new(self.approver.clone().unwrap_or_else(|| Arc::new(Nobody)));
+        let permissions = Permissions::new(policy, grants, questions.clone(), log.clone());
+        let dispatcher = Dispatcher::new(permissions, log.clone());
+        Ok(Services { caller: Caller::new(ledger, log.clone()), dispatcher, questions, log })
     }
+}
+
+fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Option<Arc<ProjectCheck>>) -> Vec<Arc<dyn Hook>> {
+    let mut hooks: Vec<Arc<dyn Hook>> = vec![
+        Arc::new(FailedEdits),
+        Arc::new(NestedConventions(briefing.clone())),
+        Arc::new(Steering { remote: remote.clone(), briefing: briefing.clone() }),
+        Arc::new(Repeats),
+        Arc::new(Silence),
+    ];
+    hooks.extend(check.map(|check| check as Arc<dyn Hook>));
+    hooks
+}
+
+/// Puts back what a killed process left half written, and says what that and the session's file have lost.
+fn repair_notices(workspace: &Workspace, restored: &Restored) -> Vec<String> {
+    let mended = workspace.tracker().mend();
+    let mut notices: Vec<_> =
+        mended.iter().map(|path| format!("{} was left half written, and has been put back", path.display())).collect();
+    if restored.damaged_lines > 0 {
+        notices.push(format!("{} damaged lines of the saved session were skipped", restored.damaged_lines));
+    }
+    notices
 }
 
 fn bare_surroundings() -> Surroundings {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use auto_impl::auto_impl;
 use zizou_journal::FileChange;
 use zizou_tools::{Access, Offer, Rule};
 
@@ -10,10 +11,25 @@ use crate::{Escalation, Plan};
 
 /// Answers a session's questions. Every default refuses.
 #[async_trait]
+#[auto_impl(Arc, Box)]
 pub trait Approver: Send + Sync {
     /// May this call run? Only calls that no rule covers are asked about.
     async fn approve(&self, _permission: &Permission) -> Approval {
         Approval::Refuse(None)
+    }
+
+    /// May a call that touches several things run? It does only if none of the answers, one for each, refuses.
+    ///
+    /// By default, each is asked about in turn. [`Permission::joined`] helps to ask about all of them at once.
+    async fn approve_together(&self, permissions: &[Permission]) -> Vec<Approval> {
+        let mut approvals = Vec::new();
+        for permission in permissions {
+            approvals.push(self.approve(permission).await);
+            if let Some(Approval::Refuse(_)) = approvals.last() {
+                break;
+            }
+        }
+        approvals
     }
 
     /// Answers the planner. With `None`, it assumes, and says what it assumed.
@@ -32,31 +48,6 @@ pub trait Approver: Send + Sync {
     }
 }
 
-macro_rules! approver_behind {
-    ($pointer:ident) => {
-        #[async_trait]
-        impl<A: Approver + ?Sized> Approver for $pointer<A> {
-            async fn approve(&self, permission: &Permission) -> Approval {
-                (**self).approve(permission).await
-            }
-
-            async fn clarify(&self, questions: &[String]) -> Option<String> {
-                (**self).clarify(questions).await
-            }
-
-            async fn confirm(&self, plan: &Plan) -> Confirmation {
-                (**self).confirm(plan).await
-            }
-
-            async fn escalate(&self, reason: Escalation) -> bool {
-                (**self).escalate(reason).await
-            }
-        }
-    };
-}
-approver_behind!(Arc);
-approver_behind!(Box);
-
 /// A call that needs approval.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -71,6 +62,8 @@ pub struct Permission {
     pub access: Access,
     /// The change that it would make to a file.
     pub preview: Option<FileChange>,
+    /// Every change that the call would make, this one included.
+    pub previews: Vec<FileChange>,
     /// The rules that an approval could add.
     pub offer: Offer,
 }
@@ -89,8 +82,31 @@ impl Permission {
     /// # }
     /// ```
     pub fn new(tool: &str, subject: &str, access: Access) -> Self {
-        let (id, preview, offer) = Default::default();
-        Self { id, tool: tool.to_owned(), subject: subject.to_owned(), access, preview, offer }
+        Self {
+            id: String::new(),
+            tool: tool.to_owned(),
+            subject: subject.to_owned(),
+            access,
+            preview: None,
+            previews: Vec::new(),
+            offer: Offer::default(),
+        }
+    }
+
+    /// One question, for showing to a person, that stands for all the permissions of one call. It names every
+    /// subject, has the caution of any, and offers only the rules that all of them do.
+    pub fn joined(permissions: &[Self]) -> Option<Self> {
+        let (first, others) = permissions.split_first()?;
+        let mut joined = first.clone();
+        for other in others {
+            joined.subject += &format!(", {}", other.subject);
+            joined.offer.caution = joined.offer.caution.or(other.offer.caution);
+            joined.offer.target = None;
+            if joined.offer.wider != other.offer.wider {
+                joined.offer.wider.clear();
+            }
+        }
+        Some(joined)
     }
 
     /// The rules that `approval` would add.
@@ -153,3 +169,36 @@ impl Approver for ApproveEdits {
 pub(crate) struct Nobody;
 
 impl Approver for Nobody {}
+
+/// Puts questions to the approver, one at a time and after the events that lead up to them.
+#[derive(Clone)]
+pub(crate) struct Questions(Arc<tokio::sync::Mutex<Arc<dyn Approver>>>);
+
+impl Questions {
+    pub(crate) fn new(approver: Arc<dyn Approver>) -> Self {
+        Self(Arc::new(approver.into()))
+    }
+
+    pub(crate) async fn approve(&self, permissions: &[Permission]) -> Vec<Approval> {
+        self.approver().await.approve_together(permissions).await
+    }
+
+    pub(crate) async fn clarify(&self, questions: &[String]) -> Option<String> {
+        self.approver().await.clarify(questions).await
+    }
+
+    pub(crate) async fn confirm(&self, plan: &Plan) -> Confirmation {
+        self.approver().await.confirm(plan).await
+    }
+
+    pub(crate) async fn escalate(&self, reason: Escalation) -> bool {
+        self.approver().await.escalate(reason).await
+    }
+
+    async fn approver(&self) -> tokio::sync::MutexGuard<'_, Arc<dyn Approver>> {
+        let approver = self.0.lock().await;
+        // A turn hands out its waiting events before it is polled again.
+        tokio::task::yield_now().await;
+        approver
+    }
+}

@@ -18,6 +18,18 @@ pub enum Mode {
 }
 named!(Mode { Build => "build", Plan => "plan", Auto => "auto", Ask => "ask" });
 
+impl Mode {
+    /// The way that a turn takes, unless a call has to choose it.
+    pub(crate) fn route(self) -> Option<Route> {
+        match self {
+            Self::Build => Some(Route::Build),
+            Self::Plan => Some(Route::Plan),
+            Self::Ask => Some(Route::Ask),
+            Self::Auto => None,
+        }
+    }
+}
+
 /// The way that a turn took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -21,6 +21,11 @@ pub(crate) fn head(text: &str, max_bytes: usize) -> &str {
     fitting.rfind('\n').map_or(fitting, |newline| &fitting[..=newline])
 }
 
+/// The end of `text`, in at most `max_bytes`.
+pub(crate) fn tail(text: &str, max_bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
+}
+
 /// The first line of `text`, short enough for a list.
 pub(crate) fn title(text: &str) -> String {
     const MAX_CHARS: usize = 72;
@@ -39,6 +44,7 @@ mod tests {
     fn cuts_fall_between_characters() {
         assert_eq!(middle("ééééé", 5), "é\n[6 bytes left out]\né");
         assert_eq!(head("é\néé\n", 6), "é\n");
+        assert_eq!(tail("ééé", 3), "é");
         assert_eq!(title(&"é".repeat(80)).chars().count(), 73);
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use zizou_journal::FileChange;
 use zizou_ledger::{Call, Stage, compact_count};
 use zizou_providers::{ErrorKind, Tier};
+use zizou_tools::ToolKind;
 
 use crate::{Escalation, Plan, Route, StepStatus, clip};
 
@@ -17,9 +18,13 @@ use crate::{Escalation, Plan, Route, StepStatus, clip};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Event {
-    /// The user's `text` entered the conversation, as a prompt or by steering.
+    /// The user's `text` entered the conversation. It `steers` if it was queued while the model worked.
     #[non_exhaustive]
-    Prompt { text: String },
+    Prompt {
+        text: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        steers: bool,
+    },
     /// Auto chose a `route`.
     #[non_exhaustive]
     Routed { route: Route, reason: String },
@@ -49,13 +54,24 @@ pub enum Event {
     Usage { call: Call },
     /// A tool call is being handled. `subject` is its path, pattern or command.
     #[non_exhaustive]
-    ToolStarted { id: String, name: String, subject: String, arguments: Value, origin: Origin },
+    ToolStarted {
+        id: String,
+        name: String,
+        #[serde(default)]
+        kind: ToolKind,
+        subject: String,
+        arguments: Value,
+        origin: Origin,
+    },
     /// The latest `lines` of a running call, in place of those before.
     #[non_exhaustive]
     ToolProgress { id: String, lines: String },
     /// A tool call is over. `output` is what the model is told, and `files` what the disk showed.
     #[non_exhaustive]
     ToolFinished { id: String, name: String, ok: bool, output: String, milliseconds: u64, files: Vec<FileChange> },
+    /// The planner put `questions` to the user.
+    #[non_exhaustive]
+    Asked { questions: Vec<String> },
     /// The planner proposed a `plan`, or an unfinished one was taken up again.
     #[non_exhaustive]
     Planned { plan: Plan },
@@ -104,6 +120,10 @@ pub enum Judge {
 }
 
 impl Event {
+    pub(crate) fn prompt(text: &str) -> Self {
+        Self::Prompt { text: text.to_owned(), steers: false }
+    }
+
     /// Whether this only shows progress, which a later event sums up. Such events are not saved.
     pub fn is_transient(&self) -> bool {
         matches!(
@@ -121,7 +141,7 @@ impl Event {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Prompt { text } => write!(f, "> {text}"),
+            Self::Prompt { text, .. } => write!(f, "> {text}"),
             Self::Routed { route, reason } => write!(f, "route: {route} ({reason})"),
             Self::Calling { stage } => write!(f, "calling the model to {stage}"),
             Self::Text { text } | Self::Reasoning { text } | Self::Drafting { text, .. } => f.write_str(text),
@@ -137,6 +157,9 @@ impl fmt::Display for Event {
             Self::ToolProgress { lines, .. } => f.write_str(lines),
             Self::ToolFinished { name, ok: true, .. } => write!(f, "{name} done"),
             Self::ToolFinished { name, output, .. } => write!(f, "{name} failed: {}", clip::title(output)),
+            Self::Asked { questions } => {
+                (1..).zip(questions).try_for_each(|(number, question)| writeln!(f, "{number}. {question}"))
+            }
             Self::Planned { plan } => write!(f, "plan:\n{plan}"),
             Self::StepStarted { title, number, total, tier, .. } => write!(f, "step {number}/{total} [{tier}] {title}"),
             Self::Verified { passed, reason, tier, .. } => {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use zizou_journal::FileChange;
 use zizou_ledger::Usage;
-use zizou_providers::{CallError, ModelError, named};
+use zizou_providers::{ModelError, named};
 
 use crate::Route;
 
@@ -78,7 +78,7 @@ pub struct StepOutcome {
 pub enum StepStatus {
     /// It passed verification, or was an answer.
     Done,
-    /// It did not, or a cap or the provider stopped it.
+    /// It failed verification, or it was stopped before its end.
     Failed,
     /// It never ran, because a step that it depends on failed.
     Blocked,
@@ -123,23 +123,6 @@ pub struct TurnError {
     pub error: ModelError,
     /// What the turn had done and spent by then.
     pub outcome: Box<Outcome>,
-}
-
-/// Why a turn cannot go on.
-#[derive(Debug)]
-pub(crate) enum Stop {
-    Cancelled,
-    Limit(String),
-    Provider(ModelError),
-}
-
-impl From<CallError> for Stop {
-    fn from(error: CallError) -> Self {
-        match error {
-            CallError::Model(error) => Self::Provider(error),
-            cap => Self::Limit(cap.to_string()),
-        }
-    }
 }
 
 #[cfg(test)]

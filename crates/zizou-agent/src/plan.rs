@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::StepStatus;
@@ -10,7 +12,7 @@ use crate::StepStatus;
 const MAX_STEPS: usize = 100;
 
 /// Steps that together do what was asked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Plan {
     /// In running order.
@@ -21,7 +23,7 @@ pub struct Plan {
 }
 
 /// One step of a [`Plan`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Step {
@@ -40,7 +42,60 @@ pub struct Step {
     pub depends_on: Vec<String>,
     /// How it ended, once it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
     pub status: Option<StepStatus>,
+}
+
+/// A plan with steps still to run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OpenPlan {
+    /// The prompt, with the user's answers and corrections.
+    pub(crate) request: String,
+    pub(crate) plan: Plan,
+    pub(crate) state: PlanState,
+    /// How the project's check ended before the first step.
+    pub(crate) baseline: Baseline,
+    /// The files that the planner read, until the builder has been given them.
+    pub(crate) read: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum PlanState {
+    Proposed,
+    Running,
+    /// Other work has come since.
+    SetAside,
+}
+
+/// How the project's check ended before any change. Once it has passed, it is green.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Baseline {
+    #[default]
+    Untaken,
+    Green,
+    Red,
+}
+
+impl OpenPlan {
+    const CONTINUE: &str = "continue";
+    const CONTINUE_THE_PLAN: &str = "continue the plan";
+
+    pub(crate) fn proposed(request: String, plan: Plan) -> Self {
+        Self { request, plan, state: PlanState::Proposed, baseline: Baseline::Untaken, read: Vec::new() }
+    }
+
+    /// After other work, a bare `continue` is about that work.
+    pub(crate) fn words_to_resume(&self) -> &'static str {
+        if self.state == PlanState::SetAside { Self::CONTINUE_THE_PLAN } else { Self::CONTINUE }
+    }
+
+    /// These are fixed commands. Any other prompt goes to a model, however like them it reads.
+    pub(crate) fn is_resumed_by(&self, prompt: &str) -> bool {
+        let prompt = prompt.trim().trim_end_matches('.');
+        [self.words_to_resume(), Self::CONTINUE_THE_PLAN].iter().any(|words| prompt.eq_ignore_ascii_case(words))
+    }
 }
 
 /// Why a plan goes back to the planner.

@@ -8,13 +8,13 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use zizou_tools::{McpServer, Surroundings, Tool, ToolError};
 
-use crate::harness::Harness;
+use crate::log::Log;
 
 /// A turn waits this long after the servers were started. A slower one joins a later turn.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Some providers take no more, the built-in ones included.
-const MAX_TOOLS: usize = 128;
+/// Some providers take no more than 128 tools, the built-in ones included.
+const MAX_TOOLS: usize = 112;
 
 type Tools = Result<Vec<Arc<dyn Tool>>, ToolError>;
 
@@ -49,26 +49,24 @@ impl Servers {
     }
 
     /// Adds the tools of the servers that are ready, and reports those that are not.
-    pub(crate) async fn join(&mut self, harness: &mut Harness) {
+    pub(crate) async fn join(&mut self, added: &mut Vec<Arc<dyn Tool>>, log: &Log) {
         self.start();
         while let Ok(Some(joined)) = timeout_at(self.deadline, self.starting.join_next()).await {
             let Ok((name, tools)) = joined else { continue };
             self.awaited.retain(|awaited| *awaited != name);
             match tools {
-                Ok(tools) if harness.dispatcher.specs().len() + tools.len() > MAX_TOOLS => {
+                Ok(tools) if added.len() + tools.len() > MAX_TOOLS => {
                     let count = tools.len();
-                    harness.reporter.notice(format!(
+                    log.notice(format!(
                         "the MCP server {name} is left out: with its {count} tools there would be more than {MAX_TOOLS}"
                     ));
                 }
-                Ok(tools) => harness.dispatcher.add_tools(tools),
-                Err(problem) => harness.reporter.notice(problem.to_string()),
+                Ok(tools) => added.extend(tools),
+                Err(problem) => log.notice(problem.to_string()),
             }
         }
         for name in self.awaited.drain(..) {
-            harness
-                .reporter
-                .notice(format!("the MCP server {name} has not answered yet, so this turn goes without it"));
+            log.notice(format!("the MCP server {name} has not answered yet, so this turn goes without it"));
         }
     }
 }

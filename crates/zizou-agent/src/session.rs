@@ -1,47 +1,73 @@
 //! A conversation with the agent in one workspace.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::io;
-use std::mem;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tempfile::TempDir;
 use zizou_journal::{ChangeSet, Direction, FileChange, RevertError, Reverted};
-use zizou_ledger::Usage;
+use zizou_ledger::{Ledger, Usage};
 use zizou_providers::{Key, Reasoning, Uncappable};
-use zizou_tools::{Rule, Trust};
+use zizou_tools::{Rule, Tool};
 
-use crate::archive::Entry;
-use crate::context::{Pressure, compact};
-use crate::dispatch::Check;
-use crate::outcome::Stop;
+use crate::attempt::Attempt;
+use crate::checks::ProjectCheck;
+use crate::choices::{Budget, Mode, Route};
+use crate::context::{Briefing, Pressure, compact};
+use crate::dispatch::Requester;
+use crate::event::Event;
+use crate::lineup::Lineup;
+use crate::log::Entry;
+use crate::models::Models;
+use crate::outcome::{Outcome, Status, TurnError};
+use crate::remote::Remote;
 use crate::servers::Servers;
-use crate::stages::{Ending, Pipeline};
-use crate::{Budget, Event, Lineup, Mode, Outcome, Remote, Route, SettingsError, Status, Turn, TurnError};
-
-/// One result of a tool takes at most one part in so many of the window.
-const OUTPUT_SHARE: u64 = 5;
+use crate::services::Services;
+use crate::settings::SettingsError;
+use crate::stop::Stop;
+use crate::strategy::{self, Conclusion, TurnContext};
+use crate::tally;
+use crate::toolbox::Toolbox;
+use crate::turn::Turn;
 
 /// A conversation with the agent in one workspace. Its background jobs end when it is dropped.
 ///
 /// It needs a Tokio runtime with I/O and time enabled.
 pub struct Session {
     pub(crate) id: String,
-    pub(crate) mode: Mode,
-    pub(crate) pipeline: Pipeline,
+    pub(crate) choices: Choices,
+    pub(crate) lineup: Lineup,
+    pub(crate) models: Arc<Models>,
+    pub(crate) services: Services,
+    pub(crate) attempt: Attempt,
+    pub(crate) briefing: Briefing,
+    pub(crate) project_check: Option<Arc<ProjectCheck>>,
+    /// The embedder's tools, and those of the MCP servers that have answered.
+    pub(crate) added_tools: Vec<Arc<dyn Tool>>,
     pub(crate) servers: Servers,
-    /// What the next turn tells the user first.
+    pub(crate) ledger: Ledger,
+    pub(crate) remote: Remote,
+    /// The policy's rules as the last turn left them, since [`Session::grants`] lends them out.
+    pub(crate) grants: Vec<Rule>,
+    /// What the next prompt tells the user first.
     pub(crate) notices: Vec<String>,
-    /// What the latest prompt changed.
-    pub(crate) last_changes: ChangeSet,
+    pub(crate) changes_of_last_prompt: ChangeSet,
     /// Holds the undo contents of a session that has no state folder.
     pub(crate) _scratch: Option<TempDir>,
 }
 
+/// How the user wants prompts handled.
+pub(crate) struct Choices {
+    pub(crate) mode: Mode,
+    pub(crate) budget: Budget,
+    pub(crate) output_window: Option<u64>,
+    pub(crate) unattended: bool,
+}
+
 enum Job {
-    Prompt(String),
+    Prompt { text: String, mode: Mode },
     Command(String),
     Compact,
 }
@@ -49,7 +75,11 @@ enum Job {
 impl Session {
     /// Starts a turn. If a plan is unfinished, the prompt `continue` resumes it.
     pub fn prompt(&mut self, text: impl Into<String>) -> Turn<'_> {
-        self.start(Job::Prompt(text.into()))
+        self.prompt_in(self.choices.mode, text)
+    }
+
+    pub(crate) fn prompt_in(&mut self, mode: Mode, text: impl Into<String>) -> Turn<'_> {
+        self.start(Job::Prompt { text: text.into(), mode })
     }
 
     /// Runs a shell command that the user gave, as an undo step and outside the sandbox. The model is not involved.
@@ -64,13 +94,13 @@ impl Session {
 
     /// A handle that cancels or steers this session's turns.
     pub fn remote(&self) -> Remote {
-        self.pipeline.harness.remote.clone()
+        self.remote.clone()
     }
 
     /// Starts indexing the project, and any MCP servers, in the background. Otherwise the first prompt does.
     pub fn warm_up(&mut self) {
         self.servers.start();
-        self.pipeline.harness.briefing.warm_up();
+        self.briefing.warm_up();
     }
 
     /// The id to resume it by.
@@ -80,178 +110,193 @@ impl Session {
 
     /// The workspace's folder.
     pub fn root(&self) -> &Path {
-        self.pipeline.harness.dispatcher.workspace.root()
+        self.attempt.workspace.root()
     }
 
     /// How prompts are handled.
     pub fn mode(&self) -> Mode {
-        self.mode
+        self.choices.mode
     }
 
     /// Sets how prompts are handled.
     pub fn set_mode(&mut self, mode: Mode) {
-        self.mode = mode;
+        self.choices.mode = mode;
     }
 
     /// The models in use.
     pub fn lineup(&self) -> &Lineup {
-        &self.pipeline.harness.models.lineup
+        &self.lineup
     }
 
     /// Moves the conversation to other models. Under a spend cap, one with no price is refused.
     pub fn set_lineup(&mut self, lineup: Lineup) -> Result<(), Uncappable> {
-        self.pipeline.harness.models.check_priced(&lineup)?;
-        self.pipeline.harness.models.lineup = lineup;
+        self.services.caller.check_priced(lineup.main.info())?;
+        self.models = Arc::new(Models::new(&lineup));
+        self.lineup = lineup;
         Ok(())
     }
 
     /// Sets the level that the main model works at.
     pub fn set_reasoning(&mut self, reasoning: Reasoning) {
-        self.pipeline.harness.models.lineup.reasoning = reasoning;
+        self.lineup.reasoning = reasoning;
+        self.models = Arc::new(self.models.at(reasoning));
     }
 
     /// How much of the project the builder is shown.
     pub fn budget(&self) -> Budget {
-        self.pipeline.harness.briefing.budget
+        self.choices.budget
     }
 
     /// Sets how much of the project the builder is shown.
     pub fn set_budget(&mut self, budget: Budget) {
-        self.pipeline.harness.briefing.budget = budget;
+        self.choices.budget = budget;
     }
 
     /// Everything in the session's ledger.
     pub fn usage(&self) -> Usage {
-        self.pipeline.harness.models.ledger.usage()
+        self.ledger.usage()
     }
 
     /// Keeps one more key out of events and the session file from here on.
     pub fn redact(&mut self, key: Key) {
-        self.pipeline.harness.reporter.add_key(key);
+        self.services.log.add_key(key);
     }
 
     /// The `.log` file of the journal, if one is kept.
     pub fn journal_path(&self) -> Option<PathBuf> {
-        self.pipeline.harness.reporter.journal_path()
+        self.services.log.journal_path()
     }
 
     /// Undoes or redoes one step. Without `force`, a file that has changed since stops it.
     pub fn revert(&mut self, direction: Direction, force: bool) -> Result<Reverted, RevertError> {
-        let dispatcher = &mut self.pipeline.harness.dispatcher;
-        dispatcher.check.iter_mut().for_each(Check::forget_baseline);
-        dispatcher.workspace.tracker().revert(direction, force)
+        if let Some(check) = &self.project_check {
+            check.forget_baseline();
+        }
+        self.attempt.workspace.tracker().revert(direction, force)
     }
 
     /// The net effect of the steps that have not been undone.
     pub fn changes(&self) -> io::Result<Vec<FileChange>> {
-        let mut tracker = self.pipeline.harness.dispatcher.workspace.tracker();
-        let changes = tracker.session_changes()?;
-        Ok(tracker.describe(&changes))
+        let changes = self.attempt.workspace.tracker().session_changes()?;
+        Ok(self.attempt.describe(&changes, &self.services.log))
     }
 
     /// Each file that the latest prompt changed, with what it held before and after.
     #[doc(hidden)]
     pub fn files_of_last_turn(&self) -> Vec<(PathBuf, [Option<Vec<u8>>; 2])> {
-        let (tracker, changes) = (self.pipeline.harness.dispatcher.workspace.tracker(), &self.last_changes);
+        let tracker = self.attempt.workspace.tracker();
+        let changes = &self.changes_of_last_prompt;
         let versions = |path| [tracker.contents_before(changes, path), tracker.contents_after(changes, path)];
         changes.files().map(|path| (path.to_owned(), versions(path))).collect()
     }
 
     /// The permissions in force.
     pub fn grants(&self) -> &[Rule] {
-        self.pipeline.harness.dispatcher.policy.rules()
+        &self.grants
     }
 
     /// Drops every permission, and those saved for this project.
     pub fn clear_grants(&mut self) -> Result<(), SettingsError> {
-        let dispatcher = &mut self.pipeline.harness.dispatcher;
-        dispatcher.policy.clear();
-        dispatcher.grants.as_ref().map_or(Ok(()), |grants| grants.clear())
+        let permissions = &self.services.dispatcher.permissions;
+        let cleared = permissions.clear();
+        self.grants = permissions.rules();
+        cleared
     }
 
     fn start(&mut self, job: Job) -> Turn<'_> {
-        let harness = &self.pipeline.harness;
-        let (events, cancellation) = (harness.reporter.begin_turn(), harness.remote.begin_turn());
+        let events = self.services.log.begin_turn();
+        let cancellation = self.remote.begin_turn();
+        let cancelled = cancellation.clone();
         let work = async move {
-            let ended = cancellation.run_until_cancelled(self.work(&job)).await;
+            self.attempt.begin_turn();
+            let ended = cancelled.run_until_cancelled(self.work(&job)).await;
             self.conclude(&job, ended.unwrap_or(Err(Stop::Cancelled)))
         };
-        Turn::new(work.boxed(), events)
+        Turn::new(work.boxed(), events, cancellation)
     }
 
-    async fn work(&mut self, job: &Job) -> Result<Ending, Stop> {
-        let Pipeline { harness, thread, route, .. } = &mut self.pipeline;
-        *route = Route::default();
-        // A turn that was dropped had no chance to do this.
-        harness.dispatcher.abandon_calls();
-        thread.settle();
-        harness.dispatcher.changes = ChangeSet::default();
-        harness.dispatcher.max_output = harness.models.bytes_in(OUTPUT_SHARE).min(zizou_tools::Context::MAX_OUTPUT);
+    async fn work(&mut self, job: &Job) -> Result<Conclusion, Stop> {
+        let log = self.services.log.clone();
         match job {
-            Job::Prompt(text) if text.trim().is_empty() => Ok(Ending::failed("the prompt is empty".to_owned())),
-            Job::Prompt(text) => {
-                harness.reporter.emit(Event::Prompt { text: text.clone() });
-                if let Some(name) = harness.models.lineup.name() {
-                    harness.reporter.save(&Entry::Model(Cow::Borrowed(name)));
+            Job::Prompt { text, .. } if text.trim().is_empty() => {
+                Ok(Conclusion::failed("the prompt is empty".to_owned()))
+            }
+            Job::Prompt { text, mode } => {
+                log.start_saving(text);
+                log.emit(Event::prompt(text));
+                if let Some(name) = self.lineup.name() {
+                    log.save(&Entry::Model(name.clone()));
                 }
-                self.notices.drain(..).for_each(|notice| harness.reporter.notice(notice));
-                harness.briefing.begin_turn(&harness.models);
-                self.servers.join(harness).await;
-                self.pipeline.run(self.mode, text).await
+                self.notices.drain(..).for_each(|notice| log.notice(notice));
+                self.servers.join(&mut self.added_tools, &log).await;
+                strategy::run(&self.turn_context(), *mode, text, &mut self.attempt).await
             }
             Job::Command(command) => {
-                harness.dispatcher.workspace.tracker().begin_step(command);
-                let result = harness.dispatcher.run_command(command, Some(Trust::Approved)).await;
-                let failed = result.is_none_or(|result| result.is_error);
-                Ok(if failed { Ending::failed(format!("`{command}` failed")) } else { Ending::default() })
+                log.start_saving(command);
+                self.attempt.workspace.tracker().begin_step(command);
+                let role = self.turn_context().builder();
+                let record =
+                    self.services.dispatcher.run_command(command, Requester::User, &role, &mut self.attempt).await;
+                let worked = record.is_some_and(|record| record.worked());
+                Ok(if worked { Conclusion::default() } else { Conclusion::failed(format!("`{command}` failed")) })
             }
             Job::Compact => {
-                if !compact(harness, thread, 0, Pressure::Asked).await? {
-                    harness.reporter.notice("the conversation is already as short as a summary");
+                let role = self.turn_context().builder();
+                if !compact(&self.services.caller, &role, &mut self.attempt, Pressure::Asked).await? {
+                    log.notice("the conversation is already as short as a summary");
                 }
-                Ok(Ending::default())
+                Ok(Conclusion::default())
             }
         }
     }
 
-    fn conclude(&mut self, job: &Job, ended: Result<Ending, Stop>) -> Result<Outcome, TurnError> {
-        let Pipeline { harness, thread, agenda, route, .. } = &mut self.pipeline;
-        harness.dispatcher.abandon_calls();
-        thread.settle();
-        let (status, problem, error) = match ended {
-            Ok(Ending { status, problem }) => (status, problem, None),
-            Err(Stop::Cancelled) => (Status::Cancelled, None, None),
-            Err(Stop::Limit(limit)) => (Status::Limit, Some(limit), None),
-            Err(Stop::Provider(error)) => (Status::Error, Some(error.to_string()), Some(error)),
-        };
-        let unfinished = agenda.as_ref().filter(|_| *route == Route::Plan);
-        if unfinished.is_some() {
-            harness.reporter.notice("the plan is kept; say `continue` to take it up");
+    fn turn_context(&self) -> TurnContext {
+        let model = self.models.main.info();
+        TurnContext {
+            services: self.services.clone(),
+            models: Arc::clone(&self.models),
+            tools: Toolbox::for_model(model, &self.added_tools),
+            briefing: self.briefing.clone(),
+            conventions: self.briefing.standing_conventions(model),
+            budget: self.choices.budget,
+            output_window: self.choices.output_window,
+            project_check: self.project_check.clone(),
+            confirms_plans: self.choices.unattended,
         }
+    }
 
-        let changes = mem::take(&mut harness.dispatcher.changes);
-        let files = harness.dispatcher.describe(&changes);
-        let mut outcome = Outcome {
-            status,
-            problem,
-            session: self.id.clone(),
-            route: *route,
-            files,
-            ..harness.reporter.take_totals()
+    fn conclude(&mut self, job: &Job, ended: Result<Conclusion, Stop>) -> Result<Outcome, TurnError> {
+        let log = &self.services.log;
+        self.attempt.thread.settle();
+        self.grants = self.services.dispatcher.permissions.rules();
+
+        let first_route = if let Job::Prompt { mode, .. } = job { mode.route() } else { None };
+        let mut outcome = tally::outcome_of(&log.end_turn(), first_route.unwrap_or_default());
+        let changes = self.attempt.changes.all();
+        outcome.session.clone_from(&self.id);
+        outcome.files = self.attempt.describe(&changes, log);
+        let Conclusion { status, problem } = match &ended {
+            Ok(conclusion) => conclusion.clone(),
+            Err(Stop::Cancelled) => Conclusion { status: Status::Cancelled, problem: None },
+            Err(Stop::Limit(limit)) => Conclusion { status: Status::Limit, problem: Some(limit.clone()) },
+            Err(Stop::Provider(error)) => Conclusion { status: Status::Error, problem: Some(error.to_string()) },
         };
-        if let Some(agenda) = unfinished.filter(|_| status == Status::Planned) {
-            outcome.text = agenda.plan.to_string().trim_end().to_owned();
-        }
-        if let Job::Prompt(prompt) = job {
-            thread.close_exchange(prompt, &outcome.text);
-            if !changes.is_empty() {
-                harness.dispatcher.changed_before = changes.files().map(Path::to_owned).collect();
+        outcome.status = status;
+        outcome.problem = problem;
+
+        if let Some(open) = self.attempt.thread.plan().filter(|_| outcome.route == Route::Plan) {
+            log.notice(format!("the plan is kept; say `{}` to take it up", open.words_to_resume()));
+            if outcome.status == Status::Planned {
+                open.plan.to_string().trim_end().clone_into(&mut outcome.text);
             }
-            self.last_changes = changes;
         }
-        match error {
-            Some(error) => Err(TurnError { error, outcome: Box::new(outcome) }),
-            None => Ok(outcome),
+        if let Job::Prompt { text: prompt, .. } = job {
+            self.attempt.thread.close_exchange(prompt, &outcome.text);
+            self.changes_of_last_prompt = changes;
+        }
+        match ended {
+            Err(Stop::Provider(error)) => Err(TurnError { error, outcome: Box::new(outcome) }),
+            _ => Ok(outcome),
         }
     }
 }

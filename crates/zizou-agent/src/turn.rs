@@ -1,18 +1,17 @@
-//! A turn in progress, and the handle that reaches it from elsewhere.
+//! A turn in progress.
 
 use std::fmt;
 use std::future::poll_fn;
-use std::mem;
-use std::sync::Arc;
+use std::pin::pin;
 use std::task::Poll;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
-use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Event, Outcome, TurnError};
+use crate::event::Event;
+use crate::outcome::{Outcome, TurnError};
 
 /// The work on one prompt. It advances only while [`next`](Self::next) or [`outcome`](Self::outcome)
 /// is awaited. Dropping it stops the work, and leaves the session fit for another prompt.
@@ -20,11 +19,37 @@ use crate::{Event, Outcome, TurnError};
 pub struct Turn<'s> {
     work: MaybeDone<BoxFuture<'s, Result<Outcome, TurnError>>>,
     events: UnboundedReceiver<Event>,
+    cancellation: CancellationToken,
 }
 
 impl<'s> Turn<'s> {
-    pub(crate) fn new(work: BoxFuture<'s, Result<Outcome, TurnError>>, events: UnboundedReceiver<Event>) -> Self {
-        Self { work: maybe_done(work), events }
+    pub(crate) fn new(
+        work: BoxFuture<'s, Result<Outcome, TurnError>>,
+        events: UnboundedReceiver<Event>,
+        cancellation: CancellationToken,
+    ) -> Self {
+        Self { work: maybe_done(work), events, cancellation }
+    }
+
+    /// Runs the turn to its end, passing each event to `show`. It is cancelled when `stop` is ready, even if that
+    /// was so before it began.
+    pub async fn follow(
+        mut self,
+        stop: impl Future<Output = ()>,
+        mut show: impl FnMut(Event),
+    ) -> Result<Outcome, TurnError> {
+        let cancellation = self.cancellation.clone();
+        let mut stop = pin!(stop);
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut stop, if !cancellation.is_cancelled() => cancellation.cancel(),
+                event = self.next() => match event {
+                    Some(event) => show(event),
+                    None => return self.outcome().await,
+                },
+            }
+        }
     }
 
     /// The next event, or `None` once the turn is over. It is safe to use in `select!`.
@@ -55,38 +80,5 @@ impl<'s> Turn<'s> {
 impl fmt::Debug for Turn<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Turn").finish_non_exhaustive()
-    }
-}
-
-/// Cancels or steers a session's turns from another task.
-#[derive(Clone, Debug, Default)]
-pub struct Remote(Arc<Mutex<Signals>>);
-
-#[derive(Debug, Default)]
-struct Signals {
-    cancellation: CancellationToken,
-    queued: Vec<String>,
-}
-
-impl Remote {
-    /// Stops the current turn, if there is one. A running command is killed.
-    pub fn cancel(&self) {
-        self.0.lock().cancellation.cancel();
-    }
-
-    /// Queues `text`, which reaches the model after its current tool calls.
-    pub fn steer(&self, text: impl Into<String>) {
-        self.0.lock().queued.push(text.into());
-    }
-
-    /// Takes back the queued text that has not reached the model.
-    pub fn take_queued(&self) -> Vec<String> {
-        mem::take(&mut self.0.lock().queued)
-    }
-
-    pub(crate) fn begin_turn(&self) -> CancellationToken {
-        let cancellation = CancellationToken::new();
-        self.0.lock().cancellation = cancellation.clone();
-        cancellation
     }
 }

@@ -1,53 +1,41 @@
 //! The slash commands, and how a line becomes one.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::str::FromStr;
 
 use zizou_agent::Mode;
-use zizou_agent::journal::Direction;
-use zizou_agent::providers::{Key, Reasoning};
+use zizou_agent::host::{self, CommandError, CommandLine, Resume, Spec};
+use zizou_agent::providers::{Key, ModelName, Reasoning};
 
 use crate::message::{EvalJob, Job};
 
 const EVALS_USAGE: &str = "`/evals help` shows how it is used";
 
-pub(crate) struct Spec {
-    pub(crate) name: &'static str,
-    pub(crate) arguments: &'static str,
-    pub(crate) purpose: &'static str,
-}
-
-const fn spec(name: &'static str, arguments: &'static str, purpose: &'static str) -> Spec {
-    Spec { name, arguments, purpose }
-}
-
-pub(crate) const SPECS: &[Spec] = &[
-    spec("build", "[TEXT]", "Make a change in one step, and verify it"),
-    spec("plan", "[TEXT]", "Plan first, then run each step"),
-    spec("auto", "[TEXT]", "Let a model pick the mode"),
-    spec("ask", "[TEXT]", "Only read"),
-    spec("model", "[PROVIDER:MODEL]", "Choose the model"),
-    spec("effort", "[fast|balanced|max]", "Choose among the provider's picks"),
-    spec("reasoning", "[low|medium|high]", "Set how hard the model works"),
-    spec("expert", "", "Set reasoning to high"),
-    spec("context", "[light|default|max]", "Set how much of the project is shown"),
-    spec("keys", "[PROVIDER [KEY]]", "Store an API key"),
-    spec("undo", "[--force]", "Take back the last step"),
-    spec("redo", "[--force]", "Apply it again"),
-    spec("diff", "", "Show this session's changes"),
-    spec("permissions", "[clear]", "List or drop what is allowed"),
-    spec("cost", "", "Show tokens and cost by stage"),
-    spec("compact", "", "Summarise the conversation"),
-    spec("new", "", "Start a new session"),
-    spec("sessions", "[ID]", "Switch to another session"),
-    spec("copy", "[code]", "Copy the last answer, or its last code block"),
-    spec("init", "", "Draft a ZIZOU.md"),
-    spec("evals", "[TAG|TASK|help]", "Measure the model"),
-    spec("test", "[PATH]", "Run the project's tests"),
-    spec("mouse", "", "Give the mouse to the terminal, or take it back"),
-    spec("help", "", "List commands and keys"),
-    spec("exit", "", "Leave"),
+/// The commands that only the chat has.
+const OWN_COMMANDS: &[Spec] = &[
+    Spec::new("build", "[TEXT]", "Make a change in one step, and verify it"),
+    Spec::new("plan", "[TEXT]", "Plan first, then run each step"),
+    Spec::new("auto", "[TEXT]", "Let a model pick the mode"),
+    Spec::new("ask", "[TEXT]", "Only read"),
+    Spec::new("model", "[PROVIDER:MODEL]", "Choose the model"),
+    Spec::new("effort", "[fast|balanced|max]", "Choose among the provider's picks"),
+    Spec::new("reasoning", "[low|medium|high]", "Set how hard the model works"),
+    Spec::new("expert", "", "Set reasoning to high"),
+    Spec::new("context", "[light|default|max]", "Set how much of the project is shown"),
+    Spec::new("keys", "[PROVIDER [KEY]]", "Store an API key"),
+    Spec::new("new", "", "Start a new session"),
+    Spec::new("sessions", "[ID]", "Switch to another session"),
+    Spec::new("copy", "[code]", "Copy the last answer, or its last code block"),
+    Spec::new("evals", "[TAG|TASK|help]", "Measure the model"),
+    Spec::new("mouse", "", "Give the mouse to the terminal, or take it back"),
+    Spec::new("help", "", "List commands and keys"),
+    Spec::new("exit", "", "Leave"),
 ];
+
+pub(crate) fn specs() -> impl Iterator<Item = &'static Spec> {
+    OWN_COMMANDS.iter().chain(host::COMMANDS)
+}
 
 /// What a line of input asks for.
 #[derive(Clone, Debug)]
@@ -67,63 +55,54 @@ pub(crate) enum Command {
     Exit,
 }
 
-pub(crate) fn parse(line: &str) -> Result<Command, String> {
-    let (first, rest) = line.trim_start().split_once(char::is_whitespace).unwrap_or((line.trim_start(), ""));
-    let is_word = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic());
-    let Some(name) = first.strip_prefix('/').filter(is_word) else { return Ok(Command::Say(line.to_owned())) };
-    let (name, rest) = (name.to_lowercase(), rest.trim());
-    let text = (!rest.is_empty()).then(|| rest.to_owned());
-    let switch = |word: &str| match rest {
-        "" => Ok(false),
-        _ if rest.trim_start_matches('-').eq_ignore_ascii_case(word.trim_start_matches('-')) => Ok(true),
-        _ => Err(format!("/{name} takes `{word}` or nothing")),
-    };
-    if let Ok(mode) = name.parse() {
-        return Ok(Command::Mode(mode, text));
+pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
+    let Some(line) = CommandLine::parse(text) else { return Ok(Command::Say(text.to_owned())) };
+    if let Ok(mode) = line.name.parse() {
+        return Ok(Command::Mode(mode, line.text()));
     }
-    if text.is_some() && name != "expert" && SPECS.iter().any(|spec| spec.name == name && spec.arguments.is_empty()) {
-        return Err(format!("/{name} takes nothing after it"));
-    }
-    let job = match name.as_str() {
-        "cost" => return Ok(Command::Cost),
-        "copy" => return Ok(Command::Copy { only_code: switch("code")? }),
-        "mouse" => return Ok(Command::Mouse),
-        "help" => return Ok(Command::Help),
-        "exit" | "quit" => return Ok(Command::Exit),
-        "evals" if rest.eq_ignore_ascii_case("help") => return Ok(Command::EvalsHelp),
-        "evals" => Job::Evals(evals(rest)?),
-        "model" => Job::Model(argument(text)?),
-        "effort" => Job::Effort(argument(text)?),
-        "reasoning" => Job::Reasoning(argument(text)?),
-        "expert" => Job::Reasoning(argument(text)?.or(Some(Reasoning::High))),
-        "context" => Job::Context(argument(text)?),
-        "keys" => {
-            let mut words = rest.split_whitespace();
-            Job::Keys { provider: words.next().map(str::to_owned), key: words.next().map(Key::new) }
-        }
-        "undo" => Job::Revert { direction: Direction::Undo, force: switch("--force")? },
-        "redo" => Job::Revert { direction: Direction::Redo, force: switch("--force")? },
-        "diff" => Job::Diff,
-        "permissions" => Job::Permissions { clear: switch("clear")? },
-        "compact" => Job::Compact,
-        "new" => Job::Open { resume: None },
-        "sessions" if text.is_some() => Job::Open { resume: text },
-        "sessions" => Job::Sessions,
-        "init" => Job::Prompt { text: include_str!("init.md").trim_end().to_owned(), mode: Mode::Build },
-        "test" => Job::Test(text),
-        _ if std::path::Path::new(first).exists() => return Ok(Command::Say(line.to_owned())),
-        _ => return Err(format!("there is no /{name:.40}; did you mean /{}?", nearest(&name))),
-    };
-    Ok(Command::Work(job))
+    Ok(match line.name.as_str() {
+        // The chat has the figures itself, and so can show them while the worker is busy.
+        "cost" => line.bare(Command::Cost)?,
+        "copy" => Command::Copy { only_code: line.switch("code")? },
+        "mouse" => line.bare(Command::Mouse)?,
+        "help" => line.bare(Command::Help)?,
+        "exit" | "quit" => line.bare(Command::Exit)?,
+        "evals" if line.arguments.eq_ignore_ascii_case("help") => Command::EvalsHelp,
+        name => match job(&line)? {
+            Some(job) => Command::Work(job),
+            None if Path::new("/").join(name).exists() => Command::Say(text.to_owned()),
+            None => {
+                return Err(CommandError::new(format!("there is no /{name:.40}; did you mean /{}?", nearest(name))));
+            }
+        },
+    })
 }
 
-fn argument<T: FromStr<Err: Display>>(text: Option<String>) -> Result<Option<T>, String> {
-    text.map(|text| text.parse().map_err(|error: T::Err| error.to_string())).transpose()
+fn job(line: &CommandLine<'_>) -> Result<Option<Job>, CommandError> {
+    Ok(Some(match line.name.as_str() {
+        "evals" => Job::Evals(evals(line.arguments).map_err(CommandError::new)?),
+        "model" => Job::Model(argument(line)?),
+        "effort" => Job::Effort(argument(line)?),
+        "reasoning" => Job::Reasoning(argument(line)?),
+        "expert" => Job::Reasoning(argument(line)?.or(Some(Reasoning::High))),
+        "context" => Job::Context(argument(line)?),
+        "keys" => {
+            let mut words = line.arguments.split_whitespace();
+            Job::Keys { provider: words.next().map(str::to_owned), key: words.next().map(Key::new) }
+        }
+        "new" => line.bare(Job::Open { resume: None })?,
+        "sessions" => line.text().map_or(Job::Sessions, |id| Job::Open { resume: Some(Resume::Id(id)) }),
+        _ => return Ok(host::Command::parse(line)?.map(Job::Command)),
+    }))
+}
+
+fn argument<T: FromStr<Err: Display>>(line: &CommandLine<'_>) -> Result<Option<T>, CommandError> {
+    line.text().map(|text| text.parse().map_err(CommandError::new)).transpose()
 }
 
 fn nearest(name: &str) -> &'static str {
     let likeness = |spec: &&Spec| strsim::jaro_winkler(name, spec.name);
-    SPECS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("help", |spec| spec.name)
+    specs().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("help", |spec| spec.name)
 }
 
 fn evals(arguments: &str) -> Result<EvalJob, String> {
@@ -137,7 +116,7 @@ fn evals(arguments: &str) -> Result<EvalJob, String> {
             "matrix" => {
                 let list = words.next().ok_or(format!("name the models to compare; {EVALS_USAGE}"))?;
                 for name in list.split(',').filter(|name| !name.is_empty()) {
-                    models.extend(argument(Some(name.to_owned()))?);
+                    models.push(name.parse::<ModelName>().map_err(|error| error.to_string())?);
                 }
             }
             "--resume" => resume = true,
@@ -158,7 +137,7 @@ mod tests {
 
     #[test]
     fn every_listed_command_is_understood() {
-        for spec in SPECS {
+        for spec in specs() {
             let command = parse(&format!("/{}", spec.name)).unwrap();
             assert!(!matches!(command, Command::Say(_)), "{}", spec.name);
         }
@@ -169,8 +148,8 @@ mod tests {
         for line in ["/etc/hosts is wrong", "/tmp is full", "/app.py fails", "/"] {
             assert!(matches!(parse(line), Ok(Command::Say(text)) if text == line));
         }
-        assert_eq!(parse("/udno").unwrap_err(), "there is no /udno; did you mean /undo?");
-        assert_eq!(parse("/compact but keep the plan").unwrap_err(), "/compact takes nothing after it");
+        assert_eq!(parse("/udno").unwrap_err().to_string(), "there is no /udno; did you mean /undo?");
+        assert_eq!(parse("/compact but keep the plan").unwrap_err().to_string(), "/compact takes nothing after it");
     }
 
     #[test]

@@ -17,6 +17,7 @@ use std::io;
 use std::path::PathBuf;
 
 use zizou_agent::Settings;
+use zizou_agent::host::{Opening, Resume};
 use zizou_agent::ledger::Usage;
 
 /// A chat that is ready to open.
@@ -26,8 +27,7 @@ pub struct Chat {
     workspace: PathBuf,
     settings: Settings,
     prompt: Option<String>,
-    resume: Option<String>,
-    unattended: bool,
+    opening: Opening,
 }
 
 /// What a chat leaves behind.
@@ -58,7 +58,7 @@ pub enum ChatError {
 impl Chat {
     /// A chat in the folder `workspace`.
     pub fn new(workspace: impl Into<PathBuf>, settings: Settings) -> Self {
-        Self { workspace: workspace.into(), settings, prompt: None, resume: None, unattended: false }
+        Self { workspace: workspace.into(), settings, prompt: None, opening: Opening::default() }
     }
 
     /// Sends this first.
@@ -66,14 +66,22 @@ impl Chat {
         Self { prompt: Some(text.into()), ..self }
     }
 
-    /// Goes on with a saved session.
-    pub fn resume(self, id: impl Into<String>) -> Self {
-        Self { resume: Some(id.into()), ..self }
+    /// Goes on with a saved session, on the model that it last used.
+    pub fn resume(mut self, id: impl Into<String>) -> Self {
+        self.opening.resume = Some(Resume::Id(id.into()));
+        self
     }
 
     /// Approves plans, the file tools in the workspace and sandboxed commands without asking.
-    pub fn unattended(self, unattended: bool) -> Self {
-        Self { unattended, ..self }
+    pub fn unattended(mut self, unattended: bool) -> Self {
+        self.opening.unattended = unattended;
+        self
+    }
+
+    /// Sets all that is asked of the first session.
+    #[doc(hidden)]
+    pub fn opening(self, opening: Opening) -> Self {
+        Self { opening, ..self }
     }
 
     /// Runs until the user leaves. It needs a Tokio runtime with I/O and time enabled.

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use zizou_agent::journal::{Direction, FileChange};
+use zizou_agent::host::{self, Resume};
+use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Call;
 use zizou_agent::providers::{Effort, Key, ModelName, Reasoning, Tier};
 use zizou_agent::{Approval, Budget, Confirmation, Escalation, Event, Mode, Outcome, Permission};
@@ -20,13 +21,9 @@ pub(crate) enum Order {
 /// Where an argument is `None`, the worker offers a picker.
 #[derive(Clone, Debug)]
 pub(crate) enum Job {
-    Open { resume: Option<String> },
+    Open { resume: Option<Resume> },
     Prompt { text: String, mode: Mode },
-    Compact,
-    Test(Option<String>),
-    Revert { direction: Direction, force: bool },
-    Diff,
-    Permissions { clear: bool },
+    Command(host::Command),
     Sessions,
     Model(Option<ModelName>),
     Effort(Option<Effort>),

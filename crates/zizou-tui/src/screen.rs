@@ -48,7 +48,7 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
         history.load(),
         Instant::now(),
     );
-    app.start(Job::Open { resume: chat.resume.clone() });
+    app.start(Job::Open { resume: chat.opening.resume.clone() });
     if let Some(prompt) = &chat.prompt {
         app.submit_line(prompt.clone());
     }
@@ -64,7 +64,7 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
     let worker = worker::spawn(chat, inbox, Outbox(sender))?;
     let ending = screen.serve(updates).await;
 
-    let (session, usage) = (screen.app.saved_session(), screen.app.meter.usage.clone());
+    let (session, usage) = (screen.app.saved_session(), screen.app.meter.bill.usage().clone());
     // That closes the orders, so the worker ends its commands and saves the session.
     drop(screen);
     worker.join().map_err(|_| ChatError::Crashed)?;

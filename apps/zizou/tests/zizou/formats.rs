@@ -89,8 +89,8 @@ fn a_newer_file_is_refused_and_left_as_it_is() {
         let desk = thawed([]);
         let newer = fs::read_to_string(frozen(name))
             .unwrap()
-            .replace("format = 1", "format = 2")
-            .replace("\"format\":1", "\"format\":2");
+            .replace("format = 1", "format = 99")
+            .replace("\"format\":1", "\"format\":99");
         fs::write(place(&desk, name), &newer).unwrap();
         let ran = desk.run(arguments);
         assert!(ran.code != 0 && ran.stderr.contains("newer Zizou"), "{name}: {}", ran.stderr);

@@ -1,18 +1,20 @@
 //! Making room in the window: first old tool output goes, then older turns are summarised.
 
 use zizou_ledger::Stage;
-use zizou_providers::{CallError, Message, Part, Reasoning, Request, Window};
+use zizou_providers::{CallError, ErrorKind, Message, Part, Reasoning, Request, Window};
 
-use crate::harness::Harness;
-use crate::models::Voice;
-use crate::outcome::Stop;
-use crate::thread::Thread;
-use crate::{Event, clip};
+use crate::attempt::Attempt;
+use crate::caller::{Caller, Streaming, bytes_in};
+use crate::clip;
+use crate::event::Event;
+use crate::log::{Thread, is_worth_dropping};
+use crate::role::Role;
+use crate::stop::Stop;
 
-const DROPPED: &str = "[this output was dropped to make room; call the tool again if you need it]";
 const RECENT_ROUNDS: usize = 2;
-/// Compaction starts when the window is this full, and goes on to summarise unless it gets below the second.
+/// Compaction starts when the window is this full.
 const FULL_PERCENT: u64 = 90;
+/// It goes on to summarise unless dropping output gets below this.
 const ROOMY_PERCENT: u64 = 65;
 const MAX_SUMMARY_TOKENS: u64 = 2_000;
 const MAX_QUOTED_BYTES: usize = 2_000;
@@ -26,38 +28,49 @@ pub(crate) enum Pressure {
     Asked,
 }
 
-/// Returns whether anything was freed. `fixed_tokens` is what a request takes besides the thread.
+/// Returns whether anything was freed.
 pub(crate) async fn compact(
-    harness: &mut Harness,
-    thread: &mut Thread,
-    fixed_tokens: u64,
+    caller: &Caller,
+    role: &Role,
+    attempt: &mut Attempt,
     pressure: Pressure,
 ) -> Result<bool, Stop> {
-    let context = harness.models.info().context;
-    let (before, uncounted) = (tokens(thread.messages()), thread.uncounted_tokens);
-    let exceeds = |size: u64, percent: u64| size + fixed_tokens + uncounted > context / 100 * percent;
-    if pressure == Pressure::IfNeeded && !exceeds(before, FULL_PERCENT) {
+    let thread = &mut attempt.thread;
+    let context = role.info().context;
+    let overhead = overhead(role) + thread.uncounted_tokens;
+    let is_over = |thread: &Thread, percent: u64| tokens(thread.messages()) + overhead > context / 100 * percent;
+    if pressure == Pressure::IfNeeded && !is_over(thread, FULL_PERCENT) {
         return Ok(false);
     }
 
-    let dropped = pressure != Pressure::Asked && drop_output(thread, RECENT_ROUNDS);
-    let dropped = dropped || (pressure == Pressure::Refused && drop_output(thread, 0));
-    let wants_summary = match pressure {
-        Pressure::IfNeeded => exceeds(tokens(thread.messages()), ROOMY_PERCENT),
-        Pressure::Refused => !dropped,
-        Pressure::Asked => true,
+    let before = tokens(thread.messages());
+    let cut = match pressure {
+        Pressure::IfNeeded => {
+            drop_output(thread, RECENT_ROUNDS);
+            is_over(thread, ROOMY_PERCENT).then(|| cut_point(thread.messages(), thread.request().start, context / 5))
+        }
+        Pressure::Refused => {
+            let has_dropped = drop_output(thread, RECENT_ROUNDS) || drop_output(thread, 0);
+            (!has_dropped).then(|| cut_point(thread.messages(), thread.request().start, 0))
+        }
+        Pressure::Asked => Some(thread.messages().len()),
     };
-    if wants_summary {
-        let tail_tokens = if pressure == Pressure::IfNeeded { context / 5 } else { 0 };
-        summarise(harness, thread, tail_tokens, pressure == Pressure::Asked).await?;
+    if let Some(cut) = cut {
+        summarise(caller, role, thread, cut, pressure).await?;
     }
 
     let after = tokens(thread.messages());
     if after < before {
-        harness.dispatcher.workspace.forget_shown();
-        harness.reporter.emit(Event::Compacted { before, after });
+        attempt.seen.clear();
+        caller.log.emit(Event::Compacted { before, after });
     }
     Ok(after < before)
+}
+
+/// What a request takes besides its messages, with room for the reply.
+fn overhead(role: &Role) -> u64 {
+    let request = role.request(&[], role.tools.specs());
+    request.estimated_tokens() + request.window.tokens().min(role.info().context / 4)
 }
 
 fn tokens(messages: &[Message]) -> u64 {
@@ -66,49 +79,42 @@ fn tokens(messages: &[Message]) -> u64 {
 
 /// Drops the long outputs of all but the last `spared` rounds. Returns whether there were any.
 fn drop_output(thread: &mut Thread, spared: usize) -> bool {
-    let is_long = |output: &str| output.len() > 2 * DROPPED.len();
     let rounds = thread.messages().iter().enumerate().rev().filter_map(|(position, message)| match message {
         Message::Results(results) => Some((position, results)),
         _ => None,
     });
-    let mut old = rounds.skip(spared);
-    let Some((last, _)) = old.find(|(_, results)| results.iter().any(|result| is_long(&result.output))) else {
+    let Some((last, _)) = rounds.skip(spared).find(|(_, results)| results.iter().any(is_worth_dropping)) else {
         return false;
     };
-    thread.rewrite(|messages, anchor| {
-        for message in &mut messages[..=last] {
-            if let Message::Results(results) = message {
-                let long = results.iter_mut().filter(|result| is_long(&result.output));
-                long.for_each(|result| DROPPED.clone_into(&mut result.output));
-            }
-        }
-        anchor
-    });
+    thread.drop_output(last + 1);
     true
 }
 
-async fn summarise(harness: &mut Harness, thread: &mut Thread, tail_tokens: u64, is_idle: bool) -> Result<(), Stop> {
-    let cut =
-        if is_idle { thread.messages().len() } else { cut_point(thread.messages(), thread.anchor(), tail_tokens) };
-    let keeps_request = is_idle || holds(&thread.messages()[cut..], thread.request());
-    let request = (!keeps_request).then(|| format!("The current request, word for word:\n\n{}", thread.request()));
-    let conventions = Some(harness.briefing.conventions.nested()).filter(|text| !text.is_empty());
-    let verbatim: Vec<_> = conventions.into_iter().chain(request).map(Part::Text).collect();
-
+/// Puts a summary in the place of the messages before `cut`, if that is shorter.
+async fn summarise(
+    caller: &Caller,
+    role: &Role,
+    thread: &mut Thread,
+    cut: usize,
+    pressure: Pressure,
+) -> Result<(), Stop> {
+    let (old, rest) = thread.messages().split_at(cut);
+    let mut verbatim: Vec<_> = thread.kept_texts().filter(|text| !holds(rest, text)).cloned().map(Part::Text).collect();
+    let request = thread.request().whole();
+    if pressure != Pressure::Asked && !holds(rest, &request) {
+        verbatim.push(Part::Text(format!("The current request, word for word:\n\n{request}")));
+    }
     // What must stay, or an earlier summary alone, is not worth a call.
-    let old = &thread.messages()[..cut];
-    let spare_tokens = tokens(old).saturating_sub(Message::User(verbatim.clone()).estimated_tokens());
-    if old.len() < 2 || spare_tokens == 0 {
+    if old.len() < 2 || tokens(old) <= Message::User(verbatim.clone()).estimated_tokens() {
         return Ok(());
     }
-    let question = [Message::user(clip::middle(&transcript(old), harness.models.bytes_in(2)))];
+
+    let question = [Message::user(clip::middle(&transcript(old), bytes_in(role.info(), 2)))];
     let mut request = Request::new(Stage::Compact, include_str!("compact.md"), &question).at(Reasoning::Low);
-    request.window = Window::Fixed(MAX_SUMMARY_TOKENS.min(harness.models.info().context / 10));
-    let summary = match harness.models.ask(request, Voice::Silent).await {
+    request.window = Window::Fixed(MAX_SUMMARY_TOKENS.min(role.info().context / 10));
+    let summary = match caller.call(&*role.model, request, Streaming::Hidden).await {
         Ok(reply) if !reply.message.text.trim().is_empty() => reply.message.text,
-        Err(CallError::Model(error)) if error.kind != zizou_providers::ErrorKind::ContextOverflow => {
-            return Err(Stop::Provider(error));
-        }
+        Err(CallError::Model(error)) if error.kind != ErrorKind::ContextOverflow => return Err(Stop::Provider(error)),
         Ok(_) | Err(CallError::Model(_)) => thread.recap().unwrap_or_else(|| "(no summary could be made)".to_owned()),
         Err(cap) => return Err(cap.into()),
     };
@@ -116,36 +122,34 @@ async fn summarise(harness: &mut Harness, thread: &mut Thread, tail_tokens: u64,
     let summary = Part::Text(format!("<summary of=\"the work before this point\">\n{}\n</summary>", summary.trim()));
     let opening = Message::User([summary].into_iter().chain(verbatim).collect());
     if opening.estimated_tokens() < tokens(old) {
-        thread.rewrite(|messages, anchor| {
-            messages.splice(..cut, [opening]);
-            (anchor + 1).saturating_sub(cut)
-        });
+        thread.summarise(cut, opening);
     }
     Ok(())
 }
 
-/// A later step of a plan opens with its own instruction alone, so its request may lie further back.
-fn holds(messages: &[Message], request: &str) -> bool {
+/// Whether the user's messages hold every paragraph of `text`. A plan's request is spread over several of them.
+fn holds(messages: &[Message], text: &str) -> bool {
     let said: String =
         messages.iter().filter(|message| matches!(message, Message::User(_))).map(Message::text).collect();
-    request.split("\n\n").all(|paragraph| said.contains(paragraph))
+    text.split("\n\n").all(|paragraph| said.contains(paragraph))
 }
 
-/// Where the part that stays begins: at the current request if that fits, else at a later reply.
-fn cut_point(messages: &[Message], anchor: usize, tail_tokens: u64) -> usize {
-    let (mut cut, mut tail) = (messages.len(), 0);
-    for (position, message) in messages.iter().enumerate().skip(anchor).rev() {
+/// Where the part that stays begins: at the current request if that fits in `tail_tokens`, else at a later reply.
+fn cut_point(messages: &[Message], request_start: usize, tail_tokens: u64) -> usize {
+    let mut cut = messages.len();
+    let mut tail = 0;
+    for (position, message) in messages.iter().enumerate().skip(request_start).rev() {
         tail += message.estimated_tokens();
-        let is_first_candidate = cut == messages.len();
-        if tail > tail_tokens && !is_first_candidate {
+        let has_candidate = cut < messages.len();
+        if tail > tail_tokens && has_candidate {
             break;
         }
-        if position == anchor || matches!(message, Message::Assistant(_)) {
+        if position == request_start || matches!(message, Message::Assistant(_)) {
             cut = position;
         }
     }
     // Summarising nothing but the request itself would free nothing.
-    if cut == anchor + 1 { anchor } else { cut }
+    if cut == request_start + 1 { request_start } else { cut }
 }
 
 fn transcript(messages: &[Message]) -> String {
@@ -163,4 +167,19 @@ fn transcript(messages: &[Message]) -> String {
         }
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cut_falls_at_the_request_or_at_a_reply_and_never_at_a_result() {
+        let reply = || Message::assistant("word ".repeat(70));
+        let results = || Message::Results(Vec::new());
+        let asked = || Message::user("Go");
+        let messages = [asked(), reply(), asked(), reply(), results(), reply(), results(), reply(), results()];
+        let cuts = [10_000, 330, 250, 0].map(|tail_tokens| cut_point(&messages, 2, tail_tokens));
+        assert_eq!(cuts, [2, 2, 5, 7]);
+    }
 }

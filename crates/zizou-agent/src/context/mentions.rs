@@ -9,9 +9,10 @@ use base64::prelude::BASE64_STANDARD;
 use zizou_providers::{ModelInfo, Part};
 use zizou_tools::{Workspace, project_files};
 
-use super::file_part;
+use super::files;
+use crate::attempt::Attempt;
 use crate::clip;
-use crate::reporter::Reporter;
+use crate::log::Log;
 
 /// In base64, this is the 5 MB that the strictest provider takes.
 const MAX_IMAGE_BYTES: u64 = 3_750_000;
@@ -30,25 +31,17 @@ pub(super) fn existing<'p>(prompt: &'p str, workspace: &Workspace) -> Vec<&'p st
     names.filter(|name| seen.insert(*name)).collect()
 }
 
-/// The files of these names, in `room` bytes.
-pub(super) fn attach(
-    names: &[&str],
-    workspace: &Workspace,
-    mut room: usize,
-    model: &ModelInfo,
-    reporter: &Reporter,
-) -> Vec<Part> {
-    let mut parts = Vec::new();
+/// Shows the files of these names, in `room` bytes.
+pub(super) fn attach(names: &[&str], mut room: usize, model: &ModelInfo, attempt: &mut Attempt, log: &Log) {
     for name in names {
-        match load(Path::new(name), workspace, room, model, reporter) {
+        match load(Path::new(name), room, model, attempt, log) {
             Ok(part) => {
                 room = room.saturating_sub(part.as_text().map_or(0, str::len));
-                parts.push(part);
+                attempt.thread.note(part);
             }
-            Err(reason) => reporter.notice(format!("@{name} is not attached: {reason}")),
+            Err(reason) => log.notice(format!("@{name} is not attached: {reason}")),
         }
     }
-    parts
 }
 
 /// What follows each `@` that begins a word. Quotes hold a name with spaces together.
@@ -63,13 +56,8 @@ fn mentions(prompt: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn load(
-    path: &Path,
-    workspace: &Workspace,
-    room: usize,
-    model: &ModelInfo,
-    reporter: &Reporter,
-) -> Result<Part, String> {
+fn load(path: &Path, room: usize, model: &ModelInfo, attempt: &Attempt, log: &Log) -> Result<Part, String> {
+    let workspace = &attempt.workspace;
     let real = workspace.resolve(path).map_err(|error| error.to_string())?;
     if !workspace.contains(&real) {
         return Err("it is outside the workspace; start with --add-dir to include its folder".to_owned());
@@ -90,12 +78,12 @@ fn load(
     let text = workspace.peek(path).map_err(|error| error.to_string())?;
     let kept = clip::head(&text, room);
     if kept.len() == text.len() {
-        workspace.note_shown(path, &text);
-        return Ok(Part::Text(file_part(path, &text)));
+        attempt.note_shown(path, &text);
+        return Ok(Part::Text(files::delimited(path, &text)));
     }
     let lines = kept.lines().count();
-    reporter.notice(format!("only the first {lines} lines of {} fit in the window", path.display()));
-    Ok(Part::Text(file_part(path, &format!("{kept}\n[cut after line {lines}; readFile has the rest]"))))
+    log.notice(format!("only the first {lines} lines of {} fit in the window", path.display()));
+    Ok(Part::Text(files::delimited(path, &format!("{kept}\n[cut after line {lines}; readFile has the rest]"))))
 }
 
 fn image(real: &Path, model: &ModelInfo) -> Result<Part, String> {

@@ -1,56 +1,111 @@
-//! Asking, where the policy says to.
+//! The session's permissions, and asking where they say to.
 
-use zizou_tools::{Access, Decision, Offer, Trust};
+use parking_lot::Mutex;
+use zizou_journal::FileChange;
+use zizou_tools::{Access, Confinement, Context, Effects, Offer, Policy, Rights, Rule, Terms, Workspace};
 
-use super::{Dispatcher, Ending, Vetted};
-use crate::{Approval, Permission};
+use super::vet::Runnable;
+use crate::approver::{Approval, Permission, Questions};
+use crate::call::Call;
+use crate::log::Log;
+use crate::settings::{Grants, SettingsError};
 
-impl Dispatcher {
-    /// How far the call is trusted, or why it does not run.
-    pub(super) async fn permit(&mut self, vetted: &Vetted, only_reading: bool) -> Result<Trust, Ending> {
-        let decision = match only_reading {
-            true => self.policy.decide_reading(&vetted.access, &self.workspace),
-            false => self.policy.decide(&vetted.access, &self.workspace),
-        };
-        match decision {
-            Decision::Allow(trust) => Ok(trust),
-            Decision::Deny(reason) => Err(Ending::Refused(reason)),
-            Decision::Ask(offer) => self.ask(vetted, offer).await,
-        }
+pub(crate) struct Permissions {
+    policy: Mutex<Policy>,
+    /// Where "always in this project" is kept.
+    grants: Option<Grants>,
+    questions: Questions,
+    log: Log,
+}
+
+/// Why a call does not run.
+pub(super) enum Denial {
+    Refused(String),
+    /// It would fail, so nobody was asked.
+    WouldFail(String),
+}
+
+impl Permissions {
+    pub(crate) fn new(policy: Policy, grants: Option<Grants>, questions: Questions, log: Log) -> Self {
+        Self { policy: Mutex::new(policy), grants, questions, log }
     }
 
-    async fn ask(&mut self, Vetted { call, tool, access, .. }: &Vetted, offer: Offer) -> Result<Trust, Ending> {
-        let preview = match tool.preview(&call.arguments, &self.context(call, Trust::ReadOnly)) {
-            Ok(preview) => preview,
-            // The error may quote the file, which the model is not yet allowed to see.
-            Err(_) if offer.caution.is_some() => None,
-            Err(error) => return Err(Ending::Failed(error.to_string())),
-        };
-        let subject = match access {
-            Access::Read(path) | Access::Write(path) | Access::Delete(path) => path.display().to_string(),
-            Access::Command(line) => line.clone(),
-            _ => call.arguments.to_string(),
-        };
-        let (id, tool, access) = (call.id.clone(), call.name.clone(), access.clone());
-        let permission = Permission { id, tool, subject, access, preview, offer };
-        // Lets the front end read the events that lead up to the question.
-        tokio::task::yield_now().await;
-        let approval = self.approver.approve(&permission).await;
+    pub(crate) fn rules(&self) -> Vec<Rule> {
+        self.policy.lock().rules().to_vec()
+    }
 
-        let rules = permission.rules(&approval);
-        rules.iter().for_each(|rule| self.policy.grant(rule.clone()));
-        if let (Approval::Always, Some(grants)) = (&approval, &self.grants)
-            && let Err(error) = grants.add(rules)
-        {
-            self.reporter.notice(format!("the grant holds for this session only: {error}"));
+    /// Drops every permission, and those saved for this project.
+    pub(crate) fn clear(&self) -> Result<(), SettingsError> {
+        self.policy.lock().clear();
+        self.grants.as_ref().map_or(Ok(()), Grants::clear)
+    }
+
+    pub(super) fn terms(&self, effects: &Effects, rights: Rights, workspace: &Workspace) -> Result<Terms, String> {
+        self.policy.lock().judge(effects, rights, workspace)
+    }
+
+    /// Gets whatever approval `terms` call for, and returns the confinement that the call runs in.
+    pub(super) async fn obtain(
+        &self,
+        terms: Terms,
+        call: &Call,
+        runnable: &Runnable,
+        context: &Context,
+    ) -> Result<Confinement, Denial> {
+        if terms.questions.is_empty() {
+            return Ok(terms.confinement);
         }
+        let previews = match runnable.tool.previews(&call.arguments, context).await {
+            Ok(previews) => previews,
+            // The error may quote a file that the model is not yet allowed to see.
+            Err(_) if terms.questions.iter().any(|(_, offer)| offer.caution.is_some()) => Vec::new(),
+            Err(error) => return Err(Denial::WouldFail(error.to_string())),
+        };
+        let permission = |(access, offer)| permission(call, access, offer, &previews, context);
+        let permissions: Vec<_> = terms.questions.into_iter().map(permission).collect();
+        let mut approvals = self.questions.approve(&permissions).await.into_iter();
+        for permission in &permissions {
+            self.heed(permission, approvals.next().unwrap_or(Approval::Refuse(None)))?;
+        }
+        Ok(terms.confinement)
+    }
+
+    fn heed(&self, permission: &Permission, approval: Approval) -> Result<(), Denial> {
+        let rules = permission.rules(&approval);
+        rules.iter().for_each(|rule| self.policy.lock().grant(rule.clone()));
         match approval {
-            Approval::Refuse(Some(reason)) => Err(Ending::Refused(format!("the user said: {reason}"))),
+            Approval::Refuse(Some(reason)) => Err(Denial::Refused(format!("the user said: {reason}"))),
             Approval::Refuse(None) => {
                 let caution = permission.offer.caution.map(|caution| format!(" ({caution})")).unwrap_or_default();
-                Err(Ending::Refused(format!("the user has not approved this{caution}. Do not try another way to it.")))
+                Err(Denial::Refused(format!("the user has not approved this{caution}. Do not try another way to it.")))
             }
-            _ => Ok(Trust::Approved),
+            Approval::Always => {
+                if let Some(Err(error)) = self.grants.as_ref().map(|grants| grants.add(rules)) {
+                    self.log.notice(format!("the grant holds for this session only: {error}"));
+                }
+                Ok(())
+            }
+            Approval::Once | Approval::Target | Approval::Wider => Ok(()),
         }
+    }
+}
+
+fn permission(call: &Call, access: Access, offer: Offer, previews: &[FileChange], context: &Context) -> Permission {
+    let subject = match (&access, access.path()) {
+        (Access::Command(line), _) => line.clone(),
+        (_, Some(path)) => path.display().to_string(),
+        _ => call.arguments.to_string(),
+    };
+    let real = access.path().and_then(|path| context.resolve(path).ok());
+    let is_its_own = |preview: &&FileChange| context.resolve(&preview.path).ok() == real;
+    let preview = if call.accesses.len() == 1 { previews.first() } else { previews.iter().find(is_its_own) };
+    Permission {
+        id: call.id.clone(),
+        tool: call.name.clone(),
+        subject,
+        access,
+        preview: preview.cloned(),
+        previews: previews.to_vec(),
+        offer,
     }
 }

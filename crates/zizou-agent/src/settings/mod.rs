@@ -226,7 +226,12 @@ impl Settings {
 
     /// An empty ledger that has the cap, and adds to the history as spend on `project`.
     pub fn ledger(&self, project: &Path) -> Ledger {
-        Ledger::new().with_cap(self.max_cost).with_history(self.history(), real(project))
+        self.ledger_from(Ledger::new(), project)
+    }
+
+    /// The same, but it shares the totals of `ledger`.
+    pub(crate) fn ledger_from(&self, ledger: Ledger, project: &Path) -> Ledger {
+        ledger.with_cap(self.max_cost).with_history(self.history(), real(project))
     }
 }
 

@@ -1,4 +1,5 @@
-use zizou_agent::{Escalation, Route, StepStatus};
+use zizou_agent::providers::{Message, Part};
+use zizou_agent::{Budget, Escalation, Route, StepStatus};
 
 use crate::*;
 
@@ -18,7 +19,7 @@ async fn the_verifier_reads_the_real_diff_and_a_failure_is_repaired() {
 async fn a_model_cannot_pass_what_code_failed() {
     let folder = Folder::with(&[("a.json", "{}")]);
     let break_it = Reply::call("editFile", json!({"path": "a.json", "old_string": "}", "new_string": ""}));
-    let model = building([break_it, done(), done()]).then(Stage::Verify, verdict(true, "Fine."));
+    let model = building([break_it, done(), done()]);
     let outcome = one_turn(unattended(&folder, &model), "Edit it").await;
     assert_eq!((outcome.status, outcome.escalation), (Status::Failed, Some(Escalation::Verification)));
     assert!(outcome.problem.unwrap().contains("no longer parses"));
@@ -27,7 +28,7 @@ async fn a_model_cannot_pass_what_code_failed() {
 
 #[tokio::test]
 async fn an_answer_is_not_verified_and_a_check_that_was_red_fails_nothing() {
-    let (folder, model) = (Folder::empty(), building([done(), write("a", "x"), done()]));
+    let (folder, model) = (Folder::empty(), passing([done(), write("a", "x"), done()]));
     let mut session = unattended(&folder, &model).check("false").build().unwrap();
     assert_eq!(turn(&mut session, "Hello").await.0.usage.calls, 1);
     assert_eq!(turn(&mut session, "Write it").await.0.status, Status::Done);
@@ -52,7 +53,7 @@ async fn a_check_that_an_earlier_turn_broke_is_not_red_from_before() {
 
 #[tokio::test]
 async fn of_what_changes_while_the_check_runs_only_the_step_s_own_files_are_undone() {
-    let (folder, model) = (Folder::empty(), building([write("a", "new"), done()]));
+    let (folder, model) = (Folder::empty(), passing([write("a", "new"), done()]));
     let check = "if test -e a; then echo formatted > a; echo mine > notes; fi";
     let mut session = unattended(&folder, &model).check(check).build().unwrap();
     turn(&mut session, "Write it").await;
@@ -78,8 +79,7 @@ async fn bad_calls_are_explained_and_the_turn_goes_on() {
     let calls = [Reply::call("teleport", json!({})), Reply::call("readFile", json!({})), run("exit 3"), run("exit 3")];
     let (folder, model) = (Folder::empty(), building(calls.into_iter().chain([done()])));
     assert_eq!(one_turn(unattended(&folder, &model), "Go").await.text, "Done.");
-    let told: Vec<_> = requests(&model, Stage::Build).iter().skip(1).map(SeenRequest::last).collect();
-    for (told, expected) in told.iter().zip(["teleport", "path", "exit code 3", "BLOCKED"]) {
+    for (told, expected) in told(&model).iter().zip(["teleport", "path", "exit code 3", "BLOCKED"]) {
         assert!(told.contains(expected), "{told}");
     }
 }
@@ -87,14 +87,14 @@ async fn bad_calls_are_explained_and_the_turn_goes_on() {
 #[tokio::test]
 async fn a_call_written_as_text_runs_and_is_counted() {
     let written = r#"<tool_call>{"name": "writeFile", "arguments": {"path": "a", "content": "x"}}</tool_call>"#;
-    let (folder, model) = (Folder::empty(), building([Reply::text(written), done()]));
+    let (folder, model) = (Folder::empty(), passing([Reply::text(written), done()]));
     let outcome = one_turn(unattended(&folder, &model), "Write it").await;
     assert_eq!((outcome.fallbacks, outcome.files.len()), (1, 1));
 }
 
 #[tokio::test]
 async fn a_command_s_changes_are_reported_escalated_and_undone() {
-    let (folder, model) = (Folder::with(&[("old", "kept")]), building([run("rm old; touch a b c"), done()]));
+    let (folder, model) = (Folder::with(&[("old", "kept")]), passing([run("rm old; touch a b c"), done()]));
     let mut session = unattended(&folder, &model).build().unwrap();
     let (outcome, _) = turn(&mut session, "Go").await;
     assert_eq!((outcome.files.len(), outcome.escalation), (4, Some(Escalation::Files)));
@@ -107,6 +107,7 @@ async fn auto_follows_its_router_and_builds_when_that_fails() {
     let folder = Folder::empty();
     let model = building([write("a", "x"), done(), done()])
         .then(Stage::Route, Reply::call("chooseRoute", json!({"route": "ask"})));
+    model.push(Stage::Route, failure(ErrorKind::Rejected));
     let mut session = unattended(&folder, &model).mode(Mode::Auto).build().unwrap();
     assert_eq!(turn(&mut session, "What is this?").await.0.route, Route::Ask);
     assert_eq!(folder.read("a"), None);
@@ -126,14 +127,37 @@ async fn requests_only_grow_at_their_end_and_carry_steering() {
 }
 
 #[tokio::test]
-async fn a_last_command_fails_the_step_only_if_the_step_is_to_blame() {
-    for (calls, status) in [
-        (vec![write("a", "x"), run("grep -r absent a")], Status::Done),
-        (vec![run("exit 2"), write("a", "x"), run("exit 2")], Status::Done),
-        (vec![write("a", "x"), run("exit 2")], Status::Failed),
-    ] {
-        let model = building(calls.into_iter().chain([done(), done()]));
-        assert_eq!(one_turn(unattended(&Folder::empty(), &model), "Go").await.status, status);
+async fn a_failing_command_is_the_verifier_s_to_judge_and_it_knows_what_yes_meant() {
+    let folder = Folder::empty();
+    let model = passing([Reply::text("Shall I?"), write("a", "x"), run("echo THE''-REASON; exit 2"), done()]);
+    let mut session = unattended(&folder, &model).build().unwrap();
+    turn(&mut session, "Add a failing test").await;
+    assert_eq!(turn(&mut session, "yes").await.0.status, Status::Done);
+    let evidence = requests(&model, Stage::Verify)[0].last();
+    assert!(["Add a failing test", "(failed)", "THE-REASON"].iter().all(|text| evidence.contains(text)), "{evidence}");
+}
+
+#[tokio::test]
+async fn the_largest_budget_brings_the_files_once() {
+    let (folder, model) =
+        (Folder::with(&[("a.txt", "the text of a")]), passing([done(), write("a.txt", "new"), done()]));
+    let mut session = unattended(&folder, &model).budget(Budget::Max).build().unwrap();
+    turn(&mut session, "Look").await;
+    turn(&mut session, "Replace it").await;
+    assert_eq!(requests(&model, Stage::Build)[1].text().matches("the text of a").count(), 1);
+    assert_eq!(folder.read("a.txt").unwrap(), "new");
+}
+
+#[tokio::test]
+async fn an_image_is_attached_only_for_a_model_that_takes_one() {
+    let folder = Folder::empty();
+    folder.write("shot.png", b"\x89PNG\r\n\x1a\n");
+    for takes_images in [true, false] {
+        let model = building([done()]).with_info(|info| info.images = takes_images);
+        let (_, events) = turn(&mut unattended(&folder, &model).build().unwrap(), "See @shot.png").await;
+        let Message::User(parts) = &model.requests()[0].messages[0] else { panic!("the user speaks first") };
+        assert_eq!(parts.iter().any(|part| matches!(part, Part::Image { .. })), takes_images);
+        assert_eq!(events.iter().any(|event| event.to_string().contains("takes no images")), !takes_images);
     }
 }
 
@@ -162,7 +186,7 @@ async fn polling_between_sleeps_is_never_blocked() {
 
 #[tokio::test]
 async fn a_change_to_a_secret_is_reported_without_its_text() {
-    let (folder, model) = (Folder::with(&[(".env", "TOKEN=hunter2\n")]), building([run("echo A=1 >> .e*"), done()]));
+    let (folder, model) = (Folder::with(&[(".env", "TOKEN=hunter2\n")]), passing([run("echo A=1 >> .e*"), done()]));
     let (outcome, events) = turn(&mut unattended(&folder, &model).build().unwrap(), "Go").await;
     assert_eq!(outcome.files[0].to_string(), "modified .env (+1 -0)");
     assert!(!format!("{outcome:?} {events:?} {:?}", model.requests()).contains("hunter2"));

@@ -1,6 +1,7 @@
 use std::sync::{Arc, Mutex};
 
-use zizou_agent::{Approval, Approver, Permission, Settings, async_trait};
+use zizou_agent::tools::{Access, Context, Effects, ToolError};
+use zizou_agent::{Approval, ApproveEdits, Approver, Permission, Settings, Tool, Value, async_trait};
 
 use crate::*;
 
@@ -17,7 +18,7 @@ impl Approver for Answering {
 
 async fn asked(builder: Builder, approval: Approval, replies: Vec<Reply>) -> Vec<String> {
     let approver = Answering(approval, Arc::default());
-    one_turn(builder.model(building(replies).then(Stage::Build, done())).approver(approver.clone()), "Go").await;
+    one_turn(builder.model(passing(replies).then(Stage::Build, done())).approver(approver.clone()), "Go").await;
     approver.1.lock().unwrap().clone()
 }
 
@@ -42,7 +43,7 @@ async fn always_is_kept_on_the_user_s_side_for_this_project_alone() {
             Settings::from_variables(folder.path(), [("HOME", home.path()), ("PATH", "/usr/bin:/bin".as_ref())])
                 .unwrap();
         let builder = Agent::builder(folder.path()).settings(&settings);
-        assert_eq!(asked(builder, Approval::Always, vec![run("touch a")]).await.len(), questions);
+        assert_eq!(asked(builder, Approval::Always, vec![run("mktemp -p .")]).await.len(), questions);
     }
 }
 
@@ -62,4 +63,42 @@ fn a_cloned_project_cannot_grant_itself_anything() {
         let problem = Settings::from_variables(folder.path(), [("HOME", folder.path())]).unwrap_err().to_string();
         assert!(problem.contains("zizou.toml, line 1"), "{problem}");
     }
+}
+
+struct Copy;
+
+#[async_trait]
+impl Tool for Copy {
+    fn name(&self) -> &str {
+        "copy"
+    }
+
+    fn description(&self) -> &str {
+        "Writes two files."
+    }
+
+    fn parameters(&self) -> Value {
+        json!({"type": "object"})
+    }
+
+    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
+        Ok(Effects::new(["a", arguments["to"].as_str().unwrap()].map(|path| Access::Write(path.into()))))
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        for path in ["a", arguments["to"].as_str().unwrap()] {
+            std::fs::write(context.resolve(path)?, "x").unwrap();
+        }
+        Ok(String::new())
+    }
+}
+
+#[tokio::test]
+async fn a_call_on_several_files_runs_only_if_each_is_approved() {
+    let folder = Folder::empty();
+    let copy = |to: &str| Reply::call("copy", json!({"to": to}));
+    let agent = |model| Agent::builder(folder.path()).model(model).tool(Copy).approver(ApproveEdits);
+    assert_eq!(one_turn(agent(building([copy(".env"), done()])), "Go").await.status, Status::Failed);
+    assert_eq!(folder.read("a"), None);
+    assert_eq!(one_turn(agent(passing([copy("b"), done()])), "Go").await.files.len(), 2);
 }

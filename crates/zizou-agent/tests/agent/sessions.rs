@@ -1,5 +1,5 @@
 use zizou_agent::ledger::{Ledger, Price, Tariff, Tokens};
-use zizou_agent::providers::{ErrorKind, Message, ModelError};
+use zizou_agent::providers::Message;
 
 use crate::*;
 
@@ -29,23 +29,58 @@ async fn a_cancelled_turn_leaves_every_call_answered() {
 async fn a_cap_stops_the_next_call_and_needs_a_price() {
     let (folder, cap) = (Folder::empty(), || Ledger::new().with_cap(Some("0.5".parse().unwrap())));
     let costly = run("ls").using(Tokens::new(1_000_000, 0));
-    let model =
-        building([costly, done()]).with_info(|info| info.tariff = Some(Tariff::flat(Price::new(1.into(), 1.into()))));
+    let model = building([costly]).with_info(|info| info.tariff = Some(Tariff::flat(Price::new(1.into(), 1.into()))));
     let outcome = one_turn(unattended(&folder, &model).ledger(cap()), "Go").await;
     assert_eq!((outcome.status, outcome.usage.calls), (Status::Limit, 1));
     assert!(unattended(&folder, &model.with_info(|info| info.tariff = None)).ledger(cap()).build().is_err());
 }
 
 #[tokio::test]
-async fn a_refused_size_is_compacted_and_the_request_survives() {
-    let folder = Folder::with(&[("long.txt", &"a line of text\n".repeat(1_000))]);
-    let model = building([Reply::call("readFile", json!({"path": "long.txt"}))]);
-    model.push(Stage::Build, Err(ModelError::new(ErrorKind::ContextOverflow, "too long")));
-    model.push(Stage::Build, Ok(done()));
-    let (outcome, events) = turn(&mut unattended(&folder, &model).build().unwrap(), "Read the long file").await;
-    assert_eq!(outcome.status, Status::Done);
-    assert!(events.iter().any(|event| matches!(event, Event::Compacted { before, after, .. } if after < before)));
-    assert!(model.requests().last().unwrap().text().contains("Read the long file"));
+async fn what_a_cancelled_command_changed_is_reported_and_can_be_undone() {
+    let (folder, model) = (Folder::empty(), building([run("touch made; echo begun; sleep 600")]));
+    let mut session = unattended(&folder, &model).build().unwrap();
+    let remote = session.remote();
+    let cancel_once_begun = |event| {
+        if matches!(event, Event::ToolProgress { .. }) {
+            remote.cancel();
+        }
+    };
+    let outcome = session.prompt("Go").follow(std::future::pending(), cancel_once_begun).await.unwrap();
+    assert_eq!((outcome.status, outcome.files.len(), outcome.steps.len()), (Status::Cancelled, 1, 1));
+    session.revert(zizou_agent::journal::Direction::Undo, false).unwrap();
+    assert_eq!(folder.read("made"), None);
+}
+
+#[test]
+fn a_cancellation_during_the_snapshot_runs_nothing_and_waits_for_nothing() {
+    // With its one blocking thread taken, the runtime cannot finish the snapshot.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build().unwrap();
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    runtime.spawn_blocking(move || held.recv());
+    let (folder, model) = (Folder::empty(), passing([run("touch early"), run("touch late"), done()]));
+    let mut session = unattended(&folder, &model).budget(zizou_agent::Budget::Light).build().unwrap();
+    runtime.block_on(async {
+        let remote = session.remote();
+        let mut finished = 0;
+        let cancel_once_started = |event| match event {
+            Event::ToolStarted { .. } => remote.cancel(),
+            Event::ToolFinished { .. } => finished += 1,
+            _ => {}
+        };
+        let outcome = session.prompt("Go").follow(std::future::pending(), cancel_once_started).await.unwrap();
+        assert_eq!((outcome.status, finished), (Status::Cancelled, 1));
+
+        drop(release);
+        let files = turn(&mut session, "Again").await.0.files;
+        assert_eq!(files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(), ["late"]);
+    });
+}
+
+#[tokio::test]
+async fn a_stop_that_came_before_the_turn_still_cancels_it() {
+    let (folder, model) = (Folder::empty(), building([]));
+    let mut session = unattended(&folder, &model).build().unwrap();
+    assert_eq!(session.prompt("Go").follow(async {}, |_| {}).await.unwrap().status, Status::Cancelled);
 }
 
 #[tokio::test]

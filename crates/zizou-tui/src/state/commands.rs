@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use super::queue::Waiting;
 use super::{App, Effect, Entry};
-use crate::command::{self, Command, SPECS};
+use crate::command::{self, Command};
 use crate::message::{Job, Order, Tone};
 
 const KEYS: &str = include_str!("keys.md");
@@ -25,7 +25,7 @@ impl App {
         let command = match command::parse(&line) {
             Ok(command) => command,
             Err(problem) => {
-                self.note(Tone::Error, problem);
+                self.note(Tone::Error, problem.to_string());
                 return false;
             }
         };
@@ -69,10 +69,12 @@ impl App {
             Command::Say(text) => self.start(Job::Prompt { text, mode: self.mode }),
             Command::Mode(mode, text) => {
                 self.mode = mode;
-                text.into_iter().for_each(|text| self.run(Command::Say(text)));
+                if let Some(text) = text {
+                    self.run(Command::Say(text));
+                }
             }
             Command::Work(job) => self.start(job),
-            Command::Cost => self.transcript.push(Entry::Markdown(self.meter.table())),
+            Command::Cost => self.transcript.push(Entry::Markdown(self.meter.bill.to_markdown())),
             Command::Copy { only_code } => self.copy(only_code),
             Command::Mouse => {
                 self.has_mouse = !self.has_mouse;
@@ -100,8 +102,7 @@ impl App {
 }
 
 fn help() -> String {
-    let rows = SPECS
-        .iter()
+    let rows = command::specs()
         .map(|spec| format!("|`/{}` {}|{}|\n", spec.name, spec.arguments.replace('|', "\\|"), spec.purpose));
     format!("|command|does|\n|-|-|\n{}\n{KEYS}", rows.collect::<String>())
 }

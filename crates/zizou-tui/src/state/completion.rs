@@ -1,7 +1,7 @@
 //! Completing `/commands` and `@files`.
 
 use super::{Draft, Vertical};
-use crate::command::SPECS;
+use crate::command;
 
 const MAX_QUERY_BYTES: usize = 300;
 
@@ -99,6 +99,6 @@ impl Completion {
 }
 
 fn commands(query: &str) -> Vec<Suggestion> {
-    let specs = SPECS.iter().filter(|spec| spec.name.starts_with(query));
+    let specs = command::specs().filter(|spec| spec.name.starts_with(query));
     specs.map(|spec| Suggestion { text: format!("/{}", spec.name), detail: spec.purpose }).collect()
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Cost;
 use zizou_agent::providers::Tier;
+use zizou_agent::tools::ToolKind;
 use zizou_agent::{Origin, Plan};
 
 use crate::message::Tone;
@@ -52,6 +53,7 @@ pub(crate) enum Entry {
 pub(crate) struct ToolUse {
     pub(crate) id: String,
     pub(crate) name: String,
+    pub(crate) kind: ToolKind,
     pub(crate) subject: String,
     pub(crate) origin: Origin,
     pub(crate) stage: ToolStage,

@@ -20,11 +20,9 @@ impl Queue {
         self.0.iter().all(|waiting| matches!(waiting.command, Command::Say(_)))
     }
 
-    /// The running turn took up this message.
-    pub(crate) fn heard(&mut self, text: &str) {
-        if let Some(position) = self.0.iter().position(|waiting| waiting.line == text) {
-            self.0.remove(position);
-        }
+    /// The running turn has taken up a message. It takes them in the order sent.
+    pub(crate) fn drop_oldest_message(&mut self) {
+        self.0.pop_front_if(|waiting| matches!(waiting.command, Command::Say(_)));
     }
 
     pub(crate) fn take_lines(&mut self) -> Vec<String> {

@@ -112,7 +112,7 @@ impl Transcript {
     pub(crate) fn await_approval(&mut self, permission: &Permission) {
         if let Some(tool) = self.tool(&permission.id) {
             (tool.stage, tool.subject) = (ToolStage::AwaitingApproval, permission.subject.clone());
-            tool.files = permission.preview.iter().cloned().collect();
+            tool.files = permission.previews.clone();
         }
     }
 
@@ -135,9 +135,9 @@ impl Transcript {
                     self.push(Entry::Answer(text));
                 }
             }
-            Event::ToolStarted { id, name, subject, origin, .. } => {
+            Event::ToolStarted { id, name, kind, subject, origin, .. } => {
                 let (stage, output, files) = (ToolStage::Running, String::new(), Vec::new());
-                self.push(Entry::Tool(Box::new(ToolUse { id, name, subject, origin, stage, output, files })));
+                self.push(Entry::Tool(Box::new(ToolUse { id, name, kind, subject, origin, stage, output, files })));
             }
             Event::ToolProgress { id, lines, .. } => {
                 self.tool(&id).into_iter().for_each(|tool| tool.output.clone_from(&lines))
@@ -148,6 +148,7 @@ impl Transcript {
                     (tool.output, tool.files) = (output, files);
                 }
             }
+            Event::Asked { .. } => self.push(Entry::Answer(event.to_string())),
             Event::Planned { plan, .. } => self.push(Entry::Plan(plan, None)),
             Event::StepStarted { id, title, number, total, tier, .. } => {
                 // A Build turn's step has an id that a plan's may have too.

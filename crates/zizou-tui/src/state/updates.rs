@@ -13,14 +13,13 @@ impl App {
         match update {
             Update::Opened { id, past } => self.open(id, past),
             Update::Event(event) => self.record(event),
-            Update::EvalCall(call) => self.meter.usage.add(&call),
+            Update::EvalCall(call) => self.meter.bill.add(&call),
             Update::Ended { outcome, took } => self.conclude(*outcome, took),
             Update::Idle { succeeded } => self.rest(succeeded),
             Update::Model(facts) => self.model = Some(facts),
             Update::Standing(standing) => self.standing = standing,
             Update::Note(tone, text) => self.note(tone, text),
             Update::Markdown(text) => self.transcript.push(Entry::Markdown(text)),
-            Update::Diff(files) if files.is_empty() => self.note(Tone::Plain, "this session has changed no file"),
             Update::Diff(files) => self.transcript.push(Entry::Diff(files)),
             Update::Progress { label, share } => {
                 if let Some(work) = &mut self.work {
@@ -53,9 +52,11 @@ impl App {
 
     fn record(&mut self, event: Event) {
         self.meter.record(&event);
-        if let Event::Prompt { text, .. } = &event {
+        if let Event::Prompt { steers, .. } = &event {
             self.has_spoken = true;
-            self.queue.heard(text);
+            if *steers {
+                self.queue.drop_oldest_message();
+            }
         }
         if let Some(work) = &mut self.work {
             if let Event::StepStarted { number, total, tier, .. } = event {

@@ -4,7 +4,7 @@ use super::*;
 fn a_message_that_the_turn_missed_is_sent_next_or_handed_back() {
     let mut bench = Bench::new();
     bench.write("first\nheard\nmissed\n");
-    bench.event(json!({"type": "prompt", "text": "heard"}));
+    bench.event(json!({"type": "prompt", "text": "heard", "steers": true}));
     bench.effects();
     bench.app.apply(Update::Idle { succeeded: true });
     assert_eq!(bench.effects(), "Order(Do(Prompt { text: \"missed\", mode: Build }))");

@@ -14,7 +14,7 @@ fn edit() -> Value {
 }
 
 fn run_command(bench: &mut Bench, id: &str, ok: bool, output: &str) {
-    let started = json!({"type": "tool_started", "id": id, "name": "runBash", "subject": "make test", "arguments": {}, "origin": "model"});
+    let started = json!({"type": "tool_started", "id": id, "name": "runBash", "kind": "command", "subject": "make test", "arguments": {}, "origin": "model"});
     bench.event(started);
     bench.event(json!({"type": "tool_finished", "id": id, "name": "runBash", "ok": ok, "output": output, "milliseconds": 1_200, "files": []}));
 }
@@ -74,7 +74,7 @@ fn lists_and_the_key_field() {
         label: label.into(),
         detail: "128k".into(),
         is_current: label == "groq:b",
-        job: Job::Diff,
+        job: Job::Sessions,
     };
     bench.app.apply(Update::Pick(Picker {
         title: "Choose a model".into(),

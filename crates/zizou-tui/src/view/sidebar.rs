@@ -31,7 +31,7 @@ fn figure(name: &str, value: impl Into<Span<'static>>, width: usize) -> Line<'st
 }
 
 fn tokens(app: &App, width: usize) -> Lines {
-    let usage = &app.meter.usage;
+    let usage = app.meter.bill.usage();
     let count = |name, count| figure(name, format!("{:>5}", compact_count(count)), width);
     let mut lines = vec![
         "Tokens".bold().into(),

@@ -19,7 +19,7 @@ fn width_of(spans: &[Span<'_>]) -> usize {
 /// When room is short, the hint goes first, and then the model's name is cut.
 pub(super) fn status_bar(app: &App, width: usize) -> Line<'static> {
     let (mut line, mut after_name) = (Line::from(vec![mode_tag(app.mode), "  ".into()]), Vec::new());
-    let cost = app.meter.usage.cost;
+    let cost = app.meter.bill.usage().cost;
     if let Some(model) = &app.model {
         after_name.extend([" ".into(), tier_tag(model.tier)]);
         let shows_level = model.reasoning != Reasoning::default() && width >= 60;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ratatui::style::Stylize;
 use zizou_agent::Origin;
+use zizou_agent::tools::ToolKind;
 
 use super::diff::{counts, diff, heading};
 use super::style::{ACCENT, duration};
@@ -33,7 +34,7 @@ pub(super) fn tool(tool: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
 }
 
 fn is_about_one_file(tool: &ToolUse) -> bool {
-    matches!(&tool.files[..], [file] if tool.subject.ends_with(&file.path) && tool.name != "runBash")
+    matches!(&tool.files[..], [file] if tool.subject.ends_with(&file.path) && tool.kind != ToolKind::Command)
 }
 
 fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
@@ -43,16 +44,16 @@ fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
         ToolStage::Finished { ok: true, .. } => "● ".green(),
         ToolStage::Finished { .. } => "✗ ".red(),
     };
-    let verb = match tool.name.as_str() {
-        "readFile" => "Read",
-        "writeFile" => "Write",
-        "editFile" => "Edit",
-        "deleteFile" => "Delete",
-        "glob" => "Find",
-        "grep" => "Search",
-        "listDir" => "List",
-        "runBash" => "Run",
-        other => other,
+    let verb = match tool.kind {
+        ToolKind::Read => "Read",
+        ToolKind::Write => "Write",
+        ToolKind::Edit => "Edit",
+        ToolKind::Delete => "Delete",
+        ToolKind::Find => "Find",
+        ToolKind::Search => "Search",
+        ToolKind::List => "List",
+        ToolKind::Command => "Run",
+        _ => &tool.name,
     };
     let mut notes = tool.files.first().filter(|_| is_about_one_file(tool)).map(counts).unwrap_or_default();
     if let ToolStage::Finished { took, .. } = tool.stage {
@@ -72,7 +73,7 @@ fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
 
 fn output(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
     let all: Vec<_> = tool.output.trim_end().lines().collect();
-    let is_command = tool.name == "runBash";
+    let is_command = tool.kind == ToolKind::Command;
     let count = match tool.stage {
         _ if is_whole => return all.into_iter().flat_map(|line| wrap([line.dim()], width)).collect(),
         ToolStage::Finished { ok, .. } if tool.origin == Origin::Harness => {

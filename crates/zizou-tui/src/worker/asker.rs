@@ -23,6 +23,11 @@ impl Approver for Asker {
         answer.unwrap_or(Approval::Refuse(None))
     }
 
+    async fn approve_together(&self, permissions: &[Permission]) -> Vec<Approval> {
+        let Some(joined) = Permission::joined(permissions) else { return Vec::new() };
+        vec![self.approve(&joined).await; permissions.len()]
+    }
+
     async fn clarify(&self, _questions: &[String]) -> Option<String> {
         self.ask(Question::Clarify).await.flatten()
     }

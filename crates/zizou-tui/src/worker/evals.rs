@@ -18,7 +18,8 @@ impl Worker {
                     _ => (names, models, repeat),
                 };
                 self.last_suite = Some((names.clone(), models.clone(), repeat));
-                let runner = Runner::new(project.clone()).ledger(self.ledger.clone()).repeat(repeat).resume(resume);
+                let ledger = self.host.ledger(&self.chat.workspace, &self.chat.settings);
+                let runner = Runner::new(project.clone()).ledger(ledger).repeat(repeat).resume(resume);
                 let outbox = self.outbox.clone();
                 let runner = runner.on_call(move |call| outbox.send(Update::EvalCall(call.clone())));
                 self.run_suite(&project, &runner, names, models).await

@@ -15,9 +15,9 @@ use asker::Asker;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 use turns::LastTurn;
-use zizou_agent::ledger::Ledger;
-use zizou_agent::providers::ModelName;
-use zizou_agent::{Agent, Lineup, Session, saved_sessions};
+use zizou_agent::host::{Host, ModelChoice, OpenError, Opened, Resume};
+use zizou_agent::providers::{ModelName, SetupError};
+use zizou_agent::{Session, saved_sessions};
 
 use crate::Chat;
 use crate::message::{Choice, Job, Order, Outbox, Tone, Update};
@@ -29,8 +29,7 @@ type Failure = Box<dyn Error>;
 struct Worker {
     chat: Chat,
     outbox: Outbox,
-    /// One for all sessions, so that `/new` does not lift a spend cap.
-    ledger: Ledger,
+    host: Host,
     /// `None` until there is a model.
     session: Option<Session>,
     last_turn: Option<LastTurn>,
@@ -59,9 +58,16 @@ pub(crate) fn spawn(chat: Chat, orders: UnboundedReceiver<Order>, outbox: Outbox
     // As much stack as a main thread has.
     thread::Builder::new().name("worker".to_owned()).stack_size(8 << 20).spawn(move || {
         let _alarm = Alarm(outbox.clone());
-        let (ledger, stop) = (chat.settings.ledger(&chat.workspace), CancellationToken::new());
-        let worker =
-            Worker { chat, outbox, ledger, session: None, last_turn: None, last_suite: None, stop, local_server: None };
+        let worker = Worker {
+            chat,
+            outbox,
+            host: Host::default(),
+            session: None,
+            last_turn: None,
+            last_suite: None,
+            stop: CancellationToken::new(),
+            local_server: None,
+        };
         runtime.block_on(worker.serve(orders));
         runtime.shutdown_background();
     })
@@ -94,10 +100,7 @@ impl Worker {
                 order = orders.recv(), if !stop.is_cancelled() => match order {
                     Some(Order::Steer(text)) => remote.steer(text),
                     Some(Order::Do(_)) => {}
-                    Some(Order::Interrupt) | None => {
-                        stop.cancel();
-                        remote.cancel();
-                    }
+                    Some(Order::Interrupt) | None => stop.cancel(),
                 },
             }
         }
@@ -107,8 +110,7 @@ impl Worker {
     async fn carry_out(&mut self, job: Job) -> Result<bool, Failure> {
         match job {
             Job::Prompt { text, mode } => self.prompt(text, mode).await,
-            Job::Compact => self.compact().await,
-            Job::Test(path) => self.test(path.as_deref()).await,
+            Job::Command(command) => self.command(command).await,
             Job::Evals(job) => self.evals(job).await.map(|()| !self.stop.is_cancelled()),
             Job::GoLocal => self.go_local().await,
             errand => {
@@ -123,15 +125,6 @@ impl Worker {
     async fn run_errand(&mut self, job: Job) -> Result<(), Failure> {
         match job {
             Job::Open { resume } => self.open(resume).await?,
-            Job::Revert { direction, force } => {
-                let reverted = self.session()?.revert(direction, force)?;
-                self.outbox.note(Tone::Good, reverted);
-            }
-            Job::Diff => {
-                let changes = self.session()?.changes()?;
-                self.outbox.send(Update::Diff(changes));
-            }
-            Job::Permissions { clear } => self.permissions(clear)?,
             Job::Sessions => self.offer_sessions()?,
             Job::Model(None) => self.offer_models().await,
             Job::Model(Some(name)) => self.switch_model(name).await?,
@@ -139,7 +132,7 @@ impl Worker {
             Job::Reasoning(level) => self.set_reasoning(level)?,
             Job::Context(budget) => self.set_budget(budget)?,
             Job::Keys { provider, key } => self.store_key(provider, key).await?,
-            Job::Prompt { .. } | Job::Compact | Job::Test(_) | Job::Evals(_) | Job::GoLocal => {}
+            Job::Prompt { .. } | Job::Command(_) | Job::Evals(_) | Job::GoLocal => {}
         }
         Ok(())
     }
@@ -151,32 +144,40 @@ impl Worker {
         Ok(self.session.as_mut().ok_or("there is no model yet; set one up first")?)
     }
 
-    async fn open(&mut self, resume: Option<String>) -> Result<(), Failure> {
-        self.chat.resume = resume;
-        let lineup = match &self.session {
-            Some(session) => Some(session.lineup().clone()),
-            None => self.first_lineup().await,
-        };
-        lineup.map_or(Ok(()), |lineup| self.open_with(lineup))
+    /// Without a model to open it on, the first session waits for the set-up screen.
+    async fn open(&mut self, resume: Option<Resume>) -> Result<(), Failure> {
+        let current = self.session.as_ref().map(|session| Resume::Id(session.id().to_owned()));
+        if resume.is_some() && resume == current {
+            return Ok(());
+        }
+        self.chat.opening.resume = resume;
+        let mut opened = self.open_session().await;
+        if matches!(opened, Err(OpenError::Model(SetupError::NoProvider { .. }))) && self.go_local_again().await {
+            opened = self.open_session().await;
+        }
+        match opened {
+            Err(OpenError::Model(error)) if self.session.is_none() => {
+                if !matches!(error, SetupError::NoProvider { .. }) {
+                    self.outbox.note(Tone::Error, error);
+                }
+                self.offer_setup();
+                Ok(())
+            }
+            other => Ok(other?),
+        }
     }
 
-    fn open_with(&mut self, lineup: Lineup) -> Result<(), Failure> {
-        let Chat { workspace, settings, unattended, resume, .. } = &mut self.chat;
-        let mut builder = Agent::builder(&*workspace).settings(settings).lineup(lineup).ledger(self.ledger.clone());
-        builder = builder.approver(Asker(self.outbox.clone())).unattended(*unattended);
-        let mut past = Vec::new();
-        if let Some(id) = resume.take() {
-            if self.session.as_ref().is_some_and(|session| session.id() == id) {
-                return Ok(());
-            }
-            let saved = saved_sessions(workspace, &settings.state_folder).into_iter().find(|saved| saved.id == id);
-            past = saved.map(|saved| saved.transcript()).transpose()?.unwrap_or_default();
-            builder = builder.resume(id);
-        }
-        let mut session = builder.build()?;
-        self.outbox.send(Update::Opened { id: session.id().to_owned(), past });
+    async fn open_session(&mut self) -> Result<(), OpenError> {
+        let Chat { workspace, settings, opening, .. } = &mut self.chat;
+        let asker = Asker(self.outbox.clone());
+        let Opened { mut session, saved } = self.host.open(workspace, settings, opening, asker).await?;
+        // A model that was named for this session is not named for the next.
+        opening.model = ModelChoice::default();
+        let past = saved.map(|saved| saved.transcript()).transpose().map_err(zizou_agent::BuildError::from)?;
+        self.outbox.send(Update::Opened { id: session.id().to_owned(), past: past.unwrap_or_default() });
         session.warm_up();
-        (self.session, self.last_turn) = (Some(session), None);
+        self.session = Some(session);
+        self.last_turn = None;
         self.report_model();
         Ok(())
     }
@@ -190,26 +191,9 @@ impl Worker {
             detail: age(saved.updated, jiff::Timestamp::now()),
             is_current: self.session.as_ref().is_some_and(|session| session.id() == saved.id),
             label: saved.title,
-            job: Job::Open { resume: Some(saved.id) },
+            job: Job::Open { resume: Some(Resume::Id(saved.id)) },
         });
         self.outbox.pick("Switch to a session", choices.collect());
-        Ok(())
-    }
-
-    fn permissions(&mut self, clear: bool) -> Result<(), Failure> {
-        if clear {
-            self.session()?.clear_grants()?;
-            self.chat.settings.allow.clear();
-        }
-        let rules: Vec<_> = self.session()?.grants().iter().map(|rule| format!("\n  {rule}")).collect();
-        let mut text = match rules.is_empty() {
-            true => "No permission is granted.".to_owned(),
-            false => format!("Allowed without asking (/permissions clear drops them):{}", rules.concat()),
-        };
-        if self.chat.unattended {
-            text += "\n--yes approves edits in the workspace and sandboxed commands.";
-        }
-        self.outbox.note(Tone::Plain, text);
         Ok(())
     }
 }

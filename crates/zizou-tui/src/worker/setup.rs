@@ -3,29 +3,15 @@
 use std::fmt::Display;
 
 use futures_util::future::join_all;
+use zizou_agent::host::ModelChoice;
 use zizou_agent::ledger::compact_count;
-use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning, SetupError, Tier};
+use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning, Tier};
 use zizou_agent::{Budget, Lineup, Settings};
 
 use super::{Failure, Worker};
 use crate::message::{Choice, Job, ModelFacts, Tone, Update};
 
 impl Worker {
-    /// The configured models. Without any, the set-up screen opens.
-    pub(super) async fn first_lineup(&mut self) -> Option<Lineup> {
-        let mut lineup = self.chat.settings.lineup().await;
-        if matches!(lineup, Err(SetupError::NoProvider { .. })) && self.go_local_again().await {
-            lineup = self.chat.settings.lineup().await;
-        }
-        match lineup {
-            Ok(lineup) => return Some(lineup),
-            Err(SetupError::NoProvider { .. }) => {}
-            Err(error) => self.outbox.note(Tone::Error, error),
-        }
-        self.offer_setup();
-        None
-    }
-
     pub(super) fn offer_setup(&self) {
         let detail = "free, private, and runs on Ollama".to_owned();
         let local = Choice { label: "Go local".to_owned(), detail, is_current: false, job: Job::GoLocal };
@@ -172,7 +158,11 @@ impl Worker {
         let note = format!("model: {} · reasoning {}", lineup.main.info().id, lineup.reasoning);
         match &mut self.session {
             Some(session) => session.set_lineup(lineup)?,
-            None => self.open_with(lineup)?,
+            None => {
+                self.chat.settings = settings.clone();
+                self.chat.opening.model = ModelChoice { name: settings.model.clone(), ..ModelChoice::default() };
+                self.open_session().await?;
+            }
         }
         self.chat.settings = settings;
         self.outbox.note(Tone::Plain, note);

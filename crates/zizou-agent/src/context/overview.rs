@@ -1,0 +1,81 @@
+//! The repo map, and the files that go with it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use zizou_providers::{ModelInfo, Profile};
+use zizou_tools::RepoMap;
+
+use super::{Briefing, LARGE_MAP, MAP};
+use crate::attempt::Attempt;
+use crate::choices::Budget;
+use crate::log::Shown;
+
+impl Briefing {
+    /// Shows the map and the files that `budget` gives, unless the thread has them.
+    pub(crate) async fn show_overview(&self, budget: Budget, prompt: &str, model: &ModelInfo, attempt: &mut Attempt) {
+        let is_new = budget != Budget::Light && self.show_map(budget, prompt, model, attempt).await;
+        if is_new && budget == Budget::Max {
+            self.attach_files(&self.ranked_files(prompt).await, model, attempt);
+        } else if budget != Budget::Light && model.profile == Profile::Small {
+            // A small model edits files that it has not read, so those that the prompt names come unasked.
+            let mut named = self.ranked_files(prompt).await;
+            named.retain(|path| is_named(path, prompt));
+            self.attach_files(&named, model, attempt);
+        }
+    }
+
+    /// Returns whether it was shown.
+    async fn show_map(&self, budget: Budget, prompt: &str, model: &ModelInfo, attempt: &mut Attempt) -> bool {
+        let thread = &mut attempt.thread;
+        let (wanted, room) = if budget == Budget::Max { (Shown::LargeMap, LARGE_MAP) } else { (Shown::Map, MAP) };
+        if thread.has_shown(&wanted) || thread.has_shown(&Shown::LargeMap) {
+            return false;
+        }
+        let room = room.bytes(model);
+        let prompt = prompt.to_owned();
+        let (is_whole, map) = self.with_map(move |map| (map.is_whole(), map.render(&prompt, room))).await;
+        if map.is_empty() || (!is_whole && thread.has_shown(&Shown::PartialMap)) {
+            return false;
+        }
+        match is_whole {
+            true => thread.show(wanted, format!("<repo-map>\n{map}</repo-map>")),
+            false => thread.show(Shown::PartialMap, format!("<repo-map partial>\n{map}</repo-map>")),
+        }
+        true
+    }
+
+    /// The project's files, those that matter most to `prompt` first.
+    async fn ranked_files(&self, prompt: &str) -> Vec<PathBuf> {
+        let prompt = prompt.to_owned();
+        self.with_map(move |map| map.ranked_files(&prompt)).await
+    }
+
+    async fn with_map<T: Default + Send + 'static>(&self, read: impl FnOnce(&RepoMap) -> T + Send + 'static) -> T {
+        let map = Arc::clone(&self.map);
+        let work = move || {
+            map.refresh();
+            map.wait_briefly();
+            read(&map)
+        };
+        tokio::task::spawn_blocking(work).await.unwrap_or_default()
+    }
+}
+
+/// Whether a word of the prompt is exactly this path, or its last parts.
+fn is_named(path: &Path, prompt: &str) -> bool {
+    let words = prompt.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c));
+    words.map(|word| word.trim_end_matches('.')).any(|word| !word.is_empty() && path.ends_with(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_named_only_by_whole_parts_of_its_path() {
+        let path = Path::new("src/cart.py");
+        assert!(["fix cart.py.", "(src/cart.py)", "修复cart.py的错误"].iter().all(|prompt| is_named(path, prompt)));
+        assert!(!["fix the cart", "my_cart.py", "lib/cart.py"].iter().any(|prompt| is_named(path, prompt)));
+    }
+}

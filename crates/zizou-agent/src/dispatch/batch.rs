@@ -1,0 +1,247 @@
+//! Calls that run together, from their first event to their last.
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use futures_util::future::join_all;
+use zizou_providers::{Part, ToolCall, ToolResult};
+use zizou_tools::{Confinement, Context, Image, Output, Workspace, sandbox_is_available};
+
+use super::observe::Claim;
+use super::permit::Denial;
+use super::vet::{Runnable, Vetted};
+use super::{Dispatcher, Hook, HookContext, Requester, Warning};
+use crate::call::{Call, CallRecord, CallStatus};
+use crate::clip;
+use crate::event::{Event, Origin};
+use crate::log::INTERRUPTED;
+use crate::stop::Stop;
+
+/// The built-in tools keep to the limit and add a remark of up to this size. Another may not keep to it at all.
+const REMARK_BYTES: usize = 500;
+const RECORDED_BYTES: usize = 3_000;
+
+/// Dropping a batch closes its calls as cancelled, with what they had changed by then.
+pub(super) struct Batch<'a> {
+    scene: HookContext<'a>,
+    requester: Requester,
+    round: usize,
+    open: VecDeque<OpenCall>,
+}
+
+/// A call that has been announced, and not yet reported as finished.
+struct OpenCall {
+    asked: ToolCall,
+    call: Call,
+    context: Context,
+    /// Set once the call is allowed, and taken when it runs.
+    allowed: Option<Allowed>,
+    only_reads: bool,
+    status: CallStatus,
+    output: Output,
+    took: Duration,
+}
+
+struct Allowed {
+    runnable: Runnable,
+    claim: Claim,
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn new(scene: HookContext<'a>, requester: Requester) -> Self {
+        let round = scene.attempt.calls.last().map_or(0, |last| last.round + 1);
+        Self { scene, requester, round, open: VecDeque::new() }
+    }
+
+    pub(super) fn context(&self) -> Context {
+        self.scene.attempt.context().with_max_output(self.scene.role.max_output())
+    }
+
+    /// Whether the call only reads, needs no approval and does not wait for another.
+    pub(super) fn can_share(&self, vetted: &Vetted) -> bool {
+        let HookContext { dispatcher, role, attempt } = &self.scene;
+        let Ok(runnable) = &vetted.runnable else { return false };
+        let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &attempt.workspace);
+        terms.is_ok_and(|terms| terms.questions.is_empty() && terms.confinement == Confinement::ReadOnly)
+            && !vetted.call.waits()
+    }
+
+    /// Announces a call, and settles whether it may run.
+    pub(super) async fn admit(&mut self, vetted: Vetted, claim: Claim) -> Result<(), Stop> {
+        let Vetted { asked, call, runnable } = vetted;
+        let context = self.announce(asked, &call);
+        let admitted = match (self.objection(&call).await?, runnable) {
+            (Some(reason), _) => Err((CallStatus::Blocked, format!("BLOCKED: {reason}"))),
+            (None, Err(problem)) => Err((CallStatus::Failed, problem)),
+            (None, Ok(runnable)) => match self.permit(&call, &runnable, &context).await {
+                Ok(confinement) => Ok((runnable, confinement)),
+                Err(Denial::Refused(reason)) => Err((CallStatus::Refused, format!("REFUSED: {reason}"))),
+                Err(Denial::WouldFail(problem)) => Err((CallStatus::Failed, problem)),
+            },
+        };
+        if admitted.as_ref().is_ok_and(|(_, confinement)| *confinement != Confinement::ReadOnly) {
+            for hook in self.hooks() {
+                hook.before_change(&mut self.scene).await;
+            }
+        }
+
+        let Some(open) = self.open.back_mut() else { return Ok(()) };
+        match admitted {
+            Ok((runnable, confinement)) => {
+                open.context = context.with_confinement(confinement).with_allowed(runnable.effects.clone());
+                open.only_reads = confinement == Confinement::ReadOnly;
+                open.allowed = Some(Allowed { runnable, claim });
+            }
+            Err((status, text)) => {
+                open.status = status;
+                open.output = Output::error(text);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the calls that were admitted, and reports them in the order asked.
+    pub(super) async fn run(&mut self) -> Result<Vec<CallRecord>, Stop> {
+        let HookContext { dispatcher, attempt, .. } = &self.scene;
+        join_all(self.open.iter_mut().map(|open| open.run(dispatcher, &attempt.workspace))).await;
+
+        let mut records = Vec::new();
+        let hooks = self.hooks();
+        while let Some(open) = self.open.front_mut() {
+            // Before any hook runs, so that what a hook changes comes after it.
+            self.scene.attempt.changes.add(open.output.changes.clone());
+            for hook in hooks {
+                hook.after_call(&open.call, open.status, &mut open.output, &mut self.scene).await.heed()?;
+            }
+            records.extend(self.close_first());
+        }
+        Ok(records)
+    }
+
+    fn hooks(&self) -> &'a [Arc<dyn Hook>] {
+        match self.requester {
+            Requester::Model(_) => &self.scene.dispatcher.hooks,
+            Requester::Zizou | Requester::User => &[],
+        }
+    }
+
+    fn announce(&mut self, asked: ToolCall, call: &Call) -> Context {
+        let origin = match self.requester {
+            Requester::Model(origin) => origin,
+            Requester::Zizou | Requester::User => Origin::Harness,
+        };
+        let Call { id, name, kind, arguments, subject, .. } = call.clone();
+        let log = self.scene.dispatcher.log.clone();
+        log.emit(Event::ToolStarted { id: id.clone(), name, kind, subject, arguments, origin });
+        let report = move |lines: &str| log.emit(Event::ToolProgress { id: id.clone(), lines: lines.to_owned() });
+        let context = self.context().with_progress(report);
+        self.open.push_back(OpenCall {
+            asked,
+            call: call.clone(),
+            context: context.clone(),
+            allowed: None,
+            only_reads: false,
+            status: CallStatus::Cancelled,
+            output: Output::error(INTERRUPTED),
+            took: Duration::ZERO,
+        });
+        context
+    }
+
+    async fn objection(&mut self, call: &Call) -> Result<Option<String>, Stop> {
+        for hook in self.hooks() {
+            if let Some(reason) = hook.before_call(call, &mut self.scene).await.heed()? {
+                return Ok(Some(reason));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn permit(&self, call: &Call, runnable: &Runnable, context: &Context) -> Result<Confinement, Denial> {
+        if self.requester == Requester::User {
+            return Ok(Confinement::Unconfined);
+        }
+        let HookContext { dispatcher, role, attempt } = &self.scene;
+        let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &attempt.workspace);
+        let confinement =
+            dispatcher.permissions.obtain(terms.map_err(Denial::Refused)?, call, runnable, context).await?;
+        if confinement == Confinement::Workspace && call.command().is_some() && !sandbox_is_available() {
+            dispatcher
+                .warn_once(Warning::NoSandbox, "this system has no sandbox, so commands run with all of your rights");
+        }
+        Ok(confinement)
+    }
+
+    /// Reports the oldest open call as finished, to the user and to the model.
+    fn close_first(&mut self) -> Option<CallRecord> {
+        let OpenCall { asked, call, only_reads, status, output, took, .. } = self.open.pop_front()?;
+        let HookContext { dispatcher, role, attempt } = &mut self.scene;
+        let mut text = clip::middle(&output.text, role.max_output() + REMARK_BYTES).into_owned();
+        if !output.images.is_empty() && !role.info().images {
+            text += "\n[an image is left out, since you cannot see images]";
+        }
+        dispatcher.log.emit(Event::ToolFinished {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            ok: !output.is_error,
+            output: text.clone(),
+            milliseconds: took.as_millis() as u64,
+            files: attempt.describe(&output.changes, &dispatcher.log),
+        });
+        let record = CallRecord {
+            call,
+            round: self.round,
+            status,
+            output: clip::middle(&text, RECORDED_BYTES).into_owned(),
+            digest: BuildHasherDefault::<DefaultHasher>::new().hash_one(&text),
+            only_read: only_reads,
+            changed_files: !output.changes.is_empty(),
+        };
+        if let Requester::Model(_) = self.requester {
+            let result = if output.is_error { ToolResult::error(&asked, text) } else { ToolResult::ok(&asked, text) };
+            attempt.thread.answer(result);
+            // Few providers take an image in a result, and all of them take one from the user.
+            for Image { media_type, bytes, .. } in output.images.into_iter().filter(|_| role.info().images) {
+                attempt.thread.note(Part::image(media_type, BASE64_STANDARD.encode(bytes)));
+            }
+            attempt.calls.push(record.clone());
+        }
+        Some(record)
+    }
+}
+
+impl Drop for Batch<'_> {
+    fn drop(&mut self) {
+        while let Some(open) = self.open.front_mut() {
+            if open.status == CallStatus::Cancelled {
+                open.output.changes = open.context.abandon();
+                self.scene.attempt.changes.add(open.output.changes.clone());
+            }
+            self.close_first();
+        }
+    }
+}
+
+impl OpenCall {
+    async fn run(&mut self, dispatcher: &Dispatcher, workspace: &Arc<Workspace>) {
+        let Some(Allowed { runnable, claim }) = self.allowed.take() else { return };
+        let _writing = if self.only_reads { None } else { Some(dispatcher.writing.lock().await) };
+        let work = async {
+            let began = Instant::now();
+            let output = runnable.tool.call(self.call.arguments.clone(), &self.context).await;
+            (output, began.elapsed())
+        };
+        let (output, took) = match self.only_reads || runnable.effects.is_tracked() {
+            true => work.await,
+            false => dispatcher.observe(workspace, &self.context, claim, work).await,
+        };
+        self.status = if output.is_error { CallStatus::Failed } else { CallStatus::Worked };
+        self.output = output;
+        self.output.changes = self.context.changes();
+        self.took = took;
+    }
+}

@@ -1,0 +1,13 @@
+//! The built-in hooks.
+
+mod failed_edits;
+mod nested_conventions;
+mod repeats;
+mod silence;
+mod steering;
+
+pub(crate) use failed_edits::FailedEdits;
+pub(crate) use nested_conventions::NestedConventions;
+pub(crate) use repeats::Repeats;
+pub(crate) use silence::Silence;
+pub(crate) use steering::Steering;

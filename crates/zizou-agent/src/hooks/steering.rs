@@ -1,0 +1,26 @@
+//! Passes on what the user has typed while the model worked.
+
+use async_trait::async_trait;
+
+use crate::context::Briefing;
+use crate::dispatch::{Advice, Hook, HookContext};
+use crate::event::Event;
+use crate::remote::Remote;
+
+pub(crate) struct Steering {
+    pub(crate) remote: Remote,
+    pub(crate) briefing: Briefing,
+}
+
+#[async_trait]
+impl Hook for Steering {
+    async fn after_round(&self, context: &mut HookContext<'_>) -> Advice {
+        for text in self.remote.take_queued() {
+            context.dispatcher.log.emit(Event::Prompt { text: text.clone(), steers: true });
+            self.briefing.attach_mentions(&text, context.role.info(), context.attempt);
+            context.attempt.thread.note_text(&text);
+            context.attempt.thread.extend_request(text);
+        }
+        Advice::default()
+    }
+}

@@ -1,0 +1,220 @@
+//! The slash commands that act on a session, in every front end.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use zizou_journal::{Direction, FileChange};
+use zizou_tools::TestCommand;
+
+use super::{Bill, Resume};
+use crate::choices::Mode;
+use crate::session::Session;
+use crate::settings::Settings;
+use crate::turn::Turn;
+
+/// A command, as help and completion list it.
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    /// Its name, without the slash.
+    pub name: &'static str,
+    /// What may follow the name.
+    pub arguments: &'static str,
+    /// What it does.
+    pub purpose: &'static str,
+}
+
+impl Spec {
+    /// Describes a command.
+    pub const fn new(name: &'static str, arguments: &'static str, purpose: &'static str) -> Self {
+        Self { name, arguments, purpose }
+    }
+}
+
+/// Every [`Command`].
+pub const COMMANDS: &[Spec] = &[
+    Spec::new("undo", "[--force]", "Take back the last step"),
+    Spec::new("redo", "[--force]", "Apply it again"),
+    Spec::new("diff", "", "Show this session's changes"),
+    Spec::new("permissions", "[clear]", "List or drop what is allowed"),
+    Spec::new("cost", "", "Show tokens and cost by stage"),
+    Spec::new("compact", "", "Summarise the conversation"),
+    Spec::new("init", "", "Draft a ZIZOU.md"),
+    Spec::new("test", "[PATH]", "Run the project's tests"),
+];
+
+/// A line of the form `/NAME ARGUMENTS`.
+#[derive(Clone, Debug)]
+pub struct CommandLine<'a> {
+    /// In lower case.
+    pub name: String,
+    /// Trimmed, and perhaps empty.
+    pub arguments: &'a str,
+}
+
+/// A slash command that acts on a session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "`COMMANDS` describes them")]
+pub enum Command {
+    Revert { direction: Direction, force: bool },
+    Diff,
+    Permissions { clear: bool },
+    Cost,
+    Compact,
+    Init,
+    Test { path: Option<String> },
+}
+
+/// What a command comes to.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
+pub enum Response<'s> {
+    /// Work, which the front end follows as it does a prompt's.
+    Turn(Turn<'s>),
+    /// Plain text.
+    Text(String),
+    /// Markdown.
+    Markdown(String),
+    /// Changed files.
+    Diff(Vec<FileChange>),
+}
+
+/// A command was not understood, or could not be carried out.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CommandError(String);
+
+impl CommandError {
+    /// An error whose message names the cause and the fix.
+    pub fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl<'a> CommandLine<'a> {
+    /// `None` if the line is a prompt. It is one if it begins with a path, such as `/etc/hosts` or `/app.py`.
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let line = line.trim().strip_prefix('/')?;
+        let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+        is_name.then(|| Self { name: name.to_lowercase(), arguments: arguments.trim() })
+    }
+
+    /// The arguments, if there are any.
+    pub fn text(&self) -> Option<String> {
+        (!self.arguments.is_empty()).then(|| self.arguments.to_owned())
+    }
+
+    /// Whether the one word that the command takes was given.
+    pub fn switch(&self, word: &str) -> Result<bool, CommandError> {
+        match self.arguments {
+            "" => Ok(false),
+            given if given.trim_start_matches('-').eq_ignore_ascii_case(word.trim_start_matches('-')) => Ok(true),
+            _ => Err(CommandError(format!("/{} takes `{word}` or nothing", self.name))),
+        }
+    }
+
+    /// Gives `command`, which takes no arguments.
+    pub fn bare<T>(&self, command: T) -> Result<T, CommandError> {
+        match self.arguments {
+            "" => Ok(command),
+            _ => Err(CommandError(format!("/{} takes nothing after it", self.name))),
+        }
+    }
+}
+
+impl Command {
+    /// `None` if no command has the line's name.
+    pub fn parse(line: &CommandLine<'_>) -> Result<Option<Self>, CommandError> {
+        Ok(Some(match line.name.as_str() {
+            "undo" => Self::Revert { direction: Direction::Undo, force: line.switch("--force")? },
+            "redo" => Self::Revert { direction: Direction::Redo, force: line.switch("--force")? },
+            "diff" => line.bare(Self::Diff)?,
+            "permissions" => Self::Permissions { clear: line.switch("clear")? },
+            "cost" => line.bare(Self::Cost)?,
+            "compact" => line.bare(Self::Compact)?,
+            "init" => line.bare(Self::Init)?,
+            "test" => Self::Test { path: line.text() },
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Carries the command out. `settings` are those that later sessions will be opened with.
+    pub fn run<'s>(self, session: &'s mut Session, settings: &mut Settings) -> Result<Response<'s>, CommandError> {
+        Ok(match self {
+            Self::Revert { direction, force } => {
+                Response::Text(session.revert(direction, force).map_err(CommandError::new)?.to_string())
+            }
+            Self::Diff => match session.changes().map_err(CommandError::new)? {
+                files if files.is_empty() => Response::Text("this session has changed no file".to_owned()),
+                files => Response::Diff(files),
+            },
+            Self::Permissions { clear } => {
+                if clear {
+                    session.clear_grants().map_err(CommandError::new)?;
+                    settings.allow.clear();
+                }
+                Response::Text(permissions(session))
+            }
+            Self::Cost => Response::Markdown(bill(session, settings)?.to_markdown()),
+            Self::Compact => Response::Turn(session.compact()),
+            Self::Init => Response::Turn(session.prompt_in(Mode::Build, include_str!("init.md").trim_end())),
+            Self::Test { path } => {
+                let line = test_line(session.root(), settings.test.as_deref(), path.as_deref())?;
+                Response::Turn(session.run_command(line))
+            }
+        })
+    }
+}
+
+/// Lets a front end treat a prompt and a command alike.
+impl Session {
+    /// Runs `text` as a command if it is one, and otherwise as a prompt.
+    #[doc(hidden)]
+    pub fn send<'s>(&'s mut self, text: &str, settings: &mut Settings) -> Result<Response<'s>, CommandError> {
+        match CommandLine::parse(text).map(|line| Command::parse(&line)).transpose()?.flatten() {
+            Some(command) => command.run(self, settings),
+            None => Ok(Response::Turn(self.prompt(text))),
+        }
+    }
+}
+
+fn permissions(session: &Session) -> String {
+    let rules: String = session.grants().iter().map(|rule| format!("\n  {rule}")).collect();
+    let mut text = match rules.is_empty() {
+        true => "No permission is granted.".to_owned(),
+        false => format!("Allowed without asking (/permissions clear drops them):{rules}"),
+    };
+    if session.choices.unattended {
+        text += "\n--yes approves edits in the workspace and sandboxed commands.";
+    }
+    text
+}
+
+/// The ledger is shared with the host's other sessions, so this one's spend is read from its log.
+fn bill(session: &Session, settings: &Settings) -> Result<Bill, CommandError> {
+    let mut bill = Bill::default();
+    if let Ok(saved) = Resume::Id(session.id().to_owned()).find(session.root(), settings) {
+        saved.transcript().map_err(CommandError::new)?.iter().for_each(|event| bill.record(event));
+    }
+    Ok(bill)
+}
+
+fn test_line(root: &Path, configured: Option<&str>, path: Option<&str>) -> Result<String, CommandError> {
+    let path = path.filter(|path| path.trim_end_matches('/') != ".");
+    // A path that is a project of its own is tested as one.
+    if let Some(path) = path.filter(|path| is_project(&root.join(path)))
+        && let Some(command) = TestCommand::detect(&root.join(path))
+    {
+        return Ok(format!("cd {} && {command}", shlex::try_quote(path).map_err(CommandError::new)?));
+    }
+    let command = configured.map(TestCommand::new).or_else(|| TestCommand::detect(root));
+    let command = command.ok_or(CommandError::new("no tests were found; set `test = \"COMMAND\"` in zizou.toml"))?;
+    match path {
+        Some(path) => command.for_path(path).ok_or(CommandError(format!("`{command}` takes no path; use /test alone"))),
+        None => Ok(command.to_string()),
+    }
+}
+
+fn is_project(folder: &Path) -> bool {
+    ["Cargo.toml", "package.json", "go.mod", "pyproject.toml"].iter().any(|manifest| folder.join(manifest).is_file())
+}

@@ -1,0 +1,83 @@
+//! What the chat, headless mode and editors share: opening sessions, one spend cap, and the slash commands.
+
+mod bill;
+mod commands;
+mod opening;
+
+use std::path::Path;
+
+pub use bill::Bill;
+pub use commands::{COMMANDS, Command, CommandError, CommandLine, Response, Spec};
+pub use opening::{ModelChoice, OpenError, Opening, Resume};
+use zizou_journal::{Direction, Reverted, Tracker};
+use zizou_ledger::Ledger;
+
+use crate::agent::Agent;
+use crate::approver::Approver;
+use crate::log::SavedSession;
+use crate::session::Session;
+use crate::settings::Settings;
+
+/// Opens the sessions of one program. They spend against one cap, so that a new session does not lift it.
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    spend: Ledger,
+}
+
+/// A session that a host has opened.
+#[derive(Debug)]
+pub struct Opened {
+    /// The session.
+    pub session: Session,
+    /// What it goes on from, if it was resumed.
+    pub saved: Option<SavedSession>,
+}
+
+impl Host {
+    /// The host's ledger, with the cap of `settings`, for spend on `workspace`.
+    pub fn ledger(&self, workspace: &Path, settings: &Settings) -> Ledger {
+        settings.ledger_from(self.spend.clone(), workspace)
+    }
+
+    /// Opens a session. If that works, `settings` name its model.
+    pub async fn open(
+        &self,
+        workspace: &Path,
+        settings: &mut Settings,
+        opening: &Opening,
+        approver: impl Approver + 'static,
+    ) -> Result<Opened, OpenError> {
+        let mut chosen = settings.clone();
+        let saved = opening.choose_model(workspace, &mut chosen).await?;
+        let mut builder = Agent::builder(workspace)
+            .ledger(self.ledger(workspace, &chosen))
+            .settings(&chosen)
+            .lineup(chosen.lineup().await?)
+            .approver(approver)
+            .unattended(opening.unattended);
+        if let Some(saved) = &saved {
+            builder = builder.resume(&saved.id);
+        }
+        let session = builder.build()?;
+        chosen.model = session.lineup().name().cloned();
+        *settings = chosen;
+        Ok(Opened { session, saved })
+    }
+}
+
+/// Undoes or redoes one step of a saved session, which needs no model. Also returns any notices.
+pub fn revert_saved(
+    workspace: &Path,
+    settings: &Settings,
+    session: &Resume,
+    direction: Direction,
+    force: bool,
+) -> Result<(Reverted, Vec<String>), CommandError> {
+    let saved = session.find(workspace, settings).map_err(|_| {
+        CommandError::new(format!("there is no such session in this folder, so nothing to {direction}"))
+    })?;
+    let mut tracker = Tracker::new(workspace, &settings.state_folder, &saved.id);
+    let mended = tracker.mend();
+    let notices = mended.iter().map(|path| format!("{} was left half written, and has been put back", path.display()));
+    Ok((tracker.revert(direction, force).map_err(CommandError::new)?, notices.collect()))
+}

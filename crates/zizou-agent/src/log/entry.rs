@@ -1,0 +1,61 @@
+//! What one line of a session's log says.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use zizou_providers::{Message, ModelName};
+
+use crate::event::Event;
+use crate::plan::OpenPlan;
+
+/// An entry's place in its file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct EntryId(u64);
+
+impl EntryId {
+    pub(super) fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry {
+    /// Something that the user was shown.
+    Event(Event),
+    /// The model that the prompt before this was sent to.
+    Model(ModelName),
+    /// A message was added to the conversation.
+    Message(Message),
+    /// These messages gave way to others, as they do to a summary.
+    Replaced { range: Range<usize>, with: Vec<Message> },
+    /// The long tool outputs before this message were dropped.
+    OutputDropped { before: usize },
+    /// The model was given something that it needs only once. `kept` is repeated word for word after a summary.
+    Shown { what: Shown, kept: Option<String> },
+    /// A turn ended.
+    Exchange(Exchange),
+    /// The plan that has steps still to run, if there is one.
+    Plan(Option<OpenPlan>),
+}
+
+/// Something that a conversation needs only once.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Shown {
+    /// As much of the repo map as was ready. A later prompt brings the whole.
+    PartialMap,
+    Map,
+    LargeMap,
+    /// The conventions of this folder of the workspace.
+    Conventions(PathBuf),
+}
+
+/// A finished turn, in brief.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Exchange {
+    pub(crate) prompt: String,
+    pub(crate) answer: String,
+}

@@ -1,0 +1,118 @@
+//! A session's file: JSON lines that are only ever appended.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use zizou_journal::{private_folder, project_key};
+
+use super::entry::{Entry, EntryId};
+use super::history::History;
+use super::keys::Keys;
+use super::tree::{FORMAT, Header, Line, Tree};
+
+/// A session could not be opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum ArchiveError {
+    #[error("this project has no session `{0}`; `zizou sessions` lists them")]
+    Unknown(String),
+    #[error("session {0} is open in another Zizou; close it there, or start a new session")]
+    InUse(String),
+    #[error("{} was written by a newer Zizou (format {format}); upgrade to open it", .path.display())]
+    #[non_exhaustive]
+    Newer { path: PathBuf, format: u32 },
+    #[error("{}: {error}", .path.display())]
+    #[non_exhaustive]
+    Io { path: PathBuf, error: io::Error },
+}
+
+/// What a session needs to go on.
+#[derive(Default)]
+pub(crate) struct Restored {
+    pub(crate) history: History,
+    pub(crate) damaged_lines: usize,
+}
+
+/// The file of one session, locked for as long as it is open.
+pub(crate) struct SessionFile {
+    path: PathBuf,
+    /// A session in which nothing has been done has no file.
+    file: Option<File>,
+    /// The parent of the next entry.
+    head: Option<EntryId>,
+    /// What goes before the next entry: a header, or the end of a line that a killed process left unfinished.
+    preamble: String,
+}
+
+pub(super) fn folder(state: &Path, workspace: &Path) -> PathBuf {
+    state.join("sessions").join(project_key(&workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned())))
+}
+
+pub(super) fn read_tree<'f>(path: &Path, bytes: &'f [u8]) -> Result<Tree<'f>, ArchiveError> {
+    let tree = Tree::read(bytes);
+    match tree.format {
+        0 => Err(ArchiveError::Io { path: path.to_owned(), error: io::Error::other("it is not a session's file") }),
+        1..=FORMAT => Ok(tree),
+        format => Err(ArchiveError::Newer { path: path.to_owned(), format }),
+    }
+}
+
+fn header_line(title: String) -> io::Result<String> {
+    Ok(serde_json::to_string(&Header { format: FORMAT, title })? + "\n")
+}
+
+impl SessionFile {
+    pub(crate) fn new(state: &Path, workspace: &Path, id: &str) -> Self {
+        let path = folder(state, workspace).join(format!("{id}.jsonl"));
+        Self { path, file: None, head: None, preamble: String::new() }
+    }
+
+    pub(crate) fn open(state: &Path, workspace: &Path, id: &str) -> Result<(Self, Restored), ArchiveError> {
+        let path = Self::new(state, workspace, id).path;
+        if id.contains('/') || !path.is_file() {
+            return Err(ArchiveError::Unknown(id.to_owned()));
+        }
+        let failed = |error| ArchiveError::Io { path: path.clone(), error };
+        let mut file = File::options().read(true).append(true).open(&path).map_err(failed)?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(ArchiveError::InUse(id.to_owned()));
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(failed)?;
+
+        let tree = read_tree(&path, &bytes)?;
+        let mut preamble = String::from(if bytes.ends_with(b"\n") { "" } else { "\n" });
+        if tree.format < FORMAT {
+            preamble += &header_line(String::new()).map_err(failed)?;
+        }
+        let (history, unreadable) = tree.history();
+        let restored = Restored { history, damaged_lines: tree.damaged_lines + unreadable };
+        Ok((Self { path, file: Some(file), head: tree.head(), preamble }, restored))
+    }
+
+    /// Makes the file, unless it exists.
+    pub(super) fn create(&mut self, title: String) -> io::Result<()> {
+        if self.file.is_some() {
+            return Ok(());
+        }
+        self.path.parent().map(private_folder).transpose()?;
+        let file = File::options().append(true).create_new(true).mode(0o600).open(&self.path)?;
+        // Some network file systems have no locks, and a session is worth saving there too.
+        let _ = file.try_lock();
+        self.file = Some(file);
+        self.preamble = header_line(title)?;
+        Ok(())
+    }
+
+    pub(super) fn append(&mut self, entry: &Entry, keys: &Keys) -> io::Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let id = self.head.unwrap_or_default().next();
+        let line = serde_json::to_string(&Line { id, parent: self.head, entry })?;
+        let text = keys.removed_from(std::mem::take(&mut self.preamble) + &line + "\n");
+        self.head = Some(id);
+        file.write_all(text.as_bytes())
+    }
+}

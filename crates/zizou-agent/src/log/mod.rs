@@ -1,0 +1,131 @@
+//! The session's log: entries with an id and a parent. The history, the transcript and the outcome are folds of it.
+
+mod entry;
+mod file;
+mod format1;
+mod history;
+mod journal;
+mod keys;
+mod saved;
+mod thread;
+mod tree;
+
+use std::io;
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub(crate) use entry::{Entry, Shown};
+pub use file::ArchiveError;
+pub(crate) use file::{Restored, SessionFile};
+pub(crate) use history::{INTERRUPTED, is_worth_dropping};
+pub(crate) use journal::Journal;
+use keys::Keys;
+use parking_lot::Mutex;
+pub(crate) use saved::fresh_id;
+pub use saved::{SavedSession, saved_sessions};
+pub(crate) use thread::{Thread, UserRequest};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use zizou_providers::{Key, Request};
+
+use crate::clip;
+use crate::event::Event;
+
+/// Passes each event to the turn's reader, the session's file and the debug journal. Clones share all three.
+#[derive(Clone)]
+pub(crate) struct Log(Arc<Mutex<Sinks>>);
+
+struct Sinks {
+    reader: Option<UnboundedSender<Event>>,
+    /// The turn's events so far, without the transient ones.
+    turn: Vec<Event>,
+    file: Option<SessionFile>,
+    journal: Option<Journal>,
+    keys: Keys,
+}
+
+impl Log {
+    pub(crate) fn new(file: Option<SessionFile>, journal: Option<Journal>, keys: Vec<Key>) -> Self {
+        Self(Arc::new(Mutex::new(Sinks { reader: None, turn: Vec::new(), file, journal, keys: Keys(keys) })))
+    }
+
+    pub(crate) fn begin_turn(&self) -> UnboundedReceiver<Event> {
+        let (sender, receiver) = unbounded_channel();
+        let mut sinks = self.0.lock();
+        sinks.reader = Some(sender);
+        sinks.turn.clear();
+        receiver
+    }
+
+    pub(crate) fn end_turn(&self) -> Vec<Event> {
+        mem::take(&mut self.0.lock().turn)
+    }
+
+    /// Makes the session's file, if it has none yet, with a title from these words.
+    pub(crate) fn start_saving(&self, words: &str) {
+        self.0.lock().write_file(|file, keys| file.create(clip::title(&keys.removed_from(words.to_owned()))));
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        let mut sinks = self.0.lock();
+        let event = sinks.keys.removed_from_event(event);
+        if !event.is_transient() {
+            sinks.write_journal(|journal| journal.event(&event));
+            sinks.write_file(|file, keys| file.append(&Entry::Event(event.clone()), keys));
+            sinks.turn.push(event.clone());
+        }
+        sinks.send(event);
+    }
+
+    pub(crate) fn notice(&self, text: impl Into<String>) {
+        self.emit(Event::Notice { text: text.into() });
+    }
+
+    pub(crate) fn save(&self, entry: &Entry) {
+        self.0.lock().write_file(|file, keys| file.append(entry, keys));
+    }
+
+    pub(crate) fn journal_request(&self, model: &str, request: &Request<'_>) {
+        self.0.lock().write_journal(|journal| journal.request(model, request));
+    }
+
+    /// Records a reply that no event shows, such as a verdict before it is read.
+    pub(crate) fn journal_response(&self, text: &str) {
+        self.0.lock().write_journal(|journal| journal.response(text));
+    }
+
+    pub(crate) fn journal_path(&self) -> Option<PathBuf> {
+        self.0.lock().journal.as_ref().map(|journal| journal.path().to_owned())
+    }
+
+    pub(crate) fn add_key(&self, key: Key) {
+        self.0.lock().keys.0.push(key);
+    }
+
+    pub(crate) fn without_keys(&self, text: String) -> String {
+        self.0.lock().keys.removed_from(text)
+    }
+}
+
+impl Sinks {
+    fn write_file(&mut self, write: impl FnOnce(&mut SessionFile, &Keys) -> io::Result<()>) {
+        if let Some(Err(error)) = self.file.as_mut().map(|file| write(file, &self.keys)) {
+            self.file = None;
+            self.send(Event::Notice { text: format!("the rest of this session is not saved: {error}") });
+        }
+    }
+
+    fn write_journal(&mut self, write: impl FnOnce(&mut Journal) -> io::Result<()>) {
+        if let Some(Err(error)) = self.journal.as_mut().map(write) {
+            self.journal = None;
+            self.send(Event::Notice { text: format!("the journal stops here, because it cannot be written: {error}") });
+        }
+    }
+
+    fn send(&self, event: Event) {
+        if let Some(reader) = &self.reader {
+            // A caller that only wants the outcome has stopped reading.
+            let _ = reader.send(event);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! A conversation that is always valid to send. It changes only by entries, which go to the log if it has one.
+
+use std::mem;
+
+use zizou_providers::{Message, Part, ToolResult};
+
+use super::Log;
+use super::entry::{Entry, Exchange, Shown};
+use super::history::History;
+use crate::clip;
+use crate::plan::OpenPlan;
+
+const RECAP_EXCHANGES: usize = 3;
+const RECAP_BYTES_EACH: usize = 400;
+const MAX_ANSWER_BYTES: usize = 12_000;
+
+#[derive(Clone, Default)]
+pub(crate) struct Thread {
+    history: History,
+    request: UserRequest,
+    /// Results for the last message's calls, until all are in.
+    results: Vec<ToolResult>,
+    /// What the next user message opens with, once those calls are closed.
+    notes: Vec<Part>,
+    /// What the notes show for the first time. It is logged with them, so that a crash loses both or neither.
+    newly_shown: Vec<(Shown, Option<String>)>,
+    /// Tokens that the provider counted beyond the estimate.
+    pub(crate) uncounted_tokens: u64,
+    log: Option<Log>,
+}
+
+/// What the user has asked for in this turn, as it must survive a summary.
+#[derive(Clone, Default)]
+pub(crate) struct UserRequest {
+    /// The position of the message that it began with.
+    pub(crate) start: usize,
+    pub(crate) text: String,
+    /// What the user has added since.
+    pub(crate) additions: Vec<String>,
+}
+
+impl UserRequest {
+    pub(crate) fn whole(&self) -> String {
+        let parts: Vec<_> = [&self.text].into_iter().chain(&self.additions).map(String::as_str).collect();
+        parts.join("\n\n")
+    }
+}
+
+impl Thread {
+    pub(crate) fn logged(history: History, log: Log) -> Self {
+        let request = UserRequest { start: history.messages.len(), ..UserRequest::default() };
+        Self { history, request, log: Some(log), ..Self::default() }
+    }
+
+    pub(crate) fn messages(&self) -> &[Message] {
+        &self.history.messages
+    }
+
+    pub(crate) fn request(&self) -> &UserRequest {
+        &self.request
+    }
+
+    /// Opens a new request. The notes so far are its first message.
+    pub(crate) fn begin(&mut self, request: &str) {
+        self.settle();
+        let start = self.messages().len().saturating_sub(1);
+        self.request = UserRequest { start, text: request.to_owned(), additions: Vec::new() };
+    }
+
+    /// Counts words that the conversation holds, or soon will, as part of the request.
+    pub(crate) fn extend_request(&mut self, text: impl Into<String>) {
+        self.request.additions.push(text.into());
+    }
+
+    /// Whether the user's latest addition to the request is still among the notes.
+    pub(crate) fn has_unread_request(&self) -> bool {
+        self.request.additions.last().is_some_and(|latest| self.notes.iter().any(|note| note.as_text() == Some(latest)))
+    }
+
+    pub(crate) fn push(&mut self, message: Message) {
+        self.settle();
+        self.record(Entry::Message(message));
+    }
+
+    /// Gives the result of one of the last message's calls.
+    pub(crate) fn answer(&mut self, result: ToolResult) {
+        self.results.push(result);
+    }
+
+    /// Adds to the next user message, unless it holds the same already.
+    pub(crate) fn note(&mut self, part: Part) {
+        if !self.notes.contains(&part) {
+            self.notes.push(part);
+        }
+    }
+
+    pub(crate) fn note_text(&mut self, text: impl Into<String>) {
+        self.note(Part::Text(text.into()));
+    }
+
+    pub(crate) fn has_shown(&self, what: &Shown) -> bool {
+        self.history.shown.contains_key(what) || self.newly_shown.iter().any(|(new, _)| new == what)
+    }
+
+    /// Notes `text`, which may be summarised away and then be shown again.
+    pub(crate) fn show(&mut self, what: Shown, text: String) {
+        self.note_text(text);
+        self.newly_shown.push((what, None));
+    }
+
+    /// Notes `text`, which a summary repeats word for word.
+    pub(crate) fn show_for_good(&mut self, what: Shown, text: String) {
+        self.note_text(text.clone());
+        self.newly_shown.push((what, Some(text)));
+    }
+
+    /// All that was shown for good.
+    pub(crate) fn kept_texts(&self) -> impl Iterator<Item = &String> {
+        self.history.shown.values().flatten()
+    }
+
+    /// Closes the open calls, and adds the notes as a user message.
+    pub(crate) fn settle(&mut self) {
+        self.close_calls();
+        let notes = mem::take(&mut self.notes);
+        if !notes.is_empty() {
+            self.record(Entry::Message(Message::User(notes)));
+        }
+        for (what, kept) in mem::take(&mut self.newly_shown) {
+            self.record(Entry::Shown { what, kept });
+        }
+    }
+
+    /// Gives every open call its result, or says that it was interrupted.
+    fn close_calls(&mut self) {
+        let results = mem::take(&mut self.results);
+        if !self.history.open_calls().is_empty() {
+            self.record(Entry::Message(Message::Results(results)));
+        }
+    }
+
+    /// Puts `summary` in the place of the messages before `cut`.
+    pub(crate) fn summarise(&mut self, cut: usize, summary: Message) {
+        self.rewrite(Entry::Replaced { range: 0..cut, with: vec![summary] });
+        self.request.start = (self.request.start + 1).saturating_sub(cut);
+    }
+
+    pub(crate) fn drop_output(&mut self, before: usize) {
+        self.rewrite(Entry::OutputDropped { before });
+    }
+
+    /// Any rewrite drops the signed reasoning, even one that changes no message.
+    pub(crate) fn forget_reasoning(&mut self) {
+        self.rewrite(Entry::OutputDropped { before: 0 });
+    }
+
+    pub(crate) fn plan(&self) -> Option<&OpenPlan> {
+        self.history.plan.as_ref()
+    }
+
+    pub(crate) fn set_plan(&mut self, plan: Option<OpenPlan>) {
+        self.record(Entry::Plan(plan));
+    }
+
+    pub(crate) fn close_exchange(&mut self, prompt: &str, answer: &str) {
+        let prompt = clip::middle(prompt, RECAP_BYTES_EACH).into_owned();
+        let answer = clip::middle(answer, MAX_ANSWER_BYTES).into_owned();
+        self.record(Entry::Exchange(Exchange { prompt, answer }));
+    }
+
+    /// The last few turns, for a stage that does not see the conversation.
+    pub(crate) fn recap(&self) -> Option<String> {
+        let exchanges = &self.history.exchanges;
+        let recent = &exchanges[exchanges.len().saturating_sub(RECAP_EXCHANGES)..];
+        let line =
+            |past: &Exchange| format!("User: {}\nYou: {}\n", past.prompt, clip::middle(&past.answer, RECAP_BYTES_EACH));
+        let lines: String = recent.iter().map(line).collect();
+        (!lines.is_empty()).then(|| format!("<earlier-turns>\n{lines}</earlier-turns>"))
+    }
+
+    /// The latest answer, if the recap has only a part of it. "Do that" may refer to all of it.
+    pub(crate) fn long_answer(&self, room: usize) -> Option<String> {
+        let latest = self.history.exchanges.last().filter(|past| past.answer.len() > RECAP_BYTES_EACH)?;
+        Some(format!("<your-last-answer>\n{}\n</your-last-answer>", clip::middle(&latest.answer, room)))
+    }
+
+    fn rewrite(&mut self, entry: Entry) {
+        self.uncounted_tokens = 0;
+        self.record(entry);
+    }
+
+    fn record(&mut self, entry: Entry) {
+        if let Some(log) = &self.log {
+            log.save(&entry);
+        }
+        self.history.apply(entry);
+    }
+}

@@ -1,0 +1,73 @@
+//! What every front end gets from the host.
+
+use zizou_agent::host::{Host, ModelChoice, Opening, Response, Resume, revert_saved};
+use zizou_agent::journal::Direction;
+use zizou_agent::{ApproveEdits, Settings};
+use zizou_testkit::{Format, Said, Server};
+
+use crate::*;
+
+struct Desk {
+    server: Server,
+    home: Folder,
+    project: Folder,
+    host: Host,
+}
+
+impl Desk {
+    fn new(replies: usize) -> Self {
+        let server = Server::scripted((0..replies).map(|_| Said::text("Hello.").answer(Format::Chat)));
+        let prices = "[models.\"groq:a\"]\nprice = { input = \"1000000\", output = \"0\" }";
+        let home = Folder::with(&[(".config/zizou/models.toml", prices)]);
+        Self { server, home, project: Folder::empty(), host: Host::default() }
+    }
+
+    fn settings(&self, model: &str) -> Settings {
+        let mut variables = self.server.variables("key");
+        variables.push(("HOME".into(), self.home.path().display().to_string()));
+        variables.push(("PATH".into(), "/usr/bin:/bin".into()));
+        variables.push(("ZIZOU_MODEL".into(), model.into()));
+        Settings::from_variables(self.project.path(), variables).unwrap()
+    }
+
+    async fn open(&self, settings: &mut Settings, opening: Opening) -> Session {
+        self.host.open(self.project.path(), settings, &opening, ApproveEdits).await.unwrap().session
+    }
+}
+
+#[tokio::test]
+async fn a_conversation_keeps_its_model_unless_another_is_named_for_it() {
+    let desk = Desk::new(1);
+    turn(&mut desk.open(&mut desk.settings("groq:a"), Opening::default()).await, "Hi").await;
+    for (named, expected) in [(None, "groq:a"), (Some("groq:c"), "groq:c")] {
+        let model = ModelChoice { name: named.map(|name| name.parse().unwrap()), ..ModelChoice::default() };
+        let opening = Opening { resume: Some(Resume::Latest), model, ..Opening::default() };
+        assert_eq!(desk.open(&mut desk.settings("groq:b"), opening).await.lineup().main.info().id, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_new_session_does_not_lift_the_cap_but_has_its_own_bill() {
+    let desk = Desk::new(1);
+    let mut settings = desk.settings("groq:a");
+    settings.max_cost = Some(1.into());
+    for (status, calls) in [(Status::Done, "|**all**|1|"), (Status::Limit, "|**all**|0|")] {
+        let mut session = desk.open(&mut settings, Opening::default()).await;
+        assert_eq!(turn(&mut session, "Hi").await.0.status, status);
+        assert!(matches!(session.send("/cost", &mut settings), Ok(Response::Markdown(bill)) if bill.contains(calls)));
+    }
+}
+
+#[tokio::test]
+async fn a_session_that_only_ran_the_tests_is_the_latest_to_undo() {
+    let desk = Desk::new(1);
+    let mut settings = desk.settings("groq:a");
+    settings.test = Some("touch litter".to_owned());
+    turn(&mut desk.open(&mut settings, Opening::default()).await, "Hi").await;
+    let mut session = desk.open(&mut settings, Opening::default()).await;
+    let Ok(Response::Turn(tests)) = session.send("/TEST", &mut settings) else { panic!("/test is a turn") };
+    assert_eq!(tests.outcome().await.unwrap().files.len(), 1);
+
+    revert_saved(desk.project.path(), &settings, &Resume::Id(session.id().into()), Direction::Undo, false).unwrap();
+    assert_eq!(desk.project.read("litter"), None);
+}

@@ -1,0 +1,76 @@
+//! Which model is asked what, and how its refusals are cured.
+
+use std::sync::Arc;
+
+use zizou_agent::Lineup;
+use zizou_agent::providers::Profile;
+
+use crate::*;
+
+fn as_json(tool: &str, arguments: zizou_agent::Value) -> Reply {
+    Reply::text(json!({"name": tool, "arguments": arguments}).to_string())
+}
+
+#[tokio::test]
+async fn the_fast_model_verifies_until_it_fails_for_good() {
+    let steps = ["a", "b", "c", "d"].into_iter().flat_map(|name| [write(name, "x"), done()]);
+    let main = (0..3).fold(building(steps), |model, _| model.then(Stage::Verify, verdict(true, "Main.")));
+    let fast = ScriptedModel::strict().then(Stage::Verify, verdict(true, "Fast."));
+    fast.push(Stage::Verify, failure(ErrorKind::Declined));
+    fast.push(Stage::Verify, failure(ErrorKind::UnknownModel));
+    let mut lineup = Lineup::new(main);
+    lineup.fast = Some(Arc::new(fast));
+
+    let folder = Folder::empty();
+    let mut session = Agent::builder(folder.path()).lineup(lineup).unattended(true).build().unwrap();
+    for expected in ["Fast.", "Main.", "Main.", "Main."] {
+        let (_, events) = turn(&mut session, "Go").await;
+        assert!(events.iter().any(|event| matches!(event, Event::Verified { reason, .. } if reason == expected)));
+    }
+}
+
+#[tokio::test]
+async fn a_server_without_tools_is_asked_by_schema_from_then_on() {
+    let model = ScriptedModel::strict();
+    model.push(Stage::Build, failure(ErrorKind::NoTools));
+    let model = model
+        .then(Stage::Build, as_json("writeFile", json!({"path": "a.txt"})))
+        .then(Stage::Build, Reply::text("hello\n```\n"))
+        .then(Stage::Build, as_json("finish", json!({"summary": "Wrote it."})))
+        .then(Stage::Verify, as_json("reportVerdict", json!({"passed": true, "reason": "Fine."})));
+    let folder = Folder::empty();
+    let outcome = one_turn(unattended(&folder, &model), "Go").await;
+    assert_eq!((outcome.text.as_str(), outcome.tool_calls, outcome.fallbacks), ("Wrote it.", 1, 0));
+    assert_eq!(folder.read("a.txt").unwrap(), "hello\n");
+    assert!(model.requests()[1..].iter().all(|request| request.tools.is_empty()));
+}
+
+#[tokio::test]
+async fn stale_reasoning_is_dropped_once() {
+    let (folder, model) = (Folder::empty(), ScriptedModel::strict());
+    let stale = || failure(ErrorKind::StaleReasoning);
+    [stale(), Ok(done()), stale(), stale()].into_iter().for_each(|answer| model.push(Stage::Build, answer));
+    let mut session = unattended(&folder, &model).build().unwrap();
+    assert_eq!(turn(&mut session, "One").await.0.text, "Done.");
+    assert_eq!(broken_turn(&mut session, "Two").await.status, Status::Error);
+}
+
+#[tokio::test]
+async fn another_lineup_takes_over_the_conversation() {
+    let (folder, first, second) = (Folder::empty(), building([Reply::text("First answer.")]), building([done()]));
+    let mut session = unattended(&folder, &first).build().unwrap();
+    turn(&mut session, "One").await;
+    session.set_lineup(Lineup::new(second.clone())).unwrap();
+    turn(&mut session, "Two").await;
+    assert!(second.requests()[0].text().contains("First answer."));
+}
+
+#[tokio::test]
+async fn a_small_model_is_shown_the_files_named_and_cannot_fail_a_step_alone() {
+    let folder = Folder::with(&[("src/a.txt", "text of a"), ("b.txt", "text of b")]);
+    let model = building([write("src/a.txt", "new"), done()]).then(Stage::Verify, verdict(false, "No."));
+    let model = model.with_info(|info| info.profile = Profile::Small);
+    assert_eq!(one_turn(unattended(&folder, &model), "Arregla a.txt").await.status, Status::Done);
+    let opening = model.requests()[0].text();
+    assert!(opening.contains("text of a") && !opening.contains("text of b"));
+}
