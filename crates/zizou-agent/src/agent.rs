@@ -17,7 +17,7 @@ use crate::caller::Caller;
 use crate::checks::ProjectCheck;
 use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
-use crate::dispatch::{Dispatcher, Hook, Permissions};
+use crate::dispatch::{Dispatcher, Hook, Moment, Permissions};
 use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
@@ -27,6 +27,8 @@ use crate::servers::Servers;
 use crate::services::Services;
 use crate::session::{Choices, Session};
 use crate::settings::{Grants, Settings, SettingsError};
+use crate::strategy::built_in_subagents;
+use crate::subagent::Subagent;
 
 /// Where commands are found when no environment is given.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -45,6 +47,8 @@ impl Agent {
             lineup: None,
             tools: Vec::new(),
             servers: Vec::new(),
+            hooks: Vec::new(),
+            subagents: built_in_subagents(),
             approver: None,
             mode: None,
             budget: None,
@@ -71,6 +75,8 @@ pub struct Builder {
     lineup: Option<Lineup>,
     tools: Vec<Arc<dyn Tool>>,
     servers: Vec<zizou_tools::McpServer>,
+    hooks: Vec<Arc<dyn Hook>>,
+    subagents: Vec<Subagent>,
     approver: Option<Arc<dyn Approver>>,
     mode: Option<Mode>,
     budget: Option<Budget>,
@@ -126,6 +132,19 @@ impl Builder {
     /// Adds an MCP server's tools. It needs the `mcp` feature.
     pub fn mcp(mut self, server: zizou_tools::McpServer) -> Self {
         self.servers.push(server);
+        self
+    }
+
+    /// Adds a hook. Hooks are heard in the order of adding, after Zizou's own guards.
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Adds a subagent to the built-in ones, `explore` and `general`. One with the name of an earlier one replaces it.
+    pub fn subagent(mut self, subagent: Subagent) -> Self {
+        self.subagents.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&subagent.name));
+        self.subagents.push(subagent);
         self
     }
 
@@ -250,6 +269,7 @@ impl Builder {
         let project_check = command.map(|command| Arc::new(ProjectCheck::new(command)));
         let mut services = self.services(root, ledger.clone(), log.clone())?;
         services.dispatcher.hooks = built_in_hooks(&briefing, &remote, project_check.clone());
+        services.dispatcher.hooks.append(&mut self.hooks);
         services.caller.check_priced(lineup.main.info())?;
 
         Ok(Session {
@@ -269,6 +289,8 @@ impl Builder {
             briefing,
             project_check,
             added_tools: self.tools,
+            subagents: self.subagents.into(),
+            opening: Some(if self.resume.is_some() { Moment::Resume } else { Moment::Start }),
             ledger,
             remote,
             notices,
@@ -298,7 +320,7 @@ impl Builder {
 
         let questions = Questions::new(self.approver.clone().unwrap_or_else(|| Arc::new(Nobody)));
         let permissions = Permissions::new(policy, grants, questions.clone(), log.clone());
-        let dispatcher = Dispatcher::new(permissions, log.clone());
+        let dispatcher = Dispatcher::new(permissions, &self.tools, log.clone());
         Ok(Services { caller: Caller::new(ledger, log.clone()), dispatcher, questions, log })
     }
 }

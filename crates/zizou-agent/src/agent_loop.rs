@@ -13,8 +13,8 @@ use zizou_providers::{Assistant, CallError, ErrorKind, Message, ToolCall, ToolSp
 
 use crate::attempt::Attempt;
 use crate::caller::Streaming;
-use crate::context::{Pressure, compact};
-use crate::dispatch::Answer;
+use crate::context::{Pressure, compact, is_compaction_due};
+use crate::dispatch::{Answer, Moment};
 use crate::event::{Event, Origin};
 use crate::role::Role;
 use crate::services::Services;
@@ -54,7 +54,8 @@ pub(crate) async fn run(services: &Services, role: &Role, attempt: &mut Attempt)
 
         if message.calls.is_empty() {
             let answer = Answer { text: &message.text, sent_back };
-            let Some(objection) = services.dispatcher.objection_to(&answer, role, attempt).await? else {
+            let Some(objection) = services.dispatcher.hooks_for(role, attempt).objection_to_answer(&answer).await?
+            else {
                 return Ok(Report::Answer(message.text));
             };
             attempt.thread.note_text(objection);
@@ -77,7 +78,7 @@ async fn next_reply(services: &Services, role: &Role, attempt: &mut Attempt) -> 
     let tools = role.specs();
     let mut has_dropped_reasoning = false;
     loop {
-        compact(&services.caller, role, attempt, Pressure::IfNeeded).await?;
+        make_room(services, role, attempt, Pressure::IfNeeded).await?;
         let request = role.request(attempt.thread.messages(), &tools);
         let error = match services.caller.call(&*role.model, request, Streaming::Shown).await {
             Ok(reply) => {
@@ -95,13 +96,33 @@ async fn next_reply(services: &Services, role: &Role, attempt: &mut Attempt) -> 
                 has_dropped_reasoning = true;
                 true
             }
-            ErrorKind::ContextOverflow => compact(&services.caller, role, attempt, Pressure::Refused).await?,
+            ErrorKind::ContextOverflow => make_room(services, role, attempt, Pressure::Refused).await?,
             _ => false,
         };
         if !is_cured {
             return Err(Stop::Provider(error));
         }
     }
+}
+
+/// Shortens the thread if `pressure` calls for that, and tells the hooks. Returns whether anything was freed.
+pub(crate) async fn make_room(
+    services: &Services,
+    role: &Role,
+    attempt: &mut Attempt,
+    pressure: Pressure,
+) -> Result<bool, Stop> {
+    if !is_compaction_due(role, &attempt.thread, pressure) {
+        return Ok(false);
+    }
+    let was_asked = pressure == Pressure::Asked;
+    services.dispatcher.hooks_for(role, attempt).announce(Moment::BeforeCompaction { was_asked }).await?;
+    let has_freed = compact(&services.caller, role, attempt, pressure).await?;
+    if has_freed {
+        services.dispatcher.hooks_for(role, attempt).announce(Moment::AfterCompaction { was_asked }).await?;
+    }
+    attempt.thread.settle();
+    Ok(has_freed)
 }
 
 /// Rescues calls that the model wrote as text. They go through the same permissions, and are counted.

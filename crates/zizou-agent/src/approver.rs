@@ -66,6 +66,8 @@ pub struct Permission {
     pub previews: Vec<FileChange>,
     /// The rules that an approval could add.
     pub offer: Offer,
+    /// The name of the subagent that wants the call, if one does.
+    pub subagent: Option<String>,
 }
 
 impl Permission {
@@ -90,6 +92,7 @@ impl Permission {
             preview: None,
             previews: Vec::new(),
             offer: Offer::default(),
+            subagent: None,
         }
     }
 

@@ -65,7 +65,12 @@ impl Attempt {
 
     /// An attempt with a clean history that is not saved. What it changes counts as this one's.
     pub(crate) fn child(&self) -> Self {
-        Self { changes: self.changes.clone(), ..Self::new(Thread::default(), Arc::clone(&self.workspace)) }
+        Self::sharing(&self.workspace, &self.changes)
+    }
+
+    /// The same, for a caller that does not hold the parent.
+    pub(crate) fn sharing(workspace: &Arc<Workspace>, changes: &Changes) -> Self {
+        Self { changes: changes.clone(), ..Self::new(Thread::default(), Arc::clone(workspace)) }
     }
 
     /// A context for a call that only reads.

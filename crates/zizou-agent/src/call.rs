@@ -10,31 +10,36 @@ use crate::clip;
 /// A tool call, with arguments that fit its tool.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub(crate) struct Call {
+pub struct Call {
     /// The id of the call, as in its events.
-    pub(crate) id: String,
+    pub id: String,
     /// The tool.
-    pub(crate) name: String,
+    pub name: String,
     /// What the tool is for.
-    pub(crate) kind: ToolKind,
+    pub kind: ToolKind,
     /// What the tool was given.
-    pub(crate) arguments: Value,
+    pub arguments: Value,
     /// What the call is about, for people.
-    pub(crate) subject: String,
+    pub subject: String,
     /// Everything that it would touch.
-    pub(crate) accesses: Vec<Access>,
+    pub accesses: Vec<Access>,
     /// The files and folders among those, each by one name however the model spelled it.
-    pub(crate) files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
 }
 
+/// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CallStatus {
+#[non_exhaustive]
+pub enum CallStatus {
+    /// It ran, and succeeded.
     Worked,
+    /// It ran and failed, or its arguments did not fit.
     Failed,
     /// A person, a rule or the mode did not allow it.
     Refused,
     /// A hook did not let it run.
     Blocked,
+    /// The turn was stopped first.
     Cancelled,
 }
 
@@ -60,7 +65,8 @@ impl Call {
         self.name == other.name && self.arguments == other.arguments
     }
 
-    pub(crate) fn command(&self) -> Option<&str> {
+    /// The shell command that it would run, if it runs one.
+    pub fn command(&self) -> Option<&str> {
         self.accesses.iter().find_map(|access| match access {
             Access::Command(line) => Some(line.as_str()),
             _ => None,

@@ -69,7 +69,7 @@ fn event_of(progress: Progress<'_>, streaming: Streaming) -> Option<Event> {
         Progress::Retrying { reason, wait, .. } => {
             Event::Retrying { reason: reason.to_owned(), wait_ms: wait.as_millis() as u64 }
         }
-        Progress::Recorded(call) => Event::Usage { call: call.clone() },
+        Progress::Recorded(call) => Event::Usage { call: call.clone(), task: None },
         _ => return None,
     })
 }

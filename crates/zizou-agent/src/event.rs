@@ -9,7 +9,10 @@ use zizou_ledger::{Call, Stage, compact_count};
 use zizou_providers::{ErrorKind, Tier};
 use zizou_tools::ToolKind;
 
-use crate::{Escalation, Plan, Route, StepStatus, clip};
+use crate::choices::Route;
+use crate::clip;
+use crate::outcome::{Escalation, StepStatus};
+use crate::plan::Plan;
 
 /// One thing that happened. Its text may hold anything; pass it through
 /// [`printable`](zizou_journal::printable) before it reaches a terminal.
@@ -49,9 +52,13 @@ pub enum Event {
     /// A routing or verifying call failed, and the turn goes on without its answer.
     #[non_exhaustive]
     Unanswered { stage: Stage, kind: ErrorKind, reason: String },
-    /// A model call was entered in the ledger.
+    /// A model call was entered in the ledger. If a subagent made it, `task` is the id of the call that started that.
     #[non_exhaustive]
-    Usage { call: Call },
+    Usage {
+        call: Call,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        task: Option<String>,
+    },
     /// A tool call is being handled. `subject` is its path, pattern or command.
     #[non_exhaustive]
     ToolStarted {
@@ -69,6 +76,10 @@ pub enum Event {
     /// A tool call is over. `output` is what the model is told, and `files` what the disk showed.
     #[non_exhaustive]
     ToolFinished { id: String, name: String, ok: bool, output: String, milliseconds: u64, files: Vec<FileChange> },
+    /// An `event` in the work of a subagent. `task` is the id of the call that started it, and `name` is its name.
+    /// What it spends comes as [`Usage`](Self::Usage), like all other spend.
+    #[non_exhaustive]
+    Subagent { task: String, name: String, event: Box<Event> },
     /// The planner put `questions` to the user.
     #[non_exhaustive]
     Asked { questions: Vec<String> },
@@ -124,10 +135,18 @@ impl Event {
         Self::Prompt { text: text.to_owned(), steers: false }
     }
 
+    /// The event itself, or the subagent's event that it holds.
+    pub(crate) fn innermost(&self) -> &Self {
+        match self {
+            Self::Subagent { event, .. } => event.innermost(),
+            own => own,
+        }
+    }
+
     /// Whether this only shows progress, which a later event sums up. Such events are not saved.
     pub fn is_transient(&self) -> bool {
         matches!(
-            self,
+            self.innermost(),
             Self::Calling { .. }
                 | Self::Text { .. }
                 | Self::Reasoning { .. }
@@ -148,7 +167,7 @@ impl fmt::Display for Event {
             Self::Message { text } => write!(f, "reply: {text}"),
             Self::Retrying { reason, wait_ms } => write!(f, "retrying in {:.1} s: {reason}", *wait_ms as f64 / 1e3),
             Self::Unanswered { stage, reason, .. } => write!(f, "the {stage} call failed: {reason}"),
-            Self::Usage { call } => {
+            Self::Usage { call, .. } => {
                 let cost = call.cost.usd().map_or("unpriced".to_owned(), |_| call.cost.to_string());
                 let (sent, received) = (call.tokens.prompt(), call.tokens.output);
                 write!(f, "{} call to {}: {sent} in, {received} out, {cost}", call.stage, call.model)
@@ -157,6 +176,7 @@ impl fmt::Display for Event {
             Self::ToolProgress { lines, .. } => f.write_str(lines),
             Self::ToolFinished { name, ok: true, .. } => write!(f, "{name} done"),
             Self::ToolFinished { name, output, .. } => write!(f, "{name} failed: {}", clip::title(output)),
+            Self::Subagent { name, event, .. } => write!(f, "{name}: {event}"),
             Self::Asked { questions } => {
                 (1..).zip(questions).try_for_each(|(number, question)| writeln!(f, "{number}. {question}"))
             }

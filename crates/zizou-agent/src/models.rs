@@ -7,8 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use zizou_ledger::Stage;
 use zizou_providers::{
-    Assistant, CallError, ErrorKind, Message, Model, Profile, Reasoning, Request, SchemaTools, ToolSpec, Window,
-    rescue_calls,
+    Assistant, CallError, ErrorKind, Message, Model, Reasoning, Request, SchemaTools, ToolSpec, Window, rescue_calls,
 };
 
 use crate::caller::{Caller, Streaming};
@@ -38,9 +37,13 @@ pub(crate) struct Question<'a> {
     pub(crate) answer: ToolSpec,
 }
 
+/// The model, with tool calls through a schema if it has none of its own.
+pub(crate) fn with_tools(model: &Arc<dyn Model>) -> Arc<dyn Model> {
+    Arc::new(SchemaTools::new(Arc::clone(model)))
+}
+
 impl Models {
     pub(crate) fn new(lineup: &Lineup) -> Self {
-        let with_tools = |model: &Arc<dyn Model>| Arc::new(SchemaTools::new(Arc::clone(model))) as Arc<dyn Model>;
         let fast = Mutex::new(lineup.fast.as_ref().map(with_tools));
         Self { main: with_tools(&lineup.main), reasoning: lineup.reasoning, fast }
     }
@@ -50,9 +53,9 @@ impl Models {
         Self { main: Arc::clone(&self.main), reasoning, fast: Mutex::new(self.fast.lock().clone()) }
     }
 
-    /// The profile of the model that answers questions.
-    pub(crate) fn consultant_profile(&self) -> Profile {
-        self.fast.lock().as_ref().unwrap_or(&self.main).info().profile
+    /// The fast model, or the main one where there is none.
+    pub(crate) fn fast(&self) -> Arc<dyn Model> {
+        Arc::clone(self.fast.lock().as_ref().unwrap_or(&self.main))
     }
 
     /// Asks the fast model, or the main one if that fails. `None` if there was no usable answer.

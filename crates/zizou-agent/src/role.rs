@@ -1,4 +1,4 @@
-//! What the loop is run as: a builder, a planner or an asker.
+//! What the loop is run as: a builder, a planner, an asker or a subagent.
 
 use std::sync::Arc;
 
@@ -27,6 +27,8 @@ pub(crate) struct Role {
     /// The output window to start with, in place of the reasoning level's.
     pub(crate) output_window: Option<u64>,
     pub(crate) max_rounds: usize,
+    /// Its name, if another role gave it its task.
+    pub(crate) subagent: Option<String>,
 }
 
 impl Role {

@@ -13,3 +13,14 @@ pub(crate) struct Services {
     pub(crate) questions: Questions,
     pub(crate) log: Log,
 }
+
+impl Services {
+    /// The same services, with their events marked as those of the subagent `name`, which the call `task` started.
+    pub(crate) fn for_subagent(&self, task: &str, name: &str) -> Self {
+        let mut services = self.clone();
+        services.log = self.log.for_subagent(task, name);
+        services.caller.log = services.log.clone();
+        services.dispatcher.log = services.log.clone();
+        services
+    }
+}

@@ -12,11 +12,13 @@ use zizou_ledger::{Ledger, Usage};
 use zizou_providers::{Key, Reasoning, Uncappable};
 use zizou_tools::{Rule, Tool};
 
+use crate::agent_loop::make_room;
 use crate::attempt::Attempt;
 use crate::checks::ProjectCheck;
 use crate::choices::{Budget, Mode, Route};
-use crate::context::{Briefing, Pressure, compact};
-use crate::dispatch::Requester;
+use crate::clip;
+use crate::context::{Briefing, Pressure};
+use crate::dispatch::{Moment, Requester};
 use crate::event::Event;
 use crate::lineup::Lineup;
 use crate::log::Entry;
@@ -28,8 +30,8 @@ use crate::services::Services;
 use crate::settings::SettingsError;
 use crate::stop::Stop;
 use crate::strategy::{self, Conclusion, TurnContext};
+use crate::subagent::Subagent;
 use crate::tally;
-use crate::toolbox::Toolbox;
 use crate::turn::Turn;
 
 /// A conversation with the agent in one workspace. Its background jobs end when it is dropped.
@@ -47,6 +49,9 @@ pub struct Session {
     /// The embedder's tools, and those of the MCP servers that have answered.
     pub(crate) added_tools: Vec<Arc<dyn Tool>>,
     pub(crate) servers: Servers,
+    pub(crate) subagents: Arc<[Subagent]>,
+    /// What the hooks are told before the first prompt.
+    pub(crate) opening: Option<Moment>,
     pub(crate) ledger: Ledger,
     pub(crate) remote: Remote,
     /// The policy's rules as the last turn left them, since [`Session::grants`] lends them out.
@@ -90,6 +95,15 @@ impl Session {
     /// Replaces the conversation so far with a summary.
     pub fn compact(&mut self) -> Turn<'_> {
         self.start(Job::Compact)
+    }
+
+    /// Ends the session, and lets the hooks hear of that if it has had a prompt. Dropping it ends it unannounced.
+    pub async fn close(mut self) {
+        if self.opening.is_none() {
+            let role = self.turn_context().builder(&self.attempt);
+            // There is no work left for a hook to halt.
+            let _ = self.services.dispatcher.hooks_for(&role, &mut self.attempt).announce(Moment::End).await;
+        }
     }
 
     /// A handle that cancels or steers this session's turns.
@@ -221,28 +235,19 @@ impl Session {
             Job::Prompt { text, .. } if text.trim().is_empty() => {
                 Ok(Conclusion::failed("the prompt is empty".to_owned()))
             }
-            Job::Prompt { text, mode } => {
-                log.start_saving(text);
-                log.emit(Event::prompt(text));
-                if let Some(name) = self.lineup.name() {
-                    log.save(&Entry::Model(name.clone()));
-                }
-                self.notices.drain(..).for_each(|notice| log.notice(notice));
-                self.servers.join(&mut self.added_tools, &log).await;
-                strategy::run(&self.turn_context(), *mode, text, &mut self.attempt).await
-            }
+            Job::Prompt { text, mode } => self.handle_prompt(text, *mode).await,
             Job::Command(command) => {
                 log.start_saving(command);
                 self.attempt.workspace.tracker().begin_step(command);
-                let role = self.turn_context().builder();
+                let role = self.turn_context().builder(&self.attempt);
                 let record =
                     self.services.dispatcher.run_command(command, Requester::User, &role, &mut self.attempt).await;
                 let worked = record.is_some_and(|record| record.worked());
                 Ok(if worked { Conclusion::default() } else { Conclusion::failed(format!("`{command}` failed")) })
             }
             Job::Compact => {
-                let role = self.turn_context().builder();
-                if !compact(&self.services.caller, &role, &mut self.attempt, Pressure::Asked).await? {
+                let role = self.turn_context().builder(&self.attempt);
+                if !make_room(&self.services, &role, &mut self.attempt, Pressure::Asked).await? {
                     log.notice("the conversation is already as short as a summary");
                 }
                 Ok(Conclusion::default())
@@ -250,12 +255,37 @@ impl Session {
         }
     }
 
+    async fn handle_prompt(&mut self, text: &str, mode: Mode) -> Result<Conclusion, Stop> {
+        let log = self.services.log.clone();
+        log.start_saving(text);
+        log.emit(Event::prompt(text));
+        if let Some(name) = self.lineup.name() {
+            log.save(&Entry::Model(name.clone()));
+        }
+        self.notices.drain(..).for_each(|notice| log.notice(notice));
+        self.servers.join(&mut self.added_tools, &log).await;
+
+        let turn = self.turn_context();
+        let role = turn.builder(&self.attempt);
+        // What hooks change before any step begins must not join the last turn's step.
+        self.attempt.workspace.tracker().begin_step(&clip::title(text));
+        let mut hooks = turn.services.dispatcher.hooks_for(&role, &mut self.attempt);
+        if let Some(moment) = self.opening.take() {
+            hooks.announce(moment).await?;
+        }
+        if let Some(reason) = hooks.objection_to_prompt(text).await? {
+            return Err(Stop::Blocked(reason));
+        }
+        strategy::run(&turn, mode, text, &mut self.attempt).await
+    }
+
     fn turn_context(&self) -> TurnContext {
         let model = self.models.main.info();
         TurnContext {
             services: self.services.clone(),
             models: Arc::clone(&self.models),
-            tools: Toolbox::for_model(model, &self.added_tools),
+            added_tools: self.added_tools.clone(),
+            subagents: Arc::clone(&self.subagents),
             briefing: self.briefing.clone(),
             conventions: self.briefing.standing_conventions(model),
             budget: self.choices.budget,
@@ -279,6 +309,7 @@ impl Session {
             Ok(conclusion) => conclusion.clone(),
             Err(Stop::Cancelled) => Conclusion { status: Status::Cancelled, problem: None },
             Err(Stop::Limit(limit)) => Conclusion { status: Status::Limit, problem: Some(limit.clone()) },
+            Err(blocked @ Stop::Blocked(_)) => Conclusion::failed(blocked.to_string()),
             Err(Stop::Provider(error)) => Conclusion { status: Status::Error, problem: Some(error.to_string()) },
         };
         outcome.status = status;
@@ -290,7 +321,10 @@ impl Session {
                 open.plan.to_string().trim_end().clone_into(&mut outcome.text);
             }
         }
-        if let Job::Prompt { text: prompt, .. } = job {
+        // The recap of earlier turns would carry a blocked prompt to a model.
+        if let Job::Prompt { text: prompt, .. } = job
+            && !matches!(ended, Err(Stop::Blocked(_)))
+        {
             self.attempt.thread.close_exchange(prompt, &outcome.text);
             self.changes_of_last_prompt = changes;
         }

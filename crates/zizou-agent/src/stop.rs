@@ -2,11 +2,16 @@
 
 use zizou_providers::{CallError, ModelError};
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Stop {
+    #[error("the work was cancelled")]
     Cancelled,
     /// A cap on spend or rounds, or a hook, with the reason.
+    #[error("{0}")]
     Limit(String),
+    #[error("a hook kept the prompt from the model: {0}")]
+    Blocked(String),
+    #[error(transparent)]
     Provider(ModelError),
 }
 

@@ -10,18 +10,18 @@ use crate::outcome::{Outcome, StepOutcome};
 pub(crate) fn outcome_of(events: &[Event], route: Route) -> Outcome {
     let mut outcome = Outcome { route, ..Outcome::default() };
     for event in events {
+        if let Event::ToolStarted { origin, .. } = event.innermost() {
+            outcome.tool_calls += u64::from(*origin != Origin::Harness);
+            outcome.fallbacks += u64::from(*origin == Origin::Fallback);
+        }
         match event {
             Event::Routed { route, .. } => outcome.route = *route,
             Event::Planned { .. } => outcome.route = Route::Plan,
-            Event::Usage { call } => {
+            Event::Usage { call, .. } => {
                 outcome.usage.add(call);
                 if call.stage == Stage::Plan {
                     outcome.route = Route::Plan;
                 }
-            }
-            Event::ToolStarted { origin, .. } => {
-                outcome.tool_calls += u64::from(*origin != Origin::Harness);
-                outcome.fallbacks += u64::from(*origin == Origin::Fallback);
             }
             Event::Message { text } if !text.is_empty() => outcome.text.clone_from(text),
             Event::StepFinished { id, status } => outcome.steps.push(StepOutcome { id: id.clone(), status: *status }),

@@ -62,9 +62,14 @@ impl Toolbox {
         &self.specs
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
+        self.listed.iter().chain(&self.unlisted)
+    }
+
     /// The tool of this name, or else the one whose name the model has misspelt.
     pub(crate) fn find(&self, name: &str) -> Option<&Arc<dyn Tool>> {
-        let all = || self.listed.iter().chain(&self.unlisted);
-        all().find(|tool| tool.name() == name).or_else(|| all().find(|tool| spec_of(&***tool).answers_to(name)))
+        self.all()
+            .find(|tool| tool.name() == name)
+            .or_else(|| self.all().find(|tool| spec_of(&***tool).answers_to(name)))
     }
 }

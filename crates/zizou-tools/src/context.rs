@@ -19,6 +19,7 @@ pub struct Context {
     pub(crate) confinement: Confinement,
     pub(crate) max_output: usize,
     pub(crate) seen: Seen,
+    call_id: String,
     /// What the call was allowed to touch, if anyone has judged it.
     allowed: Option<Arc<Effects>>,
     progress: Arc<dyn Fn(&str) + Send + Sync>,
@@ -43,6 +44,7 @@ impl Context {
             workspace,
             confinement: trust.into(),
             max_output: Self::MAX_OUTPUT,
+            call_id: String::new(),
             allowed: None,
             progress: Arc::new(|_| {}),
             record: Arc::default(),
@@ -79,6 +81,19 @@ impl Context {
     #[must_use]
     pub fn with_allowed(self, effects: Effects) -> Self {
         Self { allowed: Some(Arc::new(effects)), ..self }
+    }
+
+    /// Sets the id of the call.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_call_id(self, id: &str) -> Self {
+        Self { call_id: id.to_owned(), ..self }
+    }
+
+    /// The id of the call, as in its events.
+    #[doc(hidden)]
+    pub fn call_id(&self) -> &str {
+        &self.call_id
     }
 
     /// The workspace's root folder.

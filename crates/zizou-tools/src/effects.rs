@@ -25,6 +25,8 @@ pub enum ToolKind {
     Delete,
     /// It runs a shell command.
     Command,
+    /// It gives a task to a subagent.
+    Subagent,
     /// It ends the model's work, and hands its arguments to whoever asked for that work.
     #[doc(hidden)]
     Handover,

@@ -15,6 +15,8 @@ pub(crate) struct ProjectCheck {
     command: String,
     /// `None` once the command has been refused.
     baseline: Mutex<Option<Baseline>>,
+    /// Held while the baseline is taken, so that no subagent changes a file meanwhile.
+    taking: tokio::sync::Mutex<()>,
 }
 
 /// The baseline is taken as late as it can be, so that a turn that only answers never waits for it.
@@ -27,7 +29,7 @@ impl Hook for ProjectCheck {
 
 impl ProjectCheck {
     pub(crate) fn new(command: String) -> Self {
-        Self { command, baseline: Mutex::new(Some(Baseline::Untaken)) }
+        Self { command, baseline: Mutex::new(Some(Baseline::Untaken)), taking: tokio::sync::Mutex::default() }
     }
 
     /// After an undo or a redo, nothing is known of how the command would end.
@@ -46,6 +48,7 @@ impl ProjectCheck {
 
     /// Runs the command, unless its baseline is known.
     pub(crate) async fn take_baseline(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Baseline {
+        let _taking = self.taking.lock().await;
         if self.baseline() == Some(Baseline::Untaken) {
             self.run(dispatcher, role, attempt).await;
         }

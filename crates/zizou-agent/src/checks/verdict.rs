@@ -42,7 +42,7 @@ impl Checks<'_> {
         };
         let report: Option<Report> = self.models.consult(&self.services.caller, question).await?;
         // A small model fails right work as often as wrong, and the repair then spoils the work.
-        let is_trusted = self.models.consultant_profile() != Profile::Small || work.changes.is_empty();
+        let is_trusted = self.models.fast().info().profile != Profile::Small || work.changes.is_empty();
         let by_code = |reason: &str| Verdict { passed: true, judge: Judge::Code, reason: reason.to_owned() };
         Ok(match report {
             Some(Report { passed, reason }) if passed || is_trusted => Verdict { passed, judge: Judge::Model, reason },

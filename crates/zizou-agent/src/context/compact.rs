@@ -28,6 +28,10 @@ pub(crate) enum Pressure {
     Asked,
 }
 
+pub(crate) fn is_compaction_due(role: &Role, thread: &Thread, pressure: Pressure) -> bool {
+    pressure != Pressure::IfNeeded || percent_full(role, thread) > FULL_PERCENT
+}
+
 /// Returns whether anything was freed.
 pub(crate) async fn compact(
     caller: &Caller,
@@ -37,17 +41,12 @@ pub(crate) async fn compact(
 ) -> Result<bool, Stop> {
     let thread = &mut attempt.thread;
     let context = role.info().context;
-    let overhead = overhead(role) + thread.uncounted_tokens;
-    let is_over = |thread: &Thread, percent: u64| tokens(thread.messages()) + overhead > context / 100 * percent;
-    if pressure == Pressure::IfNeeded && !is_over(thread, FULL_PERCENT) {
-        return Ok(false);
-    }
-
     let before = tokens(thread.messages());
     let cut = match pressure {
         Pressure::IfNeeded => {
             drop_output(thread, RECENT_ROUNDS);
-            is_over(thread, ROOMY_PERCENT).then(|| cut_point(thread.messages(), thread.request().start, context / 5))
+            let is_crowded = percent_full(role, thread) > ROOMY_PERCENT;
+            is_crowded.then(|| cut_point(thread.messages(), thread.request().start, context / 5))
         }
         Pressure::Refused => {
             let has_dropped = drop_output(thread, RECENT_ROUNDS) || drop_output(thread, 0);
@@ -67,10 +66,12 @@ pub(crate) async fn compact(
     Ok(after < before)
 }
 
-/// What a request takes besides its messages, with room for the reply.
-fn overhead(role: &Role) -> u64 {
-    let request = role.request(&[], role.tools.specs());
-    request.estimated_tokens() + request.window.tokens().min(role.info().context / 4)
+/// How much of the window the next request takes, with room for the reply.
+fn percent_full(role: &Role, thread: &Thread) -> u64 {
+    let context = role.info().context.max(1);
+    let request = role.request(thread.messages(), role.tools.specs());
+    let tokens = request.estimated_tokens() + thread.uncounted_tokens + request.window.tokens().min(context / 4);
+    (tokens * 100).div_ceil(context)
 }
 
 fn tokens(messages: &[Message]) -> u64 {

@@ -9,7 +9,7 @@ mod overview;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use compact::{Pressure, compact};
+pub(crate) use compact::{Pressure, compact, is_compaction_due};
 use conventions::Conventions;
 use zizou_providers::ModelInfo;
 use zizou_tools::{RepoMap, Workspace};

@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use zizou_providers::{Part, ToolCall, ToolResult};
 use zizou_tools::{Confinement, Context, Image, Output, Workspace, sandbox_is_available};
 
+use super::hook::Ruling;
 use super::observe::Claim;
 use super::permit::Denial;
 use super::vet::{Runnable, Vetted};
@@ -27,7 +28,7 @@ const RECORDED_BYTES: usize = 3_000;
 
 /// Dropping a batch closes its calls as cancelled, with what they had changed by then.
 pub(super) struct Batch<'a> {
-    scene: HookContext<'a>,
+    pub(super) scene: HookContext<'a>,
     requester: Requester,
     round: usize,
     open: VecDeque<OpenCall>,
@@ -67,20 +68,22 @@ impl<'a> Batch<'a> {
         let Ok(runnable) = &vetted.runnable else { return false };
         let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &attempt.workspace);
         terms.is_ok_and(|terms| terms.questions.is_empty() && terms.confinement == Confinement::ReadOnly)
+            && vetted.ruling != Ruling::Ask
             && !vetted.call.waits()
     }
 
     /// Announces a call, and settles whether it may run.
     pub(super) async fn admit(&mut self, vetted: Vetted, claim: Claim) -> Result<(), Stop> {
-        let Vetted { asked, call, runnable } = vetted;
+        let Vetted { asked, call, runnable, ruling } = vetted;
         let context = self.announce(asked, &call);
-        let admitted = match (self.objection(&call).await?, runnable) {
-            (Some(reason), _) => Err((CallStatus::Blocked, format!("BLOCKED: {reason}"))),
-            (None, Err(problem)) => Err((CallStatus::Failed, problem)),
-            (None, Ok(runnable)) => match self.permit(&call, &runnable, &context).await {
+        let admitted = match (ruling, runnable) {
+            (Ruling::Block(reason), _) => Err((CallStatus::Blocked, format!("BLOCKED: {reason}"))),
+            (_, Err(problem)) => Err((CallStatus::Failed, problem)),
+            (ruling, Ok(runnable)) => match self.permit(&call, &ruling, &runnable, &context).await {
                 Ok(confinement) => Ok((runnable, confinement)),
                 Err(Denial::Refused(reason)) => Err((CallStatus::Refused, format!("REFUSED: {reason}"))),
                 Err(Denial::WouldFail(problem)) => Err((CallStatus::Failed, problem)),
+                Err(Denial::Stopped(stop)) => return Err(stop),
             },
         };
         if admitted.as_ref().is_ok_and(|(_, confinement)| *confinement != Confinement::ReadOnly) {
@@ -138,7 +141,7 @@ impl<'a> Batch<'a> {
         let log = self.scene.dispatcher.log.clone();
         log.emit(Event::ToolStarted { id: id.clone(), name, kind, subject, arguments, origin });
         let report = move |lines: &str| log.emit(Event::ToolProgress { id: id.clone(), lines: lines.to_owned() });
-        let context = self.context().with_progress(report);
+        let context = self.context().with_call_id(&call.id).with_progress(report);
         self.open.push_back(OpenCall {
             asked,
             call: call.clone(),
@@ -152,23 +155,27 @@ impl<'a> Batch<'a> {
         context
     }
 
-    async fn objection(&mut self, call: &Call) -> Result<Option<String>, Stop> {
-        for hook in self.hooks() {
-            if let Some(reason) = hook.before_call(call, &mut self.scene).await.heed()? {
-                return Ok(Some(reason));
-            }
-        }
-        Ok(None)
-    }
-
-    async fn permit(&self, call: &Call, runnable: &Runnable, context: &Context) -> Result<Confinement, Denial> {
+    async fn permit(
+        &mut self,
+        call: &Call,
+        ruling: &Ruling,
+        runnable: &Runnable,
+        context: &Context,
+    ) -> Result<Confinement, Denial> {
         if self.requester == Requester::User {
             return Ok(Confinement::Unconfined);
         }
-        let HookContext { dispatcher, role, attempt } = &self.scene;
-        let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &attempt.workspace);
-        let confinement =
-            dispatcher.permissions.obtain(terms.map_err(Denial::Refused)?, call, runnable, context).await?;
+        let HookContext { dispatcher, role, .. } = self.scene;
+        let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &self.scene.attempt.workspace);
+        let mut terms = terms.map_err(Denial::Refused)?;
+        ruling.apply(&mut terms, call);
+        if !terms.questions.is_empty() && self.requester != Requester::Zizou {
+            match self.scene.review_question(call).await.map_err(Denial::Stopped)? {
+                Ruling::Block(reason) => return Err(Denial::Refused(reason)),
+                answer => answer.apply(&mut terms, call),
+            }
+        }
+        let confinement = dispatcher.permissions.obtain(terms, call, runnable, role, context).await?;
         if confinement == Confinement::Workspace && call.command().is_some() && !sandbox_is_available() {
             dispatcher
                 .warn_once(Warning::NoSandbox, "this system has no sandbox, so commands run with all of your rights");

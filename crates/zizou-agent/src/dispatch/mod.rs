@@ -1,6 +1,7 @@
 //! The one door to the disk. Every call takes the same path: vet, hooks, permit, confine, run, observe.
 
 mod batch;
+mod consult;
 mod hook;
 mod observe;
 mod permit;
@@ -10,7 +11,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use batch::Batch;
-pub(crate) use hook::{Advice, Answer, Hook, HookContext};
+pub use hook::{Advice, Answer, Hook, HookContext, Moment};
 use observe::Claim;
 use parking_lot::Mutex;
 pub(crate) use permit::Permissions;
@@ -25,6 +26,7 @@ use crate::event::Origin;
 use crate::log::Log;
 use crate::role::Role;
 use crate::stop::Stop;
+use crate::toolbox::Toolbox;
 
 const OWN_COMMAND_SECONDS: u64 = 900;
 
@@ -33,6 +35,8 @@ pub(crate) struct Dispatcher {
     pub(crate) permissions: Arc<Permissions>,
     pub(crate) hooks: Vec<Arc<dyn Hook>>,
     pub(crate) log: Log,
+    /// The shell for the commands of Zizou and of the user, which a role need not have.
+    own_tools: Toolbox,
     /// Held by the call that is changing the workspace, so that each change has one author.
     writing: Arc<tokio::sync::Mutex<()>>,
     warnings_given: Arc<Mutex<HashSet<Warning>>>,
@@ -56,9 +60,24 @@ pub(crate) enum Requester {
 }
 
 impl Dispatcher {
-    pub(crate) fn new(permissions: Permissions, log: Log) -> Self {
-        let permissions = Arc::new(permissions);
-        Self { permissions, hooks: Vec::new(), log, writing: Arc::default(), warnings_given: Arc::default() }
+    /// An embedder's shell, among `added`, replaces the built-in one by taking its name.
+    pub(crate) fn new(permissions: Permissions, added: &[Arc<dyn Tool>], log: Log) -> Self {
+        let mut own_tools = Toolbox::default();
+        let shell = built_in_tools().into_iter().filter(|tool| tool.kind() == ToolKind::Command);
+        shell.chain(added.iter().cloned()).for_each(|tool| own_tools.add(tool));
+        Self {
+            permissions: Arc::new(permissions),
+            hooks: Vec::new(),
+            log,
+            own_tools,
+            writing: Arc::default(),
+            warnings_given: Arc::default(),
+        }
+    }
+
+    /// The hooks, ready to be asked about the work of `role` on `attempt`.
+    pub(crate) fn hooks_for<'a>(&'a self, role: &'a Role, attempt: &'a mut Attempt) -> HookContext<'a> {
+        HookContext { dispatcher: self, role, attempt }
     }
 
     /// Handles the calls of one reply in order, with neighbours that only read running together. Each gets a result
@@ -70,9 +89,14 @@ impl Dispatcher {
         role: &Role,
         attempt: &mut Attempt,
     ) -> Result<(), Stop> {
-        let mut batch = Batch::new(HookContext { dispatcher: self, role, attempt }, Requester::Model(origin));
+        let mut batch = Batch::new(self.hooks_for(role, attempt), Requester::Model(origin));
         for call in calls {
             let vetted = vet(call, &role.tools, &batch.context()).await;
+            // Hooks judge a call that acts by how the calls before it ended.
+            if !batch.can_share(&vetted) {
+                batch.run().await?;
+            }
+            let vetted = batch.scene.review_call(vetted).await?;
             let runs_alone = !batch.can_share(&vetted);
             if runs_alone {
                 batch.run().await?;
@@ -84,12 +108,7 @@ impl Dispatcher {
         }
         batch.run().await?;
         drop(batch);
-
-        let mut context = HookContext { dispatcher: self, role, attempt };
-        for hook in &self.hooks {
-            hook.after_round(&mut context).await.heed()?;
-        }
-        Ok(())
+        self.hooks_for(role, attempt).end_round().await
     }
 
     /// Runs a command that the model did not ask for, and is not told of. No hook hears of it.
@@ -100,33 +119,16 @@ impl Dispatcher {
         role: &Role,
         attempt: &mut Attempt,
     ) -> Option<CallRecord> {
-        // An embedder's shell replaces the built-in one by taking its name.
         let shell = built_in_tools().into_iter().find(|tool| tool.kind() == ToolKind::Command)?;
         let call = ToolCall::new(shell.name(), json!({"command": command, "timeout_seconds": OWN_COMMAND_SECONDS}));
         let claim = match requester {
             Requester::Zizou => Claim::Only(attempt.changes.all().files().map(Into::into).collect()),
             _ => Claim::All,
         };
-        let mut batch = Batch::new(HookContext { dispatcher: self, role, attempt }, requester);
-        let vetted = vet(call, &role.tools, &batch.context()).await;
+        let mut batch = Batch::new(self.hooks_for(role, attempt), requester);
+        let vetted = vet(call, &self.own_tools, &batch.context()).await;
         batch.admit(vetted, claim).await.ok()?;
         batch.run().await.ok()?.pop()
-    }
-
-    /// Why a hook sends this answer back to the model, if one does.
-    pub(crate) async fn objection_to(
-        &self,
-        answer: &Answer<'_>,
-        role: &Role,
-        attempt: &mut Attempt,
-    ) -> Result<Option<String>, Stop> {
-        let mut context = HookContext { dispatcher: self, role, attempt };
-        for hook in &self.hooks {
-            if let Some(reason) = hook.on_answer(answer, &mut context).await.heed()? {
-                return Ok(Some(reason));
-            }
-        }
-        Ok(None)
     }
 
     fn warn_once(&self, warning: Warning, text: impl Into<String>) {

@@ -8,7 +8,9 @@ use super::vet::Runnable;
 use crate::approver::{Approval, Permission, Questions};
 use crate::call::Call;
 use crate::log::Log;
+use crate::role::Role;
 use crate::settings::{Grants, SettingsError};
+use crate::stop::Stop;
 
 pub(crate) struct Permissions {
     policy: Mutex<Policy>,
@@ -23,6 +25,8 @@ pub(super) enum Denial {
     Refused(String),
     /// It would fail, so nobody was asked.
     WouldFail(String),
+    /// A hook ended the turn.
+    Stopped(Stop),
 }
 
 impl Permissions {
@@ -50,6 +54,7 @@ impl Permissions {
         terms: Terms,
         call: &Call,
         runnable: &Runnable,
+        role: &Role,
         context: &Context,
     ) -> Result<Confinement, Denial> {
         if terms.questions.is_empty() {
@@ -61,7 +66,10 @@ impl Permissions {
             Err(_) if terms.questions.iter().any(|(_, offer)| offer.caution.is_some()) => Vec::new(),
             Err(error) => return Err(Denial::WouldFail(error.to_string())),
         };
-        let permission = |(access, offer)| permission(call, access, offer, &previews, context);
+        let permission = |(access, offer)| Permission {
+            subagent: role.subagent.clone(),
+            ..permission(call, access, offer, &previews, context)
+        };
         let permissions: Vec<_> = terms.questions.into_iter().map(permission).collect();
         let mut approvals = self.questions.approve(&permissions).await.into_iter();
         for permission in &permissions {
@@ -107,5 +115,6 @@ fn permission(call: &Call, access: Access, offer: Offer, previews: &[FileChange]
         preview: preview.cloned(),
         previews: previews.to_vec(),
         offer,
+        subagent: None,
     }
 }

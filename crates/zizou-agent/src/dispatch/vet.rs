@@ -6,6 +6,7 @@ use std::sync::Arc;
 use zizou_providers::ToolCall;
 use zizou_tools::{Access, Context, Effects, Tool, ToolKind};
 
+use super::hook::Ruling;
 use crate::call::Call;
 use crate::toolbox::{Toolbox, spec_of};
 
@@ -15,6 +16,8 @@ pub(super) struct Vetted {
     pub(super) call: Call,
     /// The tool and what it would touch, or why the call cannot run.
     pub(super) runnable: Result<Runnable, String>,
+    /// What the hooks have said of it.
+    pub(super) ruling: Ruling,
 }
 
 #[derive(Clone)]
@@ -41,7 +44,7 @@ pub(super) async fn vet(asked: ToolCall, tools: &Toolbox, context: &Context) -> 
             Err(format!("UNKNOWN_TOOL: there is no `{}`; the tools are {}", asked.name, names.join(", ")))
         }
     };
-    Vetted { asked, call, runnable }
+    Vetted { asked, call, runnable, ruling: Ruling::GoOn }
 }
 
 /// Fills in all that `tool` can say of the call.

@@ -15,7 +15,15 @@ pub(crate) struct Steering {
 #[async_trait]
 impl Hook for Steering {
     async fn after_round(&self, context: &mut HookContext<'_>) -> Advice {
+        if context.subagent().is_some() {
+            return Advice::default();
+        }
         for text in self.remote.take_queued() {
+            if let Some(reason) = context.objection_to_prompt(&text).await.unwrap_or_else(|stop| Some(stop.to_string()))
+            {
+                context.tell_user(format!("a hook kept your message from the model: {reason}"));
+                continue;
+            }
             context.dispatcher.log.emit(Event::Prompt { text: text.clone(), steers: true });
             self.briefing.attach_mentions(&text, context.role.info(), context.attempt);
             context.attempt.thread.note_text(&text);

@@ -28,7 +28,7 @@ impl Journal {
     }
 
     pub(super) fn event(&mut self, event: &Event) -> io::Result<()> {
-        match event {
+        match event.innermost() {
             Event::ToolStarted { id, arguments, .. } => {
                 self.arguments.insert(id.clone(), arguments.clone());
                 Ok(())

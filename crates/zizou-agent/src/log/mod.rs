@@ -33,7 +33,16 @@ use crate::event::Event;
 
 /// Passes each event to the turn's reader, the session's file and the debug journal. Clones share all three.
 #[derive(Clone)]
-pub(crate) struct Log(Arc<Mutex<Sinks>>);
+pub(crate) struct Log {
+    sinks: Arc<Mutex<Sinks>>,
+    /// The subagent whose events this clone passes on.
+    subagent: Option<Arc<Speaker>>,
+}
+
+struct Speaker {
+    task: String,
+    name: String,
+}
 
 struct Sinks {
     reader: Option<UnboundedSender<Event>>,
@@ -46,28 +55,42 @@ struct Sinks {
 
 impl Log {
     pub(crate) fn new(file: Option<SessionFile>, journal: Option<Journal>, keys: Vec<Key>) -> Self {
-        Self(Arc::new(Mutex::new(Sinks { reader: None, turn: Vec::new(), file, journal, keys: Keys(keys) })))
+        let sinks = Sinks { reader: None, turn: Vec::new(), file, journal, keys: Keys(keys) };
+        Self { sinks: Arc::new(Mutex::new(sinks)), subagent: None }
+    }
+
+    /// The same log, for the subagent `name` that the call `task` started.
+    pub(crate) fn for_subagent(&self, task: &str, name: &str) -> Self {
+        let speaker = Speaker { task: task.to_owned(), name: name.to_owned() };
+        Self { sinks: Arc::clone(&self.sinks), subagent: Some(Arc::new(speaker)) }
     }
 
     pub(crate) fn begin_turn(&self) -> UnboundedReceiver<Event> {
         let (sender, receiver) = unbounded_channel();
-        let mut sinks = self.0.lock();
+        let mut sinks = self.sinks.lock();
         sinks.reader = Some(sender);
         sinks.turn.clear();
         receiver
     }
 
     pub(crate) fn end_turn(&self) -> Vec<Event> {
-        mem::take(&mut self.0.lock().turn)
+        mem::take(&mut self.sinks.lock().turn)
     }
 
     /// Makes the session's file, if it has none yet, with a title from these words.
     pub(crate) fn start_saving(&self, words: &str) {
-        self.0.lock().write_file(|file, keys| file.create(clip::title(&keys.removed_from(words.to_owned()))));
+        self.sinks.lock().write_file(|file, keys| file.create(clip::title(&keys.removed_from(words.to_owned()))));
     }
 
     pub(crate) fn emit(&self, event: Event) {
-        let mut sinks = self.0.lock();
+        let event = match (self.subagent.as_deref(), event) {
+            (None, event) | (_, event @ Event::Notice { .. }) => event,
+            (Some(speaker), Event::Usage { call, .. }) => Event::Usage { call, task: Some(speaker.task.clone()) },
+            (Some(Speaker { task, name }), event) => {
+                Event::Subagent { task: task.clone(), name: name.clone(), event: Box::new(event) }
+            }
+        };
+        let mut sinks = self.sinks.lock();
         let event = sinks.keys.removed_from_event(event);
         if !event.is_transient() {
             sinks.write_journal(|journal| journal.event(&event));
@@ -82,28 +105,28 @@ impl Log {
     }
 
     pub(crate) fn save(&self, entry: &Entry) {
-        self.0.lock().write_file(|file, keys| file.append(entry, keys));
+        self.sinks.lock().write_file(|file, keys| file.append(entry, keys));
     }
 
     pub(crate) fn journal_request(&self, model: &str, request: &Request<'_>) {
-        self.0.lock().write_journal(|journal| journal.request(model, request));
+        self.sinks.lock().write_journal(|journal| journal.request(model, request));
     }
 
     /// Records a reply that no event shows, such as a verdict before it is read.
     pub(crate) fn journal_response(&self, text: &str) {
-        self.0.lock().write_journal(|journal| journal.response(text));
+        self.sinks.lock().write_journal(|journal| journal.response(text));
     }
 
     pub(crate) fn journal_path(&self) -> Option<PathBuf> {
-        self.0.lock().journal.as_ref().map(|journal| journal.path().to_owned())
+        self.sinks.lock().journal.as_ref().map(|journal| journal.path().to_owned())
     }
 
     pub(crate) fn add_key(&self, key: Key) {
-        self.0.lock().keys.0.push(key);
+        self.sinks.lock().keys.0.push(key);
     }
 
     pub(crate) fn without_keys(&self, text: String) -> String {
-        self.0.lock().keys.removed_from(text)
+        self.sinks.lock().keys.removed_from(text)
     }
 }
 

@@ -101,7 +101,7 @@ async fn work_through(turn: &TurnContext, mut open: OpenPlan, attempt: &mut Atte
     let mut is_resumed = open.state == PlanState::Running;
     if let Some(check) = &turn.project_check {
         check.restore_baseline(open.baseline);
-        open.baseline = check.take_baseline(&turn.services.dispatcher, &turn.builder(), attempt).await;
+        open.baseline = check.take_baseline(&turn.services.dispatcher, &turn.builder(attempt), attempt).await;
     }
     turn.brief_builder(&open.request, attempt).await;
     turn.briefing.attach_files(&std::mem::take(&mut open.read), turn.models.main.info(), attempt);

@@ -1,15 +1,19 @@
 //! The ways to call the loop: once for an answer, with repairs for a step, and step by step for a plan.
 
 mod by_plan;
+mod delegate;
 mod planner;
 mod route;
 mod step;
 
 use std::sync::Arc;
 
+use delegate::Delegate;
+pub(crate) use delegate::built_in_subagents;
 use step::{StepEnd, Task};
 use zizou_ledger::Stage;
-use zizou_tools::Rights;
+use zizou_providers::{Model, Profile};
+use zizou_tools::{Rights, Tool};
 
 use crate::agent_loop;
 use crate::attempt::Attempt;
@@ -22,6 +26,7 @@ use crate::outcome::{Escalation, Status};
 use crate::role::Role;
 use crate::services::Services;
 use crate::stop::Stop;
+use crate::subagent::Subagent;
 use crate::toolbox::Toolbox;
 
 const MAX_BUILDER_ROUNDS: usize = 150;
@@ -32,7 +37,9 @@ const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and
 pub(crate) struct TurnContext {
     pub(crate) services: Services,
     pub(crate) models: Arc<Models>,
-    pub(crate) tools: Toolbox,
+    /// The embedder's tools, and those of the MCP servers that have answered.
+    pub(crate) added_tools: Vec<Arc<dyn Tool>>,
+    pub(crate) subagents: Arc<[Subagent]>,
     pub(crate) briefing: Briefing,
     /// The conventions that go into every system prompt.
     pub(crate) conventions: String,
@@ -56,23 +63,34 @@ impl Conclusion {
 }
 
 impl TurnContext {
-    pub(crate) fn builder(&self) -> Role {
+    pub(crate) fn builder(&self, attempt: &Attempt) -> Role {
+        self.main_role(Rights::Change, attempt)
+    }
+
+    /// Whatever its rights, it has the builder's prompt and tools, so that the cache holds across a change of mode.
+    fn main_role(&self, rights: Rights, attempt: &Attempt) -> Role {
+        let mut role = Role { rights, ..self.role_on(Arc::clone(&self.models.main)) };
+        let delegate = Delegate::new(self, rights, attempt);
+        if role.info().profile != Profile::Small && role.tools.find(delegate.name()).is_none() {
+            role.tools.add(Arc::new(delegate));
+        }
+        role
+    }
+
+    /// A builder on `model` that cannot delegate.
+    fn role_on(&self, model: Arc<dyn Model>) -> Role {
         Role {
             stage: Stage::Build,
             prompt: self.system_prompt(include_str!("builder.md")),
-            tools: self.tools.clone(),
+            tools: Toolbox::for_model(model.info(), &self.added_tools),
             handovers: Vec::new(),
             rights: Rights::Change,
-            model: Arc::clone(&self.models.main),
+            model,
             reasoning: self.models.reasoning,
             output_window: self.output_window,
             max_rounds: MAX_BUILDER_ROUNDS,
+            subagent: None,
         }
-    }
-
-    /// The builder's own prompt and tools, so that the provider's cache holds across a change of mode.
-    fn asker(&self) -> Role {
-        Role { rights: Rights::Read, ..self.builder() }
     }
 
     fn system_prompt(&self, instructions: &str) -> String {
@@ -122,7 +140,7 @@ async fn answer(turn: &TurnContext, prompt: &str, attempt: &mut Attempt) -> Resu
     attempt.thread.note_text(ASK_NOTE);
     attempt.thread.note_text(prompt);
     attempt.thread.begin(prompt);
-    agent_loop::run(&turn.services, &turn.asker(), attempt).await?;
+    agent_loop::run(&turn.services, &turn.main_role(Rights::Read, attempt), attempt).await?;
     Ok(Conclusion::default())
 }
 

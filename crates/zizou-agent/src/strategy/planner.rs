@@ -69,9 +69,8 @@ impl<'t> Planner<'t> {
             stage: Stage::Plan,
             prompt: turn.system_prompt(include_str!("planner.md")),
             handovers: vec![ask_questions(), submit_plan()],
-            rights: Rights::Read,
             max_rounds: MAX_ROUNDS,
-            ..turn.builder()
+            ..turn.main_role(Rights::Read, &attempt)
         };
         role.tools.unlist(|tool| tool.kind().changes_files());
 

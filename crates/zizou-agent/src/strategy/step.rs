@@ -128,7 +128,7 @@ async fn build_and_repair(
     start: Mark,
     attempt: &mut Attempt,
 ) -> Result<StepEnd, Stop> {
-    let builder = turn.builder();
+    let builder = turn.builder(attempt);
     let project_check = turn.project_check.as_deref();
     let checks = Checks { services: &turn.services, models: &turn.models, builder: &builder, project_check };
     let mut failures: Vec<String> = Vec::new();

@@ -5,11 +5,13 @@
 mod building;
 mod compacting;
 mod guards;
+mod hooks;
 mod hosting;
 mod models;
 mod permissions;
 mod planning;
 mod sessions;
+mod subagents;
 
 use zizou_agent::ledger::Stage;
 use zizou_agent::providers::{ErrorKind, ModelError, Reply, SeenRequest};

@@ -1,0 +1,168 @@
+//! The `task` tool, which runs the loop as a subagent.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+use zizou_tools::{Access, Context, Rights, Tool, ToolError, ToolKind, Workspace, schema_of};
+
+use super::TurnContext;
+use crate::agent_loop;
+use crate::attempt::{Attempt, Changes};
+use crate::clip;
+use crate::dispatch::Moment;
+use crate::models::with_tools;
+use crate::role::Role;
+use crate::stop::Stop;
+use crate::subagent::{Subagent, SubagentModel};
+use crate::toolbox::Toolbox;
+
+const DEFAULT_AGENT: &str = "explore";
+const MAX_AT_ONCE: usize = 10;
+/// Each description is paid for in every request.
+const MAX_DESCRIPTION_BYTES: usize = 600;
+
+/// The subagents of every session. One that is added under the same name replaces it.
+pub(crate) fn built_in_subagents() -> Vec<Subagent> {
+    vec![
+        Subagent::new(DEFAULT_AGENT, "searches the code cheaply (default)", include_str!("explorer.md"))
+            .fast()
+            .read_only(),
+        Subagent::new("general", "has your tools", include_str!("builder.md")),
+    ]
+}
+
+pub(super) struct Delegate {
+    turn: TurnContext,
+    /// The rights of the role that delegates, which no subagent exceeds.
+    rights: Rights,
+    workspace: Arc<Workspace>,
+    changes: Changes,
+    description: String,
+    places: Semaphore,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    prompt: String,
+    agent: Option<String>,
+}
+
+impl Delegate {
+    pub(super) fn new(turn: &TurnContext, rights: Rights, parent: &Attempt) -> Self {
+        let mut description =
+            "Give a self-contained task to an agent, which returns only its answer. Agents:".to_owned();
+        for agent in turn.subagents.iter() {
+            description +=
+                &format!("\n{}: {}", agent.name, clip::middle(agent.description.trim(), MAX_DESCRIPTION_BYTES));
+        }
+        Self {
+            turn: turn.clone(),
+            rights,
+            workspace: Arc::clone(&parent.workspace),
+            changes: parent.changes.clone(),
+            description,
+            places: Semaphore::new(MAX_AT_ONCE),
+        }
+    }
+
+    fn find(&self, name: &str) -> Result<&Subagent, ToolError> {
+        let agents = &self.turn.subagents;
+        agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
+            ToolError::new(format!("UNKNOWN_AGENT: there is no `{name}`; the agents are {}", names.join(", ")))
+        })
+    }
+
+    fn role_of(&self, agent: &Subagent) -> Role {
+        let model = match &agent.model {
+            SubagentModel::Main => Arc::clone(&self.turn.models.main),
+            SubagentModel::Fast => self.turn.models.fast(),
+            SubagentModel::Own(model) => with_tools(model),
+        };
+        let builder = self.turn.role_on(model);
+        let mut role = Role {
+            prompt: self.turn.system_prompt(&agent.prompt),
+            rights: if agent.only_reads { Rights::Read } else { self.rights },
+            max_rounds: agent.max_rounds.unwrap_or(builder.max_rounds),
+            subagent: Some(agent.name.clone()),
+            ..builder
+        };
+        narrow(&mut role.tools, agent);
+        role
+    }
+
+    async fn work(&self, agent: &Subagent, prompt: &str, task: &str) -> Result<String, Stop> {
+        let _place = self.places.acquire().await;
+        let services = self.turn.services.for_subagent(task, &agent.name);
+        let role = self.role_of(agent);
+        // A model with no price could spend past the cap unseen.
+        services.caller.check_priced(role.info()).map_err(|problem| Stop::Limit(problem.to_string()))?;
+        let mut attempt = Attempt::sharing(&self.workspace, &self.changes);
+        self.turn.briefing.show_overview(self.turn.budget, prompt, role.info(), &mut attempt).await;
+        services.dispatcher.hooks_for(&role, &mut attempt).announce(Moment::SubagentStart).await?;
+        attempt.thread.note_text(prompt);
+        attempt.thread.begin(prompt);
+        Ok(agent_loop::run(&services, &role, &mut attempt).await?.into_answer())
+    }
+}
+
+/// Keeps the tools that `agent` may use. Models edit with different tools, so to name one of those names them all.
+fn narrow(tools: &mut Toolbox, agent: &Subagent) {
+    let is_named = |names: &[String], tool: &dyn Tool| {
+        names.iter().any(|name| match name.strip_suffix('*') {
+            Some(start) => tool.name().starts_with(start),
+            None => tool.name() == name,
+        })
+    };
+    let names_an_editor =
+        |names: &[String]| tools.all().any(|tool| tool.kind() == ToolKind::Edit && is_named(names, &**tool));
+    let may_edit = agent.tools.as_deref().is_none_or(names_an_editor) && !names_an_editor(&agent.barred_tools);
+    tools.retain(|tool| match tool.kind() {
+        kind if kind.changes_files() && agent.only_reads => false,
+        ToolKind::Edit => may_edit,
+        _ => agent.tools.as_deref().is_none_or(|names| is_named(names, tool)) && !is_named(&agent.barred_tools, tool),
+    });
+}
+
+#[async_trait]
+impl Tool for Delegate {
+    fn name(&self) -> &str {
+        "task"
+    }
+
+    fn description(&self) -> &str {
+        &self.description
+    }
+
+    fn parameters(&self) -> Value {
+        schema_of::<Arguments>()
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Subagent
+    }
+
+    fn subject(&self, arguments: &Value) -> String {
+        let agent = arguments["agent"].as_str().unwrap_or(DEFAULT_AGENT);
+        format!("{agent}: {}", arguments["prompt"].as_str().unwrap_or_default())
+    }
+
+    /// Each call that the subagent makes is judged for itself. So tasks need no approval, and run side by side.
+    fn access(&self, _arguments: &Value) -> Access {
+        Access::Free
+    }
+
+    async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
+        let Arguments { prompt, agent } = serde_json::from_value(arguments).map_err(ToolError::new)?;
+        let agent = self.find(agent.as_deref().unwrap_or(DEFAULT_AGENT))?;
+        match self.work(agent, &prompt, context.call_id()).await {
+            Ok(answer) if answer.trim().is_empty() => Ok("The agent finished, and said nothing.".to_owned()),
+            Ok(answer) => Ok(answer),
+            Err(stop) => Err(ToolError::new(format!("STOPPED: {stop}. What the agent changed until then is kept."))),
+        }
+    }
+}
