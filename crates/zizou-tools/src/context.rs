@@ -1,5 +1,6 @@
 //! What a running tool is given.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -159,10 +160,15 @@ impl Context {
         }
     }
 
-    pub(crate) fn is_allowed(&self, real: &Path) -> bool {
-        let leads_there = |path: &Path| self.workspace.resolve(path).is_ok_and(|allowed| allowed == real);
-        let covers = |effects: &Arc<Effects>| effects.accesses().iter().filter_map(|one| one.path()).any(leads_there);
-        self.allowed.as_ref().is_none_or(covers)
+    /// The real paths that were approved, if anyone has judged the call.
+    pub(crate) fn allowed_files(&self) -> Option<HashSet<PathBuf>> {
+        let paths = self.allowed.as_ref()?.accesses().iter().filter_map(|access| access.path());
+        Some(
+            paths
+                .flat_map(|path| [self.workspace.resolve(path), self.workspace.resolve_entry(path)])
+                .flatten()
+                .collect(),
+        )
     }
 
     /// Runs `work` where it cannot hold up other calls or the screen.

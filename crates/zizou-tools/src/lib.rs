@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod map;
 mod mcp;
+mod missing;
 mod output;
 mod policy;
 mod relevance;
@@ -16,6 +17,7 @@ mod search;
 mod secrets;
 mod seen;
 mod shell;
+mod symbols;
 mod syntax;
 mod test_command;
 mod text;
@@ -31,6 +33,7 @@ pub use confinement::{Confinement, Trust};
 pub use context::Context;
 pub use effects::{Access, Effects, ToolKind};
 pub use error::ToolError;
+pub use files::patch_tool;
 pub use map::RepoMap;
 pub use mcp::McpServer;
 pub use output::{Details, Image, Output};
@@ -44,6 +47,7 @@ pub use secrets::is_secret;
 #[doc(hidden)]
 pub use seen::Seen;
 pub use shell::{Ending, Finished, Shell, Surroundings, sandbox_is_available};
+pub use symbols::symbol_tools;
 #[doc(hidden)]
 pub use syntax::{Definition, definitions, identifiers, syntax_error};
 pub use test_command::TestCommand;
@@ -63,9 +67,4 @@ pub fn built_in_tools() -> Vec<Arc<dyn Tool>> {
         Arc::new(commands::RunBash),
         Arc::new(commands::Job),
     ]
-}
-
-/// The tools that rename, remove, replace and add a definition by its name.
-pub fn symbol_tools() -> Vec<Arc<dyn Tool>> {
-    Vec::new()
 }

@@ -27,7 +27,10 @@ impl<'a> Text<'a> {
     pub(crate) fn of(raw: &'a [u8], name: &Path) -> Result<Self, ToolError> {
         if raw.contains(&0) {
             let (name, size) = (name.display(), raw.len());
-            return Err(ToolError::new(format!("BINARY: {name} is binary or UTF-16 ({size} bytes), not UTF-8 text")));
+            return Err(ToolError::new(match wide_encoding(raw) {
+                Some(encoding) => format!("ENCODING: {name} is in {encoding}, and not UTF-8; convert it with iconv"),
+                None => format!("BINARY: {name} is not text ({size} bytes)"),
+            }));
         }
         let bom_length = if raw.starts_with(BOM) { BOM.len() } else { 0 };
         let (mut plain, mut crlf_at) = (Vec::with_capacity(raw.len()), Vec::new());
@@ -97,7 +100,39 @@ impl fmt::Display for Text<'_> {
     }
 }
 
+/// The name of the encoding, if `start` begins a text that has two or four bytes to a character.
+pub(crate) fn wide_encoding(start: &[u8]) -> Option<&'static str> {
+    let is_letter = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let pairs = || start.chunks_exact(2).take(32);
+    match start {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Some("UTF-32"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16"),
+        [_, _, _, _, ..] if pairs().all(|pair| is_letter(&pair[0]) && pair[1] == 0) => Some("UTF-16LE"),
+        [_, _, _, _, ..] if pairs().all(|pair| pair[0] == 0 && is_letter(&pair[1])) => Some("UTF-16BE"),
+        _ => None,
+    }
+}
+
+/// Whether a change adds UTF-8 to a file that is in an older encoding, such as Latin-1 or Shift JIS.
+pub(crate) fn mixes_encodings(before: &[u8], after: &[u8]) -> bool {
+    let strays = |bytes: &[u8]| <[u8]>::utf8_chunks(bytes).map(|chunk| chunk.invalid().len()).sum::<usize>();
+    let accents = |bytes: &[u8]| {
+        <[u8]>::utf8_chunks(bytes)
+            .flat_map(|chunk| chunk.valid().chars())
+            .filter(|character| !character.is_ascii())
+            .count()
+    };
+    // A few stray bytes among many good characters are damage, and not another encoding.
+    strays(after) > 0 && strays(before) >= accents(before) && accents(after) > accents(before)
+}
+
 /// A model's text in the form that [`Text::plain`] has.
 pub(crate) fn plain(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
+/// Such as `a, b and 3 more`.
+pub(crate) fn first_few(items: &[String], most: usize) -> String {
+    let shown = items[..items.len().min(most)].join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }

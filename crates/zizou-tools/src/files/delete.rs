@@ -1,11 +1,13 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
 use serde_json::Value;
 use zizou_journal::FileChange;
 
+use super::{Rewrite, load};
 use crate::arguments::{OnePath, parse, path_argument};
-use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, Workspace, schema_of};
+use crate::missing::unless_invented;
+use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
 
 pub(crate) struct DeleteFile;
 
@@ -31,33 +33,31 @@ impl Tool for DeleteFile {
         Access::Delete(path_argument(arguments))
     }
 
-    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
-        Ok(Effects::tracked([self.access(arguments)]))
+    async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
+        unless_invented(Effects::tracked([self.access(arguments)]), context).await
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
-        let (real, bytes) = find(&path_argument(arguments), &context.workspace)?;
-        Ok(Some(FileChange::between(context.workspace.name(&real).to_string_lossy(), Some(&bytes), None)))
+        Ok(Some(plan(&path_argument(arguments), context)?.preview(&context.workspace)))
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
         let OnePath { path } = parse(&arguments)?;
         let delete = move |context: &Context| {
-            let (real, _) = find(&path, &context.workspace)?;
-            context.track(|tracker| tracker.remove(&real)).map_err(|error| ToolError::io(&path, &error))?;
+            Rewrite::apply_all(&[plan(&path, context)?], context)?;
             Ok(format!("Deleted {}.", path.display()))
         };
         context.in_background(delete).await
     }
 }
 
-/// What would be deleted. Reading it first refuses whatever undo could not bring back.
-fn find(path: &Path, workspace: &Workspace) -> Result<(PathBuf, Vec<u8>), ToolError> {
-    let real = workspace.resolve_entry(path)?;
+/// Reading the file first refuses whatever undo could not bring back.
+pub(super) fn plan(path: &Path, context: &Context) -> Result<Rewrite, ToolError> {
+    let real = context.workspace.resolve_entry(path)?;
     let bytes = match real.read_link() {
         Ok(target) => target.into_os_string().into_encoded_bytes(),
         Err(_) if real.is_dir() => return Err(ToolError::new(format!("{} is a folder; use runBash", path.display()))),
-        Err(_) => workspace.read(&real)?,
+        Err(_) => load(path, context)?.1,
     };
-    Ok((real, bytes))
+    Ok(Rewrite::removal(real, bytes))
 }

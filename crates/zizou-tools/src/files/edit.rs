@@ -6,12 +6,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use zizou_journal::FileChange;
 
-use super::Rewrite;
 use super::nearest::nearest_lines;
 use super::splice::{Miss, splice};
+use super::{Rewrite, load};
 use crate::arguments::{parse, path_argument};
+use crate::missing::unless_invented;
 use crate::text::{Text, plain};
-use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, Workspace, schema_of};
+use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
 
 pub(crate) struct EditFile;
 
@@ -46,19 +47,19 @@ impl Tool for EditFile {
         Access::Write(path_argument(arguments))
     }
 
-    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
-        Ok(Effects::tracked([self.access(arguments)]))
+    async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
+        unless_invented(Effects::tracked([self.access(arguments)]), context).await
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
-        let (rewrite, _) = plan(&parse(arguments)?, &context.workspace)?;
+        let (rewrite, _) = plan(&parse(arguments)?, context)?;
         Ok(Some(rewrite.preview(&context.workspace)))
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
         let arguments = parse(&arguments)?;
         let edit = move |context: &Context| {
-            let (rewrite, report) = plan(&arguments, &context.workspace)?;
+            let (rewrite, report) = plan(&arguments, context)?;
             Rewrite::apply_all(&[rewrite], context)?;
             Ok(report)
         };
@@ -66,10 +67,9 @@ impl Tool for EditFile {
     }
 }
 
-fn plan(arguments: &Arguments, workspace: &Workspace) -> Result<(Rewrite, String), ToolError> {
+fn plan(arguments: &Arguments, context: &Context) -> Result<(Rewrite, String), ToolError> {
     let (old, new, name) = (plain(&arguments.old_string), plain(&arguments.new_string), arguments.path.display());
-    let real = workspace.resolve(&arguments.path)?;
-    let before = workspace.read(&real)?;
+    let (real, before) = load(&arguments.path, context)?;
     if old.is_empty() {
         return Err(ToolError::new("BAD_ARGUMENTS: old_string is empty; quote the text to replace, or use writeFile"));
     }
@@ -88,5 +88,8 @@ fn plan(arguments: &Arguments, workspace: &Workspace) -> Result<(Rewrite, String
 
     let places = if spliced.places > 1 { format!(" in {} places", spliced.places) } else { String::new() };
     let caveat = if spliced.forgave_whitespace { " Its whitespace differed, and the file's own was kept." } else { "" };
-    Ok((Rewrite::new(workspace, real, Some(before), spliced.bytes)?, format!("Edited {name}{places}.{caveat}")))
+    Ok((
+        Rewrite::new(&context.workspace, real, Some(before), spliced.bytes)?,
+        format!("Edited {name}{places}.{caveat}"),
+    ))
 }

@@ -12,7 +12,7 @@ const TWIN_MARKS: &[&str] =
     &["fixed", "fix", "new", "old", "copy", "final", "updated", "corrected", "backup", "improved", "v2", "v3", "2"];
 
 /// A new comment that stands in for code which the new text no longer has.
-pub(super) fn elision<'n>(old: &str, new: &'n str) -> Option<&'n str> {
+pub(crate) fn elision<'n>(old: &str, new: &'n str) -> Option<&'n str> {
     if new.len() >= old.len() {
         return None;
     }

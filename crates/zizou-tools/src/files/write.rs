@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -8,6 +8,7 @@ use zizou_journal::FileChange;
 
 use super::{Rewrite, guards};
 use crate::arguments::{parse, path_argument};
+use crate::missing::unless_invented;
 use crate::seen::Knowledge;
 use crate::text::{Text, plain};
 use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
@@ -46,12 +47,13 @@ impl Tool for WriteFile {
         Access::Write(path_argument(arguments))
     }
 
-    async fn effects(&self, arguments: &Value, _context: &Context) -> Result<Effects, ToolError> {
-        Ok(Effects::tracked([self.access(arguments)]))
+    async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
+        unless_invented(Effects::tracked([self.access(arguments)]), context).await
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
-        Ok(Some(plan(parse(arguments)?, context)?.preview(&context.workspace)))
+        let Arguments { path, content } = parse(arguments)?;
+        Ok(Some(plan(&path, content, context)?.preview(&context.workspace)))
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
@@ -62,13 +64,13 @@ impl Tool for WriteFile {
 
 fn write(arguments: Arguments, context: &Context) -> Result<String, ToolError> {
     let workspace = &context.workspace;
-    let rewrite = plan(arguments, context)?;
+    let rewrite = plan(&arguments.path, arguments.content, context)?;
     Rewrite::apply_all(std::slice::from_ref(&rewrite), context)?;
-    context.seen.note_whole(&rewrite.real, &rewrite.after);
+    context.seen.note_whole(&rewrite.real, rewrite.after.as_deref().unwrap_or_default());
 
     let name = workspace.name(&rewrite.real).display();
     Ok(match (&rewrite.before, guards::twin(&rewrite.real)) {
-        (Some(before), _) if *before == rewrite.after => format!("{name} already held exactly this text."),
+        _ if rewrite.before == rewrite.after => format!("{name} already held exactly this text."),
         (Some(_), _) => format!("Replaced {name}."),
         (None, None) => format!("Created {name}."),
         (None, Some(original)) => format!(
@@ -79,14 +81,14 @@ fn write(arguments: Arguments, context: &Context) -> Result<String, ToolError> {
     })
 }
 
-fn plan(Arguments { path, content }: Arguments, context: &Context) -> Result<Rewrite, ToolError> {
+pub(super) fn plan(path: &Path, content: String, context: &Context) -> Result<Rewrite, ToolError> {
     let workspace = &context.workspace;
-    let real = workspace.resolve(&path)?;
+    let real = workspace.resolve(path)?;
     if !real.exists() {
         return Rewrite::new(workspace, real, None, content.into_bytes());
     }
     let before = workspace.read(&real)?;
-    let (text, new, name) = (Text::of(&before, &path)?, plain(&content), path.display());
+    let (text, new, name) = (Text::of(&before, path)?, plain(&content), path.display());
     let knowledge = context.seen.knowledge(&real, &before);
     let refusal = match knowledge {
         _ if before.is_empty() => None,

@@ -2,9 +2,24 @@
 
 use std::path::Path;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "grammars"), expect(dead_code, reason = "only a grammar has one"))]
+pub(crate) enum Dialect {
+    C,
+    Cpp,
+    Go,
+    Java,
+    JavaScript,
+    Python,
+    Rust,
+    Tsx,
+    TypeScript,
+}
+
 pub(crate) struct Language {
+    pub(crate) dialect: Dialect,
     extensions: &'static [&'static str],
-    pub(super) grammar: fn() -> tree_sitter::Language,
+    pub(crate) grammar: fn() -> tree_sitter::Language,
     /// Nodes that define something.
     pub(super) definitions: &'static [&'static str],
     /// Nodes that hold definitions. Function bodies are not among them, so are never walked.
@@ -15,6 +30,11 @@ impl Language {
     pub(crate) fn of(path: &Path) -> Option<&'static Self> {
         let extension = path.extension()?;
         LANGUAGES.iter().find(|language| language.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    }
+
+    /// Whether the grammar gives `word` a meaning of its own, if only in some places.
+    pub(crate) fn has_keyword(&self, word: &str) -> bool {
+        (self.grammar)().id_for_node_kind(word, false) != 0
     }
 }
 
@@ -66,14 +86,23 @@ const LANGUAGES: &[Language] = {
         "struct_specifier",
         "template_declaration",
     ];
-    const fn script(extensions: &'static [&'static str], grammar: fn() -> tree_sitter::Language) -> Language {
-        Language { extensions, grammar, definitions: SCRIPT_DEFINITIONS, containers: SCRIPT_CONTAINERS }
+    const fn script(
+        dialect: Dialect,
+        extensions: &'static [&'static str],
+        grammar: fn() -> tree_sitter::Language,
+    ) -> Language {
+        Language { dialect, extensions, grammar, definitions: SCRIPT_DEFINITIONS, containers: SCRIPT_CONTAINERS }
     }
-    const fn c_like(extensions: &'static [&'static str], grammar: fn() -> tree_sitter::Language) -> Language {
-        Language { extensions, grammar, definitions: C_DEFINITIONS, containers: C_CONTAINERS }
+    const fn c_like(
+        dialect: Dialect,
+        extensions: &'static [&'static str],
+        grammar: fn() -> tree_sitter::Language,
+    ) -> Language {
+        Language { dialect, extensions, grammar, definitions: C_DEFINITIONS, containers: C_CONTAINERS }
     }
     &[
         Language {
+            dialect: Dialect::Rust,
             extensions: &["rs"],
             grammar: || tree_sitter_rust::LANGUAGE.into(),
             definitions: &[
@@ -90,18 +119,21 @@ const LANGUAGES: &[Language] = {
             containers: &["declaration_list", "impl_item", "mod_item", "trait_item"],
         },
         Language {
+            dialect: Dialect::Python,
             extensions: &["py", "pyi"],
             grammar: || tree_sitter_python::LANGUAGE.into(),
             definitions: &["class_definition", "function_definition"],
             containers: &["block", "class_definition", "decorated_definition"],
         },
         Language {
+            dialect: Dialect::Go,
             extensions: &["go"],
             grammar: || tree_sitter_go::LANGUAGE.into(),
             definitions: &["function_declaration", "method_declaration", "type_spec"],
             containers: &["type_declaration"],
         },
         Language {
+            dialect: Dialect::Java,
             extensions: &["java"],
             grammar: || tree_sitter_java::LANGUAGE.into(),
             definitions: &[
@@ -113,10 +145,10 @@ const LANGUAGES: &[Language] = {
             ],
             containers: &["class_body", "class_declaration", "interface_body", "interface_declaration"],
         },
-        script(&["js", "jsx", "mjs", "cjs"], || tree_sitter_javascript::LANGUAGE.into()),
-        script(&["ts", "mts", "cts"], || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
-        script(&["tsx"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
-        c_like(&["c"], || tree_sitter_c::LANGUAGE.into()),
-        c_like(&["h", "cc", "cpp", "cxx", "hh", "hpp"], || tree_sitter_cpp::LANGUAGE.into()),
+        script(Dialect::JavaScript, &["js", "jsx", "mjs", "cjs"], || tree_sitter_javascript::LANGUAGE.into()),
+        script(Dialect::TypeScript, &["ts", "mts", "cts"], || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
+        script(Dialect::Tsx, &["tsx"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
+        c_like(Dialect::C, &["c"], || tree_sitter_c::LANGUAGE.into()),
+        c_like(Dialect::Cpp, &["h", "cc", "cpp", "cxx", "hh", "hpp"], || tree_sitter_cpp::LANGUAGE.into()),
     ]
 };

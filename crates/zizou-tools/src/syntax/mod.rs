@@ -10,7 +10,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use identifiers::identifiers;
-pub(crate) use languages::Language;
+pub(crate) use languages::{Dialect, Language};
 pub use outline::{Definition, definitions};
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
@@ -47,7 +47,7 @@ fn first_error(mut node: Node<'_>) -> Option<Node<'_>> {
     Some(node)
 }
 
-fn parse(language: &Language, source: &[u8]) -> Option<Tree> {
+pub(crate) fn parse(language: &Language, source: &[u8]) -> Option<Tree> {
     if source.len() > MAX_PARSED_BYTES {
         return None;
     }

@@ -2,13 +2,20 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod patch;
+#[cfg(feature = "grammars")]
+mod symbols;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use zizou_testkit::Folder;
-use zizou_tools::{Confinement, Context, Details, Ending, Output, Surroundings, Trust, Workspace, built_in_tools};
+use zizou_tools::{
+    Confinement, Context, Details, Ending, Output, Surroundings, Tool, Trust, Workspace, built_in_tools, patch_tool,
+    symbol_tools,
+};
 
 struct Project {
     files: Folder,
@@ -30,12 +37,12 @@ impl Project {
     }
 
     async fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
-        let tool = built_in_tools().into_iter().find(|tool| tool.name() == name).unwrap();
+        let tool = tool(name);
         tool.run(arguments, &self.context).await.map_err(|error| error.to_string())
     }
 
     async fn output(&self, name: &str, arguments: Value) -> Output {
-        let tool = built_in_tools().into_iter().find(|tool| tool.name() == name).unwrap();
+        let tool = tool(name);
         tool.call(arguments, &self.context).await
     }
 
@@ -50,6 +57,11 @@ impl Project {
     async fn shell(&self, command: &str) -> Result<String, String> {
         self.call("runBash", json!({"command": command})).await
     }
+}
+
+fn tool(name: &str) -> Arc<dyn Tool> {
+    let mut all = built_in_tools().into_iter().chain(symbol_tools()).chain([patch_tool()]);
+    all.find(|tool| tool.name() == name).unwrap()
 }
 
 #[track_caller]
