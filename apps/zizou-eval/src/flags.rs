@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
 use zizou_agent::ledger::Decimal;
+use zizou_agent::ledger::jiff::civil::Date;
 use zizou_agent::providers::{Effort, ModelName, Reasoning};
 use zizou_evals::Shard;
 
@@ -30,7 +31,7 @@ pub(crate) struct Flags {
     /// Exit with 1 if any model passes less often
     #[arg(long, global = true, value_name = "PERCENT", value_parser = percentage)]
     pub(crate) min_pass: Option<f64>,
-    /// Print the report as JSON
+    /// Print the report, or what was mined, as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
     /// Take this folder as the project
@@ -60,6 +61,9 @@ pub(crate) struct RunFlags {
     /// How hard each model works on a reply
     #[arg(long, value_name = "low|medium|high")]
     pub(crate) reasoning: Option<Reasoning>,
+    /// Verify with the project's configured `check`, or with this command, in place of each task's own
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) check: Option<Option<String>>,
     /// Run each task this many times
     #[arg(long, value_name = "N", default_value = "1")]
     pub(crate) repeat: NonZeroU32,
@@ -94,19 +98,12 @@ pub(crate) enum Command {
         reports: Vec<PathBuf>,
     },
     /// Make tasks from this repository's history
-    Mine {
-        /// Run the tests with this, in place of the detected command
-        #[arg(long, value_name = "CMD")]
-        test_command: Option<String>,
-        /// Stop at this many tasks
-        #[arg(long, value_name = "N", default_value = "20")]
-        limit: NonZeroUsize,
-        /// Give each run of the tests this long
-        #[arg(long, value_name = "SECONDS", default_value = "300")]
-        timeout: NonZeroU32,
-        /// Where the tasks go [default: .zizou/evals/mined]
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
+    Mine(MineFlags),
+    /// Show a task's prompt beside its hidden tests
+    Show {
+        /// Its file, its id, or the start of its id
+        #[arg(value_name = "TASK")]
+        name: String,
     },
     /// Make tasks from a public set
     #[command(subcommand)]
@@ -116,6 +113,40 @@ pub(crate) enum Command {
     Export(Export),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct MineFlags {
+    /// Run the tests with this, in place of the detected command
+    #[arg(long, value_name = "CMD")]
+    pub(crate) test_command: Option<String>,
+    /// Prepare each workspace with this, in place of lending it the installed dependencies
+    #[arg(long, value_name = "CMD")]
+    pub(crate) setup: Option<String>,
+    /// Look no further back than this day, such as 2026-01-31
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    pub(crate) since: Option<Date>,
+    /// Look only at changes to these source files or folders; repeatable
+    #[arg(long = "path", value_name = "GLOB")]
+    pub(crate) paths: Vec<String>,
+    /// Stop at this many tasks
+    #[arg(long, value_name = "N", default_value = "20")]
+    pub(crate) limit: NonZeroUsize,
+    /// Try this many commits at once [default: one for each core, and fewer with Cargo]
+    #[arg(long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Give each run of the tests this long
+    #[arg(long, value_name = "SECONDS", default_value = "300")]
+    pub(crate) timeout: NonZeroU32,
+    /// Have this model draft each prompt as an issue; it is sent the change and its tests
+    #[arg(long, value_name = "PROVIDER:MODEL")]
+    pub(crate) model: Option<ModelName>,
+    /// Draft no further prompt once this much is spent
+    #[arg(long, value_name = "USD", value_parser = dollars, requires = "model")]
+    pub(crate) max_cost: Option<Decimal>,
+    /// Where the tasks go [default: .zizou/evals/mined]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -143,6 +174,10 @@ pub(crate) enum Export {
 fn percentage(text: &str) -> Result<f64> {
     let percent = text.trim_end_matches('%').parse::<f64>().ok().filter(|percent| (0.0..=100.0).contains(percent));
     percent.context("give a percentage from 0 to 100")
+}
+
+fn day(text: &str) -> Result<Date> {
+    text.parse().ok().context("give a day as YYYY-MM-DD")
 }
 
 fn seconds(text: &str) -> Result<Duration> {

@@ -2,19 +2,20 @@
 
 mod flags;
 mod measure;
+mod mine;
 mod terminal;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
 use flags::{Command, Export, Flags, Import};
 use tabwriter::TabWriter;
-use terminal::{complain, interruption, progress_bar, say};
+use terminal::{complain, interruption, say};
 use zizou_agent::Settings;
-use zizou_agent::journal::printable;
-use zizou_evals::{EvalError, Miner, Project, Report, Suite};
+use zizou_evals::{EvalError, Project, Report, Suite, Task};
 
 #[derive(Clone, Copy)]
 enum Exit {
@@ -55,14 +56,14 @@ async fn run(flags: &Flags) -> Result<Exit> {
             let shards = reports.iter().map(|path| Report::read(path)).collect::<Result<_, _>>()?;
             return measure::publish(flags, &project, &Report::merge(shards)?);
         }
-        Some(Command::Mine { test_command, limit, timeout, out }) => {
-            let miner = Miner::new(project).test_command(test_command.clone()).limit(limit.get());
-            let exit = until_interrupted(mine(miner.timeout(*timeout).folder(out.clone()))).await?;
+        Some(Command::Mine(mine_flags)) => {
+            let exit = until_interrupted(mine::mine(flags, mine_flags, &project)).await?;
             if matches!(exit, Exit::Interrupted) {
                 complain("interrupted; the tasks so far are kept, and the same command goes on from there");
             }
             return Ok(exit);
         }
+        Some(Command::Show { name }) => show(flags, &project, name)?,
         Some(Command::List) => list(&suite()?)?,
         Some(Command::Report) => return report(flags, &project),
         Some(Command::Import(Import::Polyglot { checkout, out })) => {
@@ -104,6 +105,16 @@ fn list(suite: &Suite) -> Result<()> {
     Ok(())
 }
 
+fn show(flags: &Flags, project: &Project, name: &str) -> Result<()> {
+    let task = if Path::new(name).is_file() {
+        Task::read(name.as_ref())?
+    } else {
+        flags.tasks.as_deref().map_or_else(|| Suite::with_mined(project), Suite::in_folder)?.find(name)?.clone()
+    };
+    say(zizou_evals::show(project, &task)?);
+    Ok(())
+}
+
 fn report(flags: &Flags, project: &Project) -> Result<Exit> {
     let skip = |error| complain(format_args!("skipped: {error}"));
     let Some((path, report)) = project.reports().find_map(|report| report.map_err(skip).ok()) else {
@@ -124,19 +135,4 @@ async fn validate(project: &Project, suite: &Suite) -> Result<Exit> {
     });
     validated.await?;
     Ok(exit)
-}
-
-async fn mine(miner: Miner) -> Result<Exit> {
-    let bar = progress_bar().with_style(indicatif::ProgressStyle::default_spinner());
-    let mined = miner.mine(|mined| {
-        let line = format!("kept {}; testing {}", mined.kept, printable(mined.testing.as_deref().unwrap_or_default()));
-        if bar.is_hidden() { complain(line) } else { bar.set_message(line) }
-    });
-    let mined = mined.await?;
-    bar.finish_and_clear();
-    say(&mined);
-    if mined.kept > 0 {
-        complain(format_args!("Read and edit the prompts, then run: zizou-eval --tasks {}", mined.folder.display()));
-    }
-    Ok(Exit::Ran)
 }

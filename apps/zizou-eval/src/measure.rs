@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use zizou_agent::Settings;
 use zizou_agent::providers::SetupError;
 use zizou_evals::{Category, Contestant, Project, Report, Run, Runner, Suite};
@@ -25,7 +25,10 @@ pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> 
     };
     let RunFlags { repeat, jobs, pause, resume, shard, .. } = flags.run;
     let runner = Runner::new(project.clone()).repeat(repeat.get()).jobs(jobs.map(Into::into));
-    let runner = runner.pause(pause.unwrap_or_default()).resume(resume).shard(shard);
+    let runner = runner.pause(pause.unwrap_or_default()).resume(resume).shard(shard).check(check(&flags.run, project)?);
+    if let Some(forecast) = runner.forecast(suite, &contestants)? {
+        complain(forecast);
+    }
 
     let bar = progress_bar();
     let was_interrupted = Cell::new(false);
@@ -53,6 +56,13 @@ pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> 
     bar.finish_and_clear();
     let exit = publish(flags, project, &report)?;
     Ok(if was_interrupted.get() { Exit::Interrupted } else { exit })
+}
+
+/// The command that `--check` asks for.
+fn check(flags: &RunFlags, project: &Project) -> Result<Option<String>> {
+    let Some(given) = &flags.check else { return Ok(None) };
+    let command = given.as_ref().or(project.settings().check.as_ref());
+    Ok(Some(command.context("no `check` is configured; set it in zizou.toml, or give --check a command")?.clone()))
 }
 
 async fn contestants(flags: &RunFlags, mut settings: Settings) -> Result<Vec<Contestant>, SetupError> {

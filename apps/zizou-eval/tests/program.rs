@@ -92,3 +92,28 @@ fn bad_input_is_named_before_any_call() {
     assert!(ran.code == 1 && ran.stderr.contains("greet.toml, line 4, key `tag`"), "{}", ran.stderr);
     assert!(desk.server.received().is_empty());
 }
+
+#[test]
+fn a_paid_suite_is_forecast_from_the_one_before() {
+    let desk = Desk::new(two_models);
+    let prices =
+        "[models.\"groq:able\"]\ncontext = 100000\nmax_output = 8000\nprice = { input = \"2\", output = \"10\" }";
+    desk.home.write(".config/zizou/models.toml", prices);
+    for expected in ["1 run: unknown", "1 run: ~$"] {
+        let ran = desk.run("--tasks tasks --model groq:able");
+        assert!(ran.stderr.contains(expected), "{}", ran.stderr);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn output_that_is_piped_into_the_project_is_no_change_to_it() {
+    let desk = Desk::new(two_models);
+    desk.project.write("log.txt", "");
+    let line = "set -o pipefail; \"$0\" --tasks tasks --agent 'sleep 0.2; :' --repeat 2 2>&1 | cat | tee log.txt";
+    let mut command = Command::new("bash");
+    command.args(["-c", line, env!("CARGO_BIN_EXE_zizou-eval")]).current_dir(desk.project.path());
+    command.env_clear().env("HOME", desk.home.path()).env("PATH", std::env::var_os("PATH").unwrap());
+    let ran = Ran::of(&mut command);
+    assert_eq!(ran.code, 0, "{}", ran.stdout);
+}

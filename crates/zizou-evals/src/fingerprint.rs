@@ -11,7 +11,10 @@ use zizou_agent::tools::project_files;
 const MAX_COMPARED_FILES: usize = 200_000;
 
 /// The size and time of each of a project's files.
-pub(crate) struct Fingerprint(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
+pub(crate) struct Fingerprint {
+    root: PathBuf,
+    files: BTreeMap<PathBuf, Option<(u64, SystemTime)>>,
+}
 
 impl Fingerprint {
     /// Leaves out the folders that the suite writes to itself.
@@ -22,17 +25,49 @@ impl Fingerprint {
             Some((found.len(), found.modified().ok()?))
         };
         let files = project_files(root).filter(|path| !own.iter().any(|own| path.starts_with(own)));
-        Self(files.take(MAX_COMPARED_FILES).map(|path| (path.clone(), stamp(&path))).collect())
+        let files = files.take(MAX_COMPARED_FILES).map(|path| (path.clone(), stamp(&path))).collect();
+        Self { root: root.to_owned(), files }
     }
 
     pub(crate) fn differences(&self, later: &Self) -> Vec<String> {
-        let created = later.0.keys().filter(|path| !self.0.contains_key(*path));
-        let changed = self.0.iter().filter(|(path, stamp)| later.0.get(*path) != Some(stamp)).map(|(path, _)| path);
-        changed.chain(created).filter(|path| !is_own_output(path)).map(|path| path.display().to_string()).collect()
+        let created = later.files.keys().filter(|path| !self.files.contains_key(*path));
+        let changed =
+            self.files.iter().filter(|(path, stamp)| later.files.get(*path) != Some(stamp)).map(|(path, _)| path);
+        let outputs = own_outputs();
+        let by_others = changed.chain(created).filter(|path| !outputs.contains(&self.root.join(path)));
+        by_others.map(|path| path.display().to_string()).collect()
     }
 }
 
-/// Whether this process's output is redirected to a file of that name, as in `zizou-eval > log.txt`.
-fn is_own_output(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr"].iter().any(|stream| fs::canonicalize(stream).is_ok_and(|file| file.ends_with(path)))
+/// The files that this process's output goes to, as in `zizou-eval > log.txt` and `zizou-eval | tee log.txt`.
+fn own_outputs() -> Vec<PathBuf> {
+    let mut outputs: Vec<_> = ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::canonicalize).collect();
+    // Only Linux shows the pipeline. Each program in it reads a pipe that the one before it writes to.
+    let processes: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut pipes: Vec<_> =
+        ["/proc/self/fd/1", "/proc/self/fd/2"].iter().flat_map(fs::read_link).filter(|end| is_pipe(end)).collect();
+    let mut followed = 0;
+    while let Some(pipe) = pipes.get(followed).cloned() {
+        followed += 1;
+        for reader in
+            processes.iter().filter(|process| fs::read_link(process.join("fd/0")).is_ok_and(|input| input == pipe))
+        {
+            for target in fs::read_dir(reader.join("fd"))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .flat_map(|file| fs::read_link(file.path()))
+            {
+                let list = if is_pipe(&target) { &mut pipes } else { &mut outputs };
+                if !list.contains(&target) {
+                    list.push(target);
+                }
+            }
+        }
+    }
+    outputs
+}
+
+fn is_pipe(target: &Path) -> bool {
+    target.as_os_str().as_encoded_bytes().starts_with(b"pipe:")
 }

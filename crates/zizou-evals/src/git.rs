@@ -64,6 +64,10 @@ impl Repository {
             .unwrap_or_default()
     }
 
+    pub(crate) fn has_file(&self, commit: &str, path: &Path) -> bool {
+        self.bytes(&["cat-file", "-e", "--end-of-options", &format!("{commit}:./{}", path.display())]).is_ok()
+    }
+
     /// The files of a commit. Submodules are left out.
     pub(crate) fn tree(&self, commit: &str) -> Result<Vec<TreeEntry>, EvalError> {
         let entry = |line: &[u8]| {

@@ -1,11 +1,11 @@
 #![doc = include_str!("../README.md")]
 
 mod crash;
-mod dependencies;
 mod error;
 mod fingerprint;
 mod git;
 mod harbor;
+mod lending;
 mod mining;
 mod polyglot;
 mod project;
@@ -13,10 +13,13 @@ mod report;
 mod run;
 mod runner;
 mod saved_turn;
+mod show;
 mod statistics;
 mod suite;
 mod task;
 mod test_files;
+mod test_results;
+mod test_run;
 mod validate;
 mod workspace;
 
@@ -28,9 +31,10 @@ pub use polyglot::{Imported, import_polyglot};
 pub use project::{Project, Standing};
 pub use report::{Category, Comparison, Report, Row, Run, Shard};
 pub use run::Contestant;
-pub use runner::{Progress, Runner};
+pub use runner::{Forecast, Progress, Runner};
 #[doc(hidden)]
 pub use saved_turn::save_turn;
+pub use show::show;
 pub use suite::Suite;
 pub use task::Task;
 pub use validate::{Validity, validate};

@@ -13,6 +13,8 @@ use crate::fingerprint::Fingerprint;
 use crate::git::Repository;
 use crate::{Report, Row};
 
+/// Where mined tasks go by default, inside `.zizou`.
+pub(crate) const MINED_FOLDER: &str = "evals/mined";
 const PRIVATE_REPORTS: &str = ".zizou/evals/reports";
 
 /// A project's folder, with the user's settings.

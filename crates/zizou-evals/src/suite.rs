@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{At, EvalError};
+use crate::project::MINED_FOLDER;
 use crate::{Project, Task};
 
 /// Tasks, in the order of their ids.
@@ -44,6 +45,34 @@ impl Suite {
         let folder = folder.canonicalize().at(folder)?;
         let scope = folder.file_name().map(|name| name.to_string_lossy().into_owned());
         Ok(Self { tasks, folders: vec![folder], scope })
+    }
+
+    /// The one task whose id is `name`, or begins with it.
+    pub fn find(&self, name: &str) -> Result<&Task, EvalError> {
+        let name = name.to_lowercase();
+        let matching: Vec<_> = self.tasks.iter().filter(|task| task.id().to_lowercase().starts_with(&name)).collect();
+        let exact = matching.iter().find(|task| task.id().eq_ignore_ascii_case(&name));
+        match (exact, matching.as_slice()) {
+            (Some(task), _) | (None, [task]) => Ok(task),
+            (None, _) => {
+                let offered = if matching.is_empty() { self.tasks.iter().collect() } else { matching };
+                let known = offered.iter().map(|task| task.id().to_owned()).collect();
+                Err(EvalError::Unknown { kind: "task", given: name, known })
+            }
+        }
+    }
+
+    /// The project's suite, and the tasks that were mined into the usual folder.
+    pub fn with_mined(project: &Project) -> Result<Self, EvalError> {
+        let mut suite = Self::of_project(project)?;
+        let folder = project.root().join(".zizou").join(MINED_FOLDER);
+        if folder.is_dir() {
+            let mut tasks: BTreeMap<_, _> = read_folder(&folder)?;
+            tasks.extend(suite.tasks.into_iter().map(|task| (task.id().to_owned(), task)));
+            suite.tasks = tasks.into_values().collect();
+            suite.folders.push(folder);
+        }
+        Ok(suite)
     }
 
     /// Keeps the tasks that have one of these ids or tags. With none of either, it keeps all.

@@ -5,7 +5,7 @@ use std::fmt;
 use zizou_agent::journal::Change;
 
 use crate::task::Evidence;
-use crate::workspace::{FailedCheck, WorkspaceFactory};
+use crate::workspace::WorkspaceFactory;
 use crate::{EvalError, Project, Suite, Task};
 
 /// What validation found of a task.
@@ -56,8 +56,7 @@ pub async fn validate(
         } else if grade_untouched(&workspaces, task).await?.is_empty() {
             Validity::CannotFail
         } else {
-            let failures: Vec<_> =
-                grade_solved(&workspaces, task).await?.into_iter().map(|failure| failure.message).collect();
+            let failures = grade_solved(&workspaces, task).await?;
             if failures.is_empty() { Validity::Valid } else { Validity::CannotPass(failures) }
         };
         observe(task, validity);
@@ -65,12 +64,12 @@ pub async fn validate(
     Ok(())
 }
 
-pub(crate) async fn grade_untouched(workspaces: &WorkspaceFactory, task: &Task) -> Result<Vec<FailedCheck>, EvalError> {
-    workspaces.prepare(task)?.grade(task, &Evidence::default()).await
+async fn grade_untouched(workspaces: &WorkspaceFactory, task: &Task) -> Result<Vec<String>, EvalError> {
+    workspaces.prepare(task).await?.grade(task, &Evidence::default()).await
 }
 
-pub(crate) async fn grade_solved(workspaces: &WorkspaceFactory, task: &Task) -> Result<Vec<FailedCheck>, EvalError> {
-    let mut workspace = workspaces.prepare(task)?;
+async fn grade_solved(workspaces: &WorkspaceFactory, task: &Task) -> Result<Vec<String>, EvalError> {
+    let mut workspace = workspaces.prepare(task).await?;
     workspace.watch()?;
     workspace.solve(task)?;
     let files = workspace.changes()?;

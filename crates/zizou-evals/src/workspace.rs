@@ -11,20 +11,20 @@ use tempfile::TempDir;
 use zizou_agent::journal::{FileChange, Tracker};
 use zizou_agent::tools::{Ending, Shell, Surroundings, Trust};
 
-use crate::dependencies::lend_dependencies;
 use crate::error::{At, EvalError};
 use crate::git::Repository;
+use crate::lending::{lend_dependencies, lend_generated, put_workspace_first};
 use crate::task::{Evidence, InsidePath, Solved, Source};
 use crate::test_files::restore_tests;
+use crate::test_run::{TestRun, tail};
 use crate::{Project, Task};
-
-const QUOTED_OUTPUT_BYTES: usize = 1_200;
 
 /// Makes the workspaces of one suite, each out of the others' sight.
 pub(crate) struct WorkspaceFactory {
     folder: TempDir,
     project: PathBuf,
     surroundings: Surroundings,
+    shares_builds: bool,
 }
 
 /// The files of one run of a task. They are deleted when this is dropped.
@@ -37,12 +37,6 @@ pub(crate) struct TaskWorkspace {
     tracker: Tracker,
     /// How some files began, whose changes count whatever the ignore rules say.
     watched: Vec<(InsidePath, Option<String>)>,
-}
-
-/// An assertion that did not hold.
-pub(crate) struct FailedCheck {
-    pub(crate) message: String,
-    pub(crate) timed_out: bool,
 }
 
 impl WorkspaceFactory {
@@ -58,7 +52,7 @@ impl WorkspaceFactory {
         let private = [project.root(), folder.path()].into_iter().chain(task_folders.iter().map(PathBuf::as_path));
         let private: Vec<_> = private.filter(|path| !holds_home(path)).map(Path::to_owned).collect();
         surroundings.hidden.extend(private);
-        Ok(Self { folder, project: project.root().to_owned(), surroundings })
+        Ok(Self { folder, project: project.root().to_owned(), surroundings, shares_builds: false })
     }
 
     /// Lets the workspaces share Cargo's build folder. They must then be used one at a time.
@@ -67,6 +61,7 @@ impl WorkspaceFactory {
         fs::create_dir(&builds).at(&builds)?;
         self.surroundings.variables.insert("CARGO_TARGET_DIR".into(), builds.clone().into());
         self.surroundings.writable.push(builds);
+        self.shares_builds = true;
         Ok(self)
     }
 
@@ -89,22 +84,46 @@ impl WorkspaceFactory {
     }
 
     /// A workspace as the task begins.
-    pub(crate) fn prepare(&self, task: &Task) -> Result<TaskWorkspace, EvalError> {
-        let folder = TempDir::with_prefix_in("run-", self.folder.path()).at(self.folder.path())?;
+    pub(crate) async fn prepare(&self, task: &Task) -> Result<TaskWorkspace, EvalError> {
+        let workspace = self.lay_out(task)?;
+        match workspace.set_up(task).await? {
+            Some(failure) => Err(EvalError::Unfit(format!("{}: {failure}", task.id()))),
+            None => Ok(workspace),
+        }
+    }
+
+    /// A workspace with the task's files, whose set-up step has not run.
+    pub(crate) fn lay_out(&self, task: &Task) -> Result<TaskWorkspace, EvalError> {
+        // A compiler reuses its work only for files at the same path.
+        let random_letters = if self.shares_builds { 0 } else { 6 };
+        let folder = tempfile::Builder::new().prefix("run-").rand_bytes(random_letters).tempdir_in(self.folder.path());
+        let folder = folder.at(self.folder.path())?;
         let root = folder.path().join("workspace");
         fs::create_dir(&root).at(&root)?;
         let mut surroundings = self.surroundings.clone();
         let mut repository = None;
         if let Some(source) = &task.source {
             let origin = repository.insert(self.repository(source)?);
-            origin.export(&origin.tree(&source.base)?, &root)?;
-            lend_dependencies(&origin.0, &root, &mut surroundings).at(&root)?;
+            let tree = origin.tree(&source.base)?;
+            origin.export(&tree, &root)?;
+            surroundings.hidden.push(origin.0.clone());
+            lend_generated(&origin.0, &root, &source.generated)?;
+            // A set-up step installs for itself, and must not write through a link into the project.
+            if task.setup.is_none() {
+                let manifests = tree.iter().map(|entry| entry.path.as_path());
+                let packages: Vec<_> =
+                    manifests.filter(|path| path.ends_with("package.json")).filter_map(Path::parent).collect();
+                lend_dependencies(&origin.0, &root, &packages, &mut surroundings).at(&root)?;
+            }
+        }
+        if task.source.is_some() || task.setup.is_some() {
+            put_workspace_first(&root, &mut surroundings).at(&root)?;
         }
         task.fixture.iter().try_for_each(|(path, text)| path.write(&root, text).at(path.as_path()))?;
         let tracker = Tracker::new(&root, &folder.path().join("before"), "grader");
         let rules =
             InsidePath::try_from(PathBuf::from(".gitignore")).ok().filter(|path| !task.fixture.contains_key(path));
-        let watched = task.fixture.keys().chain(&rules).map(|path| (path.clone(), path.read(&root))).collect();
+        let watched = task.fixture.keys().chain(&rules).map(|path| (path.clone(), None)).collect();
         Ok(TaskWorkspace { folder, root, surroundings, repository, tracker, watched })
     }
 }
@@ -115,7 +134,23 @@ impl TaskWorkspace {
         self.folder.path()
     }
 
+    /// Runs the task's set-up step, if it has one, and returns what went wrong.
+    pub(crate) async fn set_up(&self, task: &Task) -> Result<Option<String>, EvalError> {
+        let Some(command) = &task.setup else { return Ok(None) };
+        let shell = Shell::new(&self.root, self.surroundings.clone());
+        let finished = shell.run(command, Trust::Unattended, task.budget.time()).await.at(&self.root)?;
+        let failure = || format!("the set-up step `{command}` gave {}\n{}", finished.ending, tail(&finished.output));
+        Ok((!finished.succeeded()).then(failure))
+    }
+
+    pub(crate) async fn run_tests(&self, command: &str, patience: Duration) -> Result<TestRun, EvalError> {
+        TestRun::of(command, &self.root, self.aside(), self.surroundings.clone(), patience).await
+    }
+
     pub(crate) fn watch(&mut self) -> Result<(), EvalError> {
+        for (path, before) in &mut self.watched {
+            *before = path.read(&self.root);
+        }
         self.tracker.snapshot().at(&self.root)
     }
 
@@ -148,39 +183,44 @@ impl TaskWorkspace {
         })
     }
 
-    /// Runs every assertion: those on files as the agent left them, then commands with the tests put back.
-    pub(crate) async fn grade(&self, task: &Task, evidence: &Evidence) -> Result<Vec<FailedCheck>, EvalError> {
-        let failures = task.assertions.iter().filter_map(|assertion| assertion.failure(&self.root, evidence));
-        let mut failures: Vec<_> = failures.map(|message| FailedCheck { message, timed_out: false }).collect();
-
+    /// Says what does not hold: first of the files as the agent left them, then of commands with the tests put back.
+    pub(crate) async fn grade(&self, task: &Task, evidence: &Evidence) -> Result<Vec<String>, EvalError> {
+        let mut failures: Vec<_> =
+            task.assertions.iter().filter_map(|assertion| assertion.failure(&self.root, evidence)).collect();
         match self.put_tests_back(task) {
             // Only the agent can have closed a folder, and a lost run would spare it the failure.
             Err(EvalError::Io { path, error }) if error.kind() == io::ErrorKind::PermissionDenied => {
-                let message = format!("the agent left {} so that the tests cannot be put back", path.display());
-                failures.push(FailedCheck { message, timed_out: false });
+                failures.push(format!("the agent left {} so that the tests cannot be put back", path.display()));
                 return Ok(failures);
             }
             other => other?,
         }
+        // The agent's code may need building, and the tests a new dependency. Whether that worked, the tests say.
+        self.set_up(task).await?;
+
         let shell = Shell::new(&self.root, self.surroundings.clone());
-        let patience = Duration::from_secs(task.budget.max_seconds.get().into());
         for (command, should_succeed) in task.assertions.iter().filter_map(|assertion| assertion.command()) {
-            let finished = shell.run(command, Trust::Unattended, patience).await.at(&self.root)?;
-            let timed_out = matches!(finished.ending, Ending::TimedOut(_));
-            if timed_out || finished.succeeded() != should_succeed {
-                let output = finished.output.trim();
-                let tail = &output[output.ceil_char_boundary(output.len().saturating_sub(QUOTED_OUTPUT_BYTES))..];
+            let finished = shell.run(command, Trust::Unattended, task.budget.time()).await.at(&self.root)?;
+            if matches!(finished.ending, Ending::TimedOut(_)) || finished.succeeded() != should_succeed {
                 let wish = if should_succeed { "succeed" } else { "fail" };
-                let message = format!("`{command}` should {wish}, but gave {}\n{tail}", finished.ending);
-                failures.push(FailedCheck { message: message.trim_end().to_owned(), timed_out });
+                let message =
+                    format!("`{command}` should {wish}, but gave {}\n{}", finished.ending, tail(&finished.output));
+                failures.push(message.trim_end().to_owned());
+            }
+        }
+        if let Some(tests) = &task.tests {
+            let run = self.run_tests(&tests.command, task.budget.time()).await?;
+            if let Some(shortfall) = tests.shortfall(&run.results) {
+                let cause = shortfall.message.map_or_else(|| run.first_failure(), tail);
+                failures.push(format!("{}\n{cause}", shortfall.summary));
             }
         }
         Ok(failures)
     }
 
-    fn put_tests_back(&self, task: &Task) -> Result<(), EvalError> {
+    pub(crate) fn put_tests_back(&self, task: &Task) -> Result<(), EvalError> {
         if let Some((repository, source)) = self.repository.as_ref().zip(task.source.as_ref()) {
-            restore_tests(repository, &source.fix, &self.root)?;
+            restore_tests(repository, &source.fix, &self.root, &source.generated)?;
         }
         task.hidden.iter().try_for_each(|(path, text)| path.write(&self.root, text).at(path.as_path()))
     }

@@ -1,8 +1,10 @@
-# Prints a Rust file without its top-level test modules.
-/^#\[cfg\(test\)\]/ { held = $0; next }
-held != "" && /^#\[/ { held = held "\n" $0; next }
-held != "" && /mod .*\{/ { held = ""; inside = 1; next }
-held != "" && /mod .*;/ { held = ""; next }
-held != "" { print held; held = "" }
+# Prints a Rust file without its top-level test modules and test functions.
 inside { if ($0 ~ /^\}/) inside = 0; next }
-{ print }
+/^#\[/ && !/ mod / { held = held $0 "\n"; next }
+{ item = held $0 }
+(item ~ /(^|\n)#\[cfg\((test\)|all\(test,)/ && /(^| )mod /) || (item ~ /(^|\n)#\[test\]/ && /(^| )fn /) {
+  held = ""
+  inside = /\{[ \r]*$/
+  next
+}
+{ print item; held = "" }

@@ -1,5 +1,6 @@
 //! Tasks in Harbor's layout, whose runner has the cluster back ends.
 
+mod image;
 mod script;
 
 use std::fs::{self, Permissions};
@@ -7,21 +8,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::error::At;
+use crate::lending::lend_generated;
 use crate::task::{Assertion, InsidePath, Solved};
 use crate::test_files::{FileRole, inline_tests};
+use crate::test_results::{UNITTEST_SCRIPT, UNITTEST_SCRIPT_NAME};
 use crate::workspace::WorkspaceFactory;
 use crate::{EvalError, Project, Suite, Task};
-
-/// A program that a task may need, an image that has it, and what installs a mined project's dependencies.
-const IMAGES: &[(&str, &str, &str)] = &[
-    ("cargo", "rust:1", "cargo fetch"),
-    ("go", "golang:1", "go mod download"),
-    ("npm", "node:22", "npm install"),
-    ("node", "node:22", "npm install"),
-    ("gradle", "gradle:8", "true"),
-];
-const PYTHON: (&str, &str) =
-    ("python:3.12", "python3 -m venv .venv && .venv/bin/pip install pytest && (.venv/bin/pip install -e . || true)");
 
 /// What an export came to.
 #[derive(Clone, Debug)]
@@ -57,11 +49,12 @@ fn export(task: &Task, workspaces: &WorkspaceFactory, home: &Path) -> Result<(),
         .try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
     let mut deleted: Vec<InsidePath> = Vec::new();
 
-    if let Some(source) = &task.source {
-        let repository = workspaces.repository(source)?;
+    let repository = task.source.as_ref().map(|source| workspaces.repository(source)).transpose()?;
+    if let Some((source, repository)) = task.source.as_ref().zip(repository.as_ref()) {
         let base = repository.tree(&source.base)?;
         let mut fix = repository.tree(&source.fix)?;
         repository.export(&base, &workspace)?;
+        lend_generated(&repository.0, &workspace.canonicalize().at(&workspace)?, &source.generated)?;
         repository.export(&fix, &solution)?;
         deleted.extend(
             base.into_iter()
@@ -95,7 +88,14 @@ fn export(task: &Task, workspaces: &WorkspaceFactory, home: &Path) -> Result<(),
     };
     write("instruction.md", &task.prompt, 0o644)?;
     write("task.toml", &settings(task), 0o644)?;
-    write("environment/Dockerfile", &dockerfile(task), 0o644)?;
+    let project = repository.as_ref().map(|repository| repository.0.as_path());
+    write("environment/Dockerfile", &image::dockerfile(task, &workspace, project), 0o644)?;
+    if let Some(tests) = &task.tests {
+        let names = serde_json::json!([tests.mended.as_slice(), &tests.kept].concat());
+        write("tests/graded.json", &format!("{names:#}"), 0o644)?;
+        write("tests/grade.py", include_str!("grade.py"), 0o644)?;
+        write(&format!("tests/{UNITTEST_SCRIPT_NAME}"), UNITTEST_SCRIPT, 0o644)?;
+    }
     write("solution/solve.sh", &script::solve(&deleted), 0o755)?;
     write("tests/before.txt", &script::manifest(&workspace).at(&workspace)?, 0o644)?;
     write("tests/inline_tests.awk", include_str!("inline_tests.awk"), 0o644)?;
@@ -117,17 +117,4 @@ fn settings(task: &Task) -> String {
         timeout_sec = seconds
     };
     settings.to_string()
-}
-
-fn dockerfile(task: &Task) -> String {
-    let needed = IMAGES.iter().find(|(program, ..)| task.requires.iter().any(|required| required == program));
-    let (image, install) = needed.map_or(PYTHON, |(_, image, install)| (image, install));
-    let mut lines = vec![format!("FROM {image}"), "WORKDIR /app".to_owned(), "COPY workspace/ /app/".to_owned()];
-    if task.requires.iter().any(|program| program == "cmake") {
-        lines.push("RUN apt-get update && apt-get install -y cmake libboost-all-dev".to_owned());
-    }
-    if task.source.is_some() {
-        lines.extend(["ENV PYTHONPATH=/app:/app/src PATH=/app/.venv/bin:$PATH".to_owned(), format!("RUN {install}")]);
-    }
-    lines.join("\n") + "\n"
 }

@@ -36,6 +36,18 @@ const RESTORE: &str = r#"cp -R --remove-destination "$here/hidden/." . 2>/dev/nu
 done
 "#;
 
+const NAMED_TESTS: &str = r#"named_tests_pass() {
+  local reports=()
+  export ZIZOU_TEST_RESULTS=$(mktemp -d)
+  cp "$here/unittest_junit.py" "$ZIZOU_TEST_RESULTS/"
+  bash -c "$1"
+  if [[ $1 != *ZIZOU_TEST_RESULTS* ]]; then
+    mapfile -d '' reports < <(find . -name '*.xml' -newer "$ZIZOU_TEST_RESULTS/unittest_junit.py" -print0)
+  fi
+  python3 -I "$here/grade.py" "$here/graded.json" "${reports[@]}"
+}
+"#;
+
 const CLOSING: &str =
     "logs=${VERIFIER_LOGS:-/logs/verifier}\nmkdir -p \"$logs\"\necho $reward > \"$logs/reward.txt\"\n";
 
@@ -54,13 +66,27 @@ pub(super) fn test(task: &Task) -> String {
         task.assertions.iter().partition(|assertion| assertion.command().is_some());
     let checks = |assertions: Vec<&Assertion>| assertions.into_iter().map(check).collect::<String>();
     let clearing = task.source.as_ref().map(|_| clear_test_settings()).unwrap_or_default();
-    [OPENING, HELPERS, &checks(files), &clearing, RESTORE, &checks(commands), CLOSING].concat()
+    let setup = task.setup.as_ref().map(|command| line(&["bash", "-c", command])).unwrap_or_default();
+    let named =
+        task.tests.as_ref().map(|tests| NAMED_TESTS.to_owned() + &line(&["check", "named_tests_pass", &tests.command]));
+    [
+        OPENING,
+        HELPERS,
+        &checks(files),
+        &clearing,
+        RESTORE,
+        &setup,
+        &checks(commands),
+        &named.unwrap_or_default(),
+        CLOSING,
+    ]
+    .concat()
 }
 
 /// Removes the files that steer the test runner, so that only the commit's own come back.
 fn clear_test_settings() -> String {
     let mut words = vec!["find".to_owned(), ".".to_owned()];
-    for folder in [".git", ".venv", "node_modules", "target"] {
+    for folder in [".git", ".venv", "node_modules", "target", "venv"] {
         words.extend(["-name", folder, "-prune", "-o"].map(str::to_owned));
     }
     words.extend(["-type", "f", "!", "-name", "Cargo.lock", "(", "-false"].map(str::to_owned));

@@ -1,128 +1,81 @@
-//! The commits that could become tasks.
+//! The changes in a repository's history. A merged pull request is one change.
 
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
-use similar::{ChangeTag, TextDiff};
+use jiff::civil::Date;
 
-use super::Dropped;
 use crate::EvalError;
 use crate::git::Repository;
-use crate::test_files::{FileRole, inline_tests};
 
-const MAX_SOURCE_FILES: usize = 8;
-const MAX_FILES: usize = 60;
-const MAX_CHANGED_LINES: usize = 300;
 const SUBMODULE_MODE: &str = "160000";
 
 pub(super) struct Commit {
     pub(super) id: String,
-    parents: Vec<String>,
-    paths: Vec<PathBuf>,
-    moves_submodule: bool,
+    pub(super) parents: Vec<String>,
+    pub(super) date: Option<Date>,
+    pub(super) subject: String,
+    /// What differs from its first parent. A rename counts as a deletion and a creation.
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) moves_submodule: bool,
+    /// Whether first parents alone lead to it from the newest commit.
+    pub(super) is_on_main_line: bool,
 }
 
-/// A commit that changed source and tests together.
-pub(super) struct Candidate {
-    pub(super) base: String,
-    pub(super) fix: String,
-    pub(super) message: String,
-    /// Without any inline tests.
-    pub(super) sources: Vec<Edit>,
-    pub(super) tests: Vec<Edit>,
-    pub(super) others: Vec<PathBuf>,
-}
-
-pub(super) struct Edit {
-    pub(super) path: PathBuf,
-    pub(super) before: String,
-    pub(super) after: String,
-}
-
-impl Edit {
-    pub(super) fn between(repository: &Repository, base: &str, fix: &str, path: &Path) -> Self {
-        Self { path: path.to_owned(), before: repository.file(base, path), after: repository.file(fix, path) }
+impl Commit {
+    pub(super) fn short_id(&self) -> &str {
+        &self.id[..7]
     }
 
-    fn lines(&self, tag: ChangeTag) -> String {
-        let diff =
-            TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&self.before, &self.after);
-        diff.iter_all_changes().filter(|change| change.tag() == tag).map(|change| change.value()).collect()
-    }
-
-    pub(super) fn added(&self) -> String {
-        self.lines(ChangeTag::Insert)
+    /// The commits that it merged, oldest first.
+    pub(super) fn merged(&self, repository: &Repository) -> Vec<String> {
+        let [base, _, ..] = self.parents.as_slice() else { return Vec::new() };
+        let listed = repository.text(&["rev-list", "--reverse", &format!("{base}..{}", self.id)]).unwrap_or_default();
+        listed.lines().filter(|id| *id != self.id).map(str::to_owned).collect()
     }
 }
 
-/// The history of the project's folder, newest first. A rename counts as a deletion and a creation.
-pub(super) fn commits(repository: &Repository) -> Result<Vec<Commit>, EvalError> {
-    if let Err(error) = repository.bytes(&["rev-parse", "--verify", "HEAD"]) {
-        return Err(EvalError::Unfit(format!(
-            "tasks are mined from a git repository with commits, and this is none ({error})"
-        )));
+/// The id of the commit that is checked out.
+pub(super) fn head(repository: &Repository) -> Result<String, EvalError> {
+    let id = repository.text(&["rev-parse", "--verify", "HEAD"]).map_err(|error| {
+        EvalError::Unfit(format!("tasks are mined from a git repository with commits, and this is none ({error})"))
+    })?;
+    Ok(id.trim().to_owned())
+}
+
+/// The history of the project's folder, newest first, and each merge before the commits that it brought.
+pub(super) fn commits(repository: &Repository, since: Option<Date>) -> Result<Vec<Commit>, EvalError> {
+    let since = since.map(|day| format!("--since={day} 00:00:00"));
+    let mut arguments = vec!["log", "--format=%x01%H %P%x02%cs%x02%s", "--date-order", "--diff-merges=first-parent"];
+    arguments.extend(["--raw", "--no-renames", "--relative", "--no-color", "-z"]);
+    arguments.extend(since.as_deref());
+    let mut commits: Vec<_> = repository.text(&arguments)?.split('\x01').filter_map(parse).collect();
+
+    let first_parents: HashMap<_, _> = commits.iter().map(|commit| (&commit.id, commit.parents.first())).collect();
+    let newest = commits.first().map(|commit| &commit.id);
+    let main_line: HashSet<_> = std::iter::successors(newest, |id| *first_parents.get(id)?).cloned().collect();
+    for commit in &mut commits {
+        commit.is_on_main_line = main_line.contains(&commit.id);
     }
-    let log =
-        repository.text(&["log", "--format=%x01%H %P", "--raw", "--no-renames", "--relative", "--no-color", "-z"])?;
-    let commit = |record: &str| {
-        let mut fields = record.split('\0');
-        let mut ids = fields.next()?.split_whitespace().map(str::to_owned);
-        let mut commit = Commit { id: ids.next()?, parents: ids.collect(), paths: Vec::new(), moves_submodule: false };
-        while let (Some(modes), Some(path)) = (fields.next(), fields.next()) {
-            commit.moves_submodule |= modes.split([':', ' ']).any(|mode| mode == SUBMODULE_MODE);
-            commit.paths.push(path.into());
-        }
-        Some(commit)
+    Ok(commits)
+}
+
+fn parse(record: &str) -> Option<Commit> {
+    let mut fields = record.split('\0');
+    let mut heading = fields.next()?.splitn(3, '\x02');
+    let mut ids = heading.next()?.split_whitespace().map(str::to_owned);
+    let mut commit = Commit {
+        id: ids.next().filter(|id| id.len() >= 40 && id.is_ascii())?,
+        parents: ids.collect(),
+        date: heading.next()?.parse().ok(),
+        subject: heading.next()?.trim().to_owned(),
+        paths: Vec::new(),
+        moves_submodule: false,
+        is_on_main_line: false,
     };
-    Ok(log.split('\x01').filter_map(commit).collect())
-}
-
-impl Candidate {
-    pub(super) fn of(repository: &Repository, commit: &Commit) -> Result<Self, Dropped> {
-        let base = match commit.parents.as_slice() {
-            [] => return Err(Dropped::NoParent),
-            [parent] => parent,
-            _ => return Err(Dropped::Merge),
-        };
-        let with_role = |role| commit.paths.iter().filter(move |path| FileRole::of(path) == role);
-        let may_have_tests = with_role(FileRole::Test).next().is_some()
-            || with_role(FileRole::Source).any(|path| inline_tests::can_be_in(path));
-        match with_role(FileRole::Source).count() {
-            0 => return Err(Dropped::NotSourceAndTests),
-            _ if !may_have_tests => return Err(Dropped::NotSourceAndTests),
-            _ if commit.moves_submodule => return Err(Dropped::Submodule),
-            count if count > MAX_SOURCE_FILES || commit.paths.len() > MAX_FILES => return Err(Dropped::TooLarge),
-            _ => {}
-        }
-
-        let edit = |path: &PathBuf| Edit::between(repository, base, &commit.id, path);
-        let mut sources = Vec::new();
-        let mut tests: Vec<_> = with_role(FileRole::Test).map(edit).collect();
-        for Edit { path, before, after } in with_role(FileRole::Source).map(edit) {
-            let [before, after] = [before, after].map(|text| inline_tests::split(&path, &text));
-            sources.push(Edit { path: path.clone(), before: before.code, after: after.code });
-            tests.push(Edit { path, before: before.tests, after: after.tests });
-        }
-        sources.retain(|edit| edit.before != edit.after);
-        tests.retain(|edit| edit.before != edit.after);
-        if sources.is_empty() || tests.is_empty() {
-            return Err(Dropped::NotSourceAndTests);
-        }
-        let changed = |edit: &Edit| edit.added().lines().count() + edit.lines(ChangeTag::Delete).lines().count();
-        if sources.iter().map(changed).sum::<usize>() > MAX_CHANGED_LINES {
-            return Err(Dropped::TooLarge);
-        }
-        let message = repository.text(&["log", "-1", "--format=%B", &commit.id]).unwrap_or_default();
-        Ok(Self {
-            base: base.clone(),
-            fix: commit.id.clone(),
-            message,
-            sources,
-            tests,
-            others: with_role(FileRole::Other).cloned().collect(),
-        })
+    while let (Some(modes), Some(path)) = (fields.next(), fields.next()) {
+        commit.moves_submodule |= modes.split([':', ' ']).any(|mode| mode == SUBMODULE_MODE);
+        commit.paths.push(path.into());
     }
-
-    pub(super) fn subject(&self) -> &str {
-        self.message.lines().next().unwrap_or_default().trim()
-    }
+    Some(commit)
 }

@@ -1,139 +1,73 @@
 //! Tasks made from a repository's own history.
 
+mod candidate;
+mod generated;
+mod head;
 mod history;
 mod prompt;
-mod prose;
+mod search;
+mod summary;
 mod test_command;
+mod trial;
+mod verdicts;
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::fs::{self, File};
-use std::io::Write;
-use std::num::NonZeroU32;
+use std::fs;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
-use history::{Candidate, Commit};
-use serde::{Deserialize, Serialize};
+use globset::{Glob, GlobSet, GlobSetBuilder};
+use head::HeadTrial;
+use jiff::civil::Date;
+use prompt::Drafter;
+use search::Search;
+pub use summary::{Dropped, Mined};
+use test_command::ProjectTests;
+use verdicts::Verdicts;
+use zizou_agent::Lineup;
 use zizou_agent::journal::project_folder;
 
 use crate::error::At;
 use crate::git::Repository;
-use crate::task::{Assertion, Budget, Source};
-use crate::validate::{grade_solved, grade_untouched};
+use crate::project::MINED_FOLDER;
 use crate::workspace::WorkspaceFactory;
 use crate::{EvalError, Project, Task};
 
-const FORMAT: u32 = 1;
-const VERDICTS: &str = ".mined.jsonl";
-const MINED_TAG: &str = "mined";
-const TERSE_TAG: &str = "terse";
 const DEFAULT_TIMEOUT: NonZeroU32 = NonZeroU32::new(300).unwrap();
+const MAX_DEFAULT_JOBS: usize = 8;
+/// Cargo uses several cores itself, and each job needs a build of the dependencies.
+const CORES_PER_CARGO_JOB: usize = 4;
 
-/// Looks for commits whose tests fail before the change and pass after it, twice.
+/// Looks for changes with tests that fail before the change and pass after it, twice.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Miner {
     project: Project,
     test_command: Option<String>,
+    setup: Option<String>,
+    since: Option<Date>,
+    paths: Vec<String>,
     limit: usize,
+    jobs: Option<usize>,
     folder: Option<PathBuf>,
     timeout: NonZeroU32,
-}
-
-/// Why a commit did not become a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "their `Display` says it")]
-pub enum Dropped {
-    Merge,
-    NoParent,
-    NotSourceAndTests,
-    Submodule,
-    TooLarge,
-    NoDescription,
-    PassedBefore,
-    FailedAfter,
-    Flaky,
-    TimedOut,
-    Deleted,
-}
-
-impl fmt::Display for Dropped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Merge => "a merge",
-            Self::NoParent => "has no parent here",
-            Self::NotSourceAndTests => "did not change source and tests together",
-            Self::Submodule => "moved a submodule",
-            Self::TooLarge => "too large for one prompt",
-            Self::NoDescription => "its message says too little",
-            Self::PassedBefore => "its tests passed before the change",
-            Self::FailedAfter => "its tests failed after the change",
-            Self::Flaky => "its tests gave different results",
-            Self::TimedOut => "its tests ran out of time",
-            Self::Deleted => "its task was deleted; use another folder to start afresh",
-        })
-    }
-}
-
-/// What mining has come to so far.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Mined {
-    /// Where the tasks are.
-    pub folder: PathBuf,
-    /// How many there are.
-    pub kept: usize,
-    /// How many of them had only one line to say what to do. They are tagged `terse`.
-    pub terse: usize,
-    /// How many commits were dropped for each reason.
-    pub dropped: BTreeMap<Dropped, usize>,
-    /// The commit whose tests are running now.
-    pub testing: Option<String>,
-    /// The output of the newest commit whose tests failed after the change.
-    pub first_failure: Option<String>,
-    is_shallow: bool,
-}
-
-impl fmt::Display for Mined {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "kept {} in {}", self.kept, self.folder.display())?;
-        if self.terse > 0 {
-            write!(
-                f,
-                "\n{:>6} of them tagged `{TERSE_TAG}`: one line says what to do, so edit those prompts",
-                self.terse
-            )?;
-        }
-        self.dropped.iter().try_for_each(|(reason, count)| write!(f, "\n{count:>6} dropped: {reason}"))?;
-        match self.first_failure.as_ref().filter(|_| self.kept == 0) {
-            Some(output) => write!(
-                f,
-                "\nInstall the project's dependencies, or give --test-command. The newest failure was:\n{output}"
-            ),
-            None if self.is_shallow && self.dropped.contains_key(&Dropped::NoParent) => {
-                f.write_str("\nThis is a shallow clone; `git fetch --unshallow` brings the rest of its history.")
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-/// What running a commit's tests showed, saved so that it need not be done again.
-#[derive(Serialize, Deserialize)]
-struct Verdict {
-    format: u32,
-    commit: String,
-    command: String,
-    seconds: NonZeroU32,
-    dropped: Option<Dropped>,
+    model: Option<Lineup>,
 }
 
 impl Miner {
     /// Keeps up to 20 tasks, in `.zizou/evals/mined`, with the detected test command.
     pub fn new(project: Project) -> Self {
-        Self { project, test_command: None, limit: 20, folder: None, timeout: DEFAULT_TIMEOUT }
+        Self {
+            project,
+            test_command: None,
+            setup: None,
+            since: None,
+            paths: Vec::new(),
+            limit: 20,
+            jobs: None,
+            folder: None,
+            timeout: DEFAULT_TIMEOUT,
+            model: None,
+        }
     }
 
     /// Runs the tests with this command.
@@ -141,9 +75,29 @@ impl Miner {
         Self { test_command: test_command.into(), ..self }
     }
 
+    /// Prepares each workspace with this command, in place of lending it the project's installed dependencies.
+    pub fn setup(self, command: impl Into<Option<String>>) -> Self {
+        Self { setup: command.into(), ..self }
+    }
+
+    /// Looks at nothing that was committed before this day.
+    pub fn since(self, day: impl Into<Option<Date>>) -> Self {
+        Self { since: day.into(), ..self }
+    }
+
+    /// Looks only at changes to a source file that matches one of these globs, or is in one of these folders.
+    pub fn paths(self, globs: impl IntoIterator<Item = String>) -> Self {
+        Self { paths: globs.into_iter().collect(), ..self }
+    }
+
     /// Stops at this many tasks, those of an earlier run included.
     pub fn limit(self, limit: usize) -> Self {
         Self { limit, ..self }
+    }
+
+    /// Tries this many changes at once. The default is one for each core, and fewer with Cargo.
+    pub fn jobs(self, jobs: impl Into<Option<usize>>) -> Self {
+        Self { jobs: jobs.into(), ..self }
     }
 
     /// Writes the tasks into this folder.
@@ -156,125 +110,86 @@ impl Miner {
         Self { timeout: seconds, ..self }
     }
 
-    /// Goes through the history, newest first. If the future is dropped, the next run goes on from there.
+    /// Has the main model of `lineup` draft each prompt as an issue. It is sent the change and its tests.
+    pub fn model(self, lineup: impl Into<Option<Lineup>>) -> Self {
+        Self { model: lineup.into(), ..self }
+    }
+
+    /// Tries the tests at HEAD, and then goes through the history, newest first. If the future is dropped, the next
+    /// run goes on from there.
     pub async fn mine(&self, mut observe: impl FnMut(&Mined)) -> Result<Mined, EvalError> {
         let root = self.project.root();
         let repository = Repository(root.to_owned());
-        let commits = history::commits(&repository)?;
-        let tests =
-            test_command::Tests::find(root, self.test_command.as_ref().or(self.project.settings().test.as_ref()))?;
-        let folder = self.folder.clone().map_or_else(|| project_folder(root, "evals/mined"), Ok).at(root)?;
+        let head = history::head(&repository)?;
+        let paths = path_filter(&self.paths)?;
+        let drafter = self.model.clone().map(|lineup| Drafter::new(&self.project, lineup)).transpose()?;
+        let tests = ProjectTests::find(root, self.test_command.as_ref().or(self.project.settings().test.as_ref()))?;
+        let tests_at_head = tests.at(&repository, &head);
+        let folder = self.folder.clone().map_or_else(|| project_folder(root, MINED_FOLDER), Ok).at(root)?;
         let folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).at(&folder)?;
-        let workspaces = WorkspaceFactory::new(&self.project, std::slice::from_ref(&folder))?.share_builds()?;
-        let known = read_verdicts(&folder.join(VERDICTS), self.timeout);
+        let jobs = self.jobs.unwrap_or_else(|| default_jobs(tests_at_head.uses_cargo())).clamp(1, self.limit.max(1));
+        let lanes = (0..jobs).map(|_| self.lane(&folder)).collect::<Result<Vec<_>, _>>()?;
 
-        let is_shallow =
-            repository.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|said| said.trim() == "true");
-        let mut mined = Mined { folder, is_shallow, ..Mined::default() };
-        for commit in commits {
-            if mined.kept >= self.limit {
-                break;
-            }
-            let drafted = self.task_for(&repository, &commit, &tests, &mined.folder);
-            let is_terse = drafted.as_ref().is_ok_and(|(task, _)| task.tags.iter().any(|tag| tag == TERSE_TAG));
-            let dropped = match drafted {
-                Err(dropped) => Some(dropped),
-                Ok((task, command)) => match known.get(&(commit.id.clone(), command.clone())) {
-                    Some(None) if task.path_in(&mined.folder).exists() => None,
-                    Some(None) => Some(Dropped::Deleted),
-                    Some(Some(dropped)) if *dropped != Dropped::FailedAfter || mined.kept > 0 => Some(*dropped),
-                    // While nothing has worked, the cause may be a dependency that has been installed since.
-                    _ => {
-                        observe(&Mined { testing: Some(task.intent.clone()), ..mined.clone() });
-                        let dropped = self.try_out(&workspaces, &task, &mut mined).await?;
-                        save_verdict(
-                            &mined.folder,
-                            &Verdict { format: FORMAT, commit: commit.id, command, seconds: self.timeout, dropped },
-                        )?;
-                        dropped
-                    }
-                },
-            };
-            match dropped {
-                Some(reason) => *mined.dropped.entry(reason).or_default() += 1,
-                None => {
-                    mined.kept += 1;
-                    mined.terse += usize::from(is_terse);
-                }
-            }
-        }
+        let mut mined = Mined {
+            folder: folder.clone(),
+            test_command: tests_at_head.visible(),
+            testing: Some("HEAD".to_owned()),
+            is_shallow: repository
+                .text(&["rev-parse", "--is-shallow-repository"])
+                .is_ok_and(|said| said.trim() == "true"),
+            ..Mined::default()
+        };
+        observe(&mined);
+        let mut template = Task::default();
+        template.setup = self.setup.clone();
+        template.budget.max_seconds = self.timeout;
+        let trial = HeadTrial { workspaces: &lanes[0], template: &template, head: &head, tests: &tests_at_head };
+        let findings = match trial.run(generated::groups(&repository)).await? {
+            Ok(findings) => findings,
+            Err(problem) => return Ok(Mined { problem: Some(problem), testing: None, ..mined }),
+        };
+        mined.failure_at_head = findings.failure.clone();
+        mined.testing = None;
+        observe(&mined);
+
+        let recipe = self.setup.iter().chain([&tests.line]).cloned().collect::<Vec<_>>().join(" && ");
+        let search = Search {
+            repository: &repository,
+            tests: &tests,
+            findings,
+            verdicts: Verdicts::open(&folder, recipe, self.timeout),
+            folder,
+            paths,
+            setup: self.setup.clone(),
+            timeout: self.timeout,
+            limit: self.limit,
+            drafter,
+        };
+        search.run(history::commits(&repository, self.since)?, lanes, &mut mined, &mut observe).await?;
+        mined.testing = None;
         Ok(mined)
     }
 
-    fn task_for(
-        &self,
-        repository: &Repository,
-        commit: &Commit,
-        tests: &test_command::Tests,
-        folder: &Path,
-    ) -> Result<(Task, String), Dropped> {
-        let candidate = Candidate::of(repository, commit)?;
-        let command = tests.command_for(repository, &candidate);
-        let mut task = Task::named(&format!("{} {}", &commit.id[..7], candidate.subject()));
-        let prompt = prompt::write(repository, &candidate).ok_or(Dropped::NoDescription)?;
-        task.prompt = prompt.text;
-        task.intent = format!("{} {}", &commit.id[..7], candidate.subject());
-        task.tags = [MINED_TAG].into_iter().chain(prompt.is_terse.then_some(TERSE_TAG)).map(str::to_owned).collect();
-        task.requires = tests.program().into_iter().collect();
-        task.budget = Budget::LARGE;
-        task.assertions = vec![Assertion::CommandSucceeds(command.clone())];
-        let is_at_home = folder.starts_with(self.project.root());
-        task.source = Some(Source {
-            repository: (!is_at_home).then(|| repository.0.clone()),
-            base: candidate.base,
-            fix: commit.id.clone(),
-        });
-        Ok((task, command))
-    }
-
-    /// Runs the tests on both sides of the change, twice, and writes the task if they behave.
-    async fn try_out(
-        &self,
-        workspaces: &WorkspaceFactory,
-        task: &Task,
-        mined: &mut Mined,
-    ) -> Result<Option<Dropped>, EvalError> {
-        let mut trial = task.clone();
-        trial.budget.max_seconds = self.timeout;
-        for is_repeat in [false, true] {
-            let unless_flaky = |reason| Some(if is_repeat { Dropped::Flaky } else { reason });
-            match grade_untouched(workspaces, &trial).await?.pop() {
-                None => return Ok(unless_flaky(Dropped::PassedBefore)),
-                Some(failure) if failure.timed_out => return Ok(Some(Dropped::TimedOut)),
-                Some(_) => {}
-            }
-            match grade_solved(workspaces, &trial).await?.pop() {
-                Some(failure) if failure.timed_out => return Ok(Some(Dropped::TimedOut)),
-                Some(failure) => {
-                    mined.first_failure.get_or_insert(failure.message);
-                    return Ok(unless_flaky(Dropped::FailedAfter));
-                }
-                None => {}
-            }
-        }
-        task.write_if_absent(&mined.folder)?;
-        Ok(None)
+    /// Where one change at a time is tried.
+    fn lane(&self, folder: &Path) -> Result<WorkspaceFactory, EvalError> {
+        WorkspaceFactory::new(&self.project, &[folder.to_owned()])?.share_builds()
     }
 }
 
-/// Tests that ran out of time are tried again when there is more of it.
-fn read_verdicts(path: &Path, seconds: NonZeroU32) -> BTreeMap<(String, String), Option<Dropped>> {
-    let saved = fs::read_to_string(path).unwrap_or_default();
-    let verdicts = saved.lines().filter_map(|line| serde_json::from_str::<Verdict>(line).ok());
-    verdicts
-        .filter(|verdict| verdict.format == FORMAT)
-        .filter(|verdict| verdict.dropped != Some(Dropped::TimedOut) || verdict.seconds >= seconds)
-        .map(|verdict| ((verdict.commit, verdict.command), verdict.dropped))
-        .collect()
+fn default_jobs(uses_cargo: bool) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let jobs = if uses_cargo { cores / CORES_PER_CARGO_JOB } else { cores };
+    jobs.min(MAX_DEFAULT_JOBS)
 }
 
-fn save_verdict(folder: &Path, verdict: &Verdict) -> Result<(), EvalError> {
-    let path = folder.join(VERDICTS);
-    let line = format!("\n{}", serde_json::to_string(verdict).unwrap_or_default());
-    File::options().append(true).create(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes())).at(&path)
+fn path_filter(globs: &[String]) -> Result<GlobSet, EvalError> {
+    let unfit = |error: globset::Error| EvalError::Unfit(format!("--path: {error}"));
+    let mut set = GlobSetBuilder::new();
+    for glob in globs {
+        let glob = glob.trim_start_matches("./").trim_end_matches('/');
+        let glob = if matches!(glob, "" | ".") { "**" } else { glob };
+        set.add(Glob::new(glob).map_err(unfit)?);
+        set.add(Glob::new(&format!("{glob}/**")).map_err(unfit)?);
+    }
+    set.build().map_err(unfit)
 }

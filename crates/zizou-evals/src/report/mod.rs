@@ -55,6 +55,9 @@ pub struct Report {
     pub models: Vec<Row>,
     /// Each other model against the best.
     pub comparisons: Vec<Comparison>,
+    /// The tasks that every model was graded on, and that no run passed. Such a task may be unfair.
+    #[serde(default)]
+    pub failed_by_all: Vec<String>,
     /// The runs, by repeat, task and model.
     pub runs: Vec<Run>,
 }
@@ -213,6 +216,7 @@ impl Report {
             models: models.into_iter().map(|model| Row::of(model, &[], repeat)).collect(),
             setups: BTreeMap::new(),
             comparisons: Vec::new(),
+            failed_by_all: Vec::new(),
             runs: Vec::new(),
         }
     }

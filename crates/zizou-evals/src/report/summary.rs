@@ -135,6 +135,15 @@ impl Report {
             lacks_tasks(a).cmp(&lacks_tasks(b)).then(by_result).then(a.model.cmp(&b.model))
         });
         self.comparisons = self.compare();
+        self.failed_by_all = self.tasks_failed_by_all();
+    }
+
+    fn tasks_failed_by_all(&self) -> Vec<String> {
+        let graded = self.models.iter().filter(|row| row.runs > 0);
+        let by_model: Vec<_> = graded.map(|row| tallies(&row.model, &self.runs)).collect();
+        let is_failed =
+            |task: &&String| by_model.iter().all(|own| own.get(task.as_str()).is_some_and(|tally| tally.rate() == 0.0));
+        self.tasks.keys().filter(|task| !by_model.is_empty() && is_failed(task)).cloned().collect()
     }
 
     fn compare(&self) -> Vec<Comparison> {

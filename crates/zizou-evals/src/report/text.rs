@@ -139,6 +139,12 @@ impl Report {
                 row.model, row.lost, row.lost_cost
             ));
         }
+        if !self.failed_by_all.is_empty() {
+            remarks.push(format!(
+                "Every model failed {}. `zizou-eval show TASK` helps to judge whether a task is fair.",
+                self.failed_by_all.join(", ")
+            ));
+        }
         remarks.extend(self.skipped.iter().map(|(task, reason)| format!("{task} was skipped: {reason}.")));
         if self.partial {
             remarks.push("Runs are missing. The same command with --resume does the rest.".to_owned());

@@ -1,20 +1,20 @@
 //! What is kept of a failed run.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::symlink;
+use std::io::Write;
 use std::path::Path;
 
 use zizou_agent::journal::printable;
 
 use super::RunContext;
 use crate::error::At;
+use crate::lending::copy_tree;
 use crate::project::EvalFolder;
 use crate::workspace::TaskWorkspace;
 use crate::{EvalError, Run};
 
 /// Zizou's own state, and what can be built or installed again.
-const NOT_KEPT: [&str; 3] = [".zizou", "target", "node_modules"];
+const NOT_KEPT: [&str; 5] = [".zizou", ".venv", "node_modules", "target", "venv"];
 
 pub(super) fn append(journal: Option<&Path>, text: &str) -> Result<(), EvalError> {
     let Some(path) = journal else { return Ok(()) };
@@ -50,23 +50,6 @@ pub(super) fn keep(
             fs::copy(journal.with_extension("jsonl"), folder.join("journal.jsonl")).at(&folder)?;
         }
         run.journal = Some(shown("journal.log"));
-    }
-    Ok(())
-}
-
-fn copy_tree(from: &Path, to: &Path, skipped: &[&str]) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let kind = entry.file_type()?;
-        let copy = to.join(entry.file_name());
-        if kind.is_dir() && !skipped.iter().any(|name| entry.file_name() == *name) {
-            copy_tree(&entry.path(), &copy, &[])?;
-        } else if kind.is_symlink() {
-            symlink(fs::read_link(entry.path())?, copy)?;
-        } else if kind.is_file() {
-            fs::copy(entry.path(), copy)?;
-        }
     }
     Ok(())
 }

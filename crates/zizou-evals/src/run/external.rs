@@ -1,7 +1,5 @@
 //! Another agent on a task. Its tokens, cost and tool calls cannot be seen.
 
-use std::time::Duration;
-
 use zizou_agent::tools::{Ending, Shell, Trust};
 
 use super::{Attempt, Blame, EarlyStop, RunContext, artifacts};
@@ -32,9 +30,8 @@ pub(super) async fn drive(
     // It may keep settings and history anywhere in its home folder, but cannot see the project.
     surroundings.writable.extend(surroundings.home.clone());
 
-    let patience = Duration::from_secs(task.budget.max_seconds.get().into());
     let shell = Shell::new(&workspace.root, surroundings);
-    let finished = shell.run(&with_prompt(command), Trust::Unattended, patience).await.at(&workspace.root)?;
+    let finished = shell.run(&with_prompt(command), Trust::Unattended, task.budget.time()).await.at(&workspace.root)?;
     let output = context.project.settings().keys().iter().fold(finished.output, |output, key| key.redact(&output));
     let journal = attempt.journal.insert(workspace.aside().join("agent.log"));
     artifacts::append(Some(journal), &format!("{output}\n[{}]", finished.ending))?;

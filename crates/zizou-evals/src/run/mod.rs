@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use futures_util::FutureExt;
 use zizou_agent::ledger::{Call, Cost, Ledger};
+use zizou_agent::providers::Tier;
 use zizou_agent::{Lineup, Settings};
 
 use crate::task::Evidence;
@@ -73,6 +74,11 @@ impl Contestant {
         }
     }
 
+    /// Whether it is a model whose calls may cost money.
+    pub(crate) fn is_paid(&self) -> bool {
+        matches!(&self.kind, ContestantKind::Model(lineup) if lineup.main.info().tier == Tier::Hosted)
+    }
+
     pub(crate) fn check(&self) -> Result<(), EvalError> {
         match &self.kind {
             ContestantKind::Model(_) => Ok(()),
@@ -87,6 +93,8 @@ pub(crate) struct RunContext {
     pub(crate) workspaces: WorkspaceFactory,
     pub(crate) ledger: Ledger,
     pub(crate) on_call: Option<OnCall>,
+    /// Takes the place of each task's own `check`.
+    pub(crate) check: Option<String>,
     /// Names this suite's folder among the artifacts.
     pub(crate) stamp: String,
 }
@@ -146,7 +154,7 @@ async fn perform(
     contestant: &Contestant,
     run: &mut Run,
 ) -> Result<Blame, EvalError> {
-    let mut workspace = context.workspaces.prepare(task)?;
+    let mut workspace = context.workspaces.prepare(task).await?;
     workspace.watch()?;
     let began = Instant::now();
     let mut attempt = attempt(context, task, contestant, &workspace).await?;
@@ -162,8 +170,7 @@ async fn perform(
     run.category = attempt.early_stop.as_ref().map(|early_stop| early_stop.category);
     run.failed_checks.extend(attempt.early_stop.map(|early_stop| early_stop.message));
     if !run.lost {
-        let failures = workspace.grade(task, &attempt.evidence).await?;
-        run.failed_checks.extend(failures.into_iter().map(|failure| failure.message));
+        run.failed_checks.extend(workspace.grade(task, &attempt.evidence).await?);
     }
     run.passed = run.failed_checks.is_empty();
     if !run.passed {

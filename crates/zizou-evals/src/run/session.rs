@@ -24,6 +24,7 @@ pub(super) async fn drive(
     let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(workspace.surroundings.clone());
     let builder = builder.journal(JournalLevel::Prompts).journal_folder(workspace.aside()).redact(settings.keys());
     let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::output_window);
+    let builder = context.check.as_ref().or(task.check.as_ref()).into_iter().fold(builder, Builder::check);
     let mut session = builder.build().map_err(|error| EvalError::Unfit(error.to_string()))?;
     attempt.journal = session.journal_path();
 

@@ -1,6 +1,7 @@
 //! Running a suite: in parallel, under a cap, and so that it can be resumed.
 
 mod checkpoint;
+mod forecast;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
@@ -9,11 +10,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checkpoint::Checkpoint;
+pub use forecast::Forecast;
+use forecast::Past;
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use zizou_agent::ledger::{Call, Cost, Ledger};
-use zizou_agent::providers::{Client, Tier};
+use zizou_agent::providers::Client;
 
 use crate::run::{ContestantKind, OnCall, RunContext, run};
 use crate::workspace::WorkspaceFactory;
@@ -32,6 +35,7 @@ pub struct Runner {
     pause: Duration,
     shard: Option<Shard>,
     resume: bool,
+    check: Option<String>,
     ledger: Option<Ledger>,
     on_call: Option<OnCall>,
 }
@@ -74,6 +78,7 @@ impl Runner {
             pause: Duration::ZERO,
             shard: None,
             resume: false,
+            check: None,
             ledger: None,
             on_call: None,
         }
@@ -112,6 +117,25 @@ impl Runner {
     /// Takes over the graded runs of the same suite, if that was left unfinished.
     pub fn resume(self, resume: bool) -> Self {
         Self { resume, ..self }
+    }
+
+    /// Has the agent's verification run this command, in place of each task's own `check`.
+    pub fn check(self, command: impl Into<Option<String>>) -> Self {
+        Self { check: command.into(), ..self }
+    }
+
+    /// What the suite is likely to cost and take, from earlier reports and the spend history. There is no forecast if
+    /// no contestant is a model that costs money. Runs that `resume` would take over are counted too.
+    pub fn forecast(&self, suite: &Suite, contestants: &[Contestant]) -> Result<Option<Forecast>, EvalError> {
+        let paid: Vec<_> = contestants.iter().filter(|contestant| contestant.is_paid()).collect();
+        if paid.is_empty() {
+            return Ok(None);
+        }
+        let (tasks, _) = runnable(suite, contestants, &WorkspaceFactory::new(&self.project, &suite.folders)?)?;
+        let planned = self.schedule(&tasks, contestants)?;
+        let runs_of = |name| planned.iter().filter(|run| run.contestant.name == name).map(|run| &*run.task).collect();
+        let by_model = paid.iter().map(|contestant| (contestant.name(), runs_of(contestant.name())));
+        Ok(Some(Forecast::new(&Past::of(&self.project), by_model, self.jobs_for(contestants))))
     }
 
     /// Runs the suite until it ends or `stop` completes. The report of a stopped suite is partial.
@@ -169,7 +193,9 @@ impl Runner {
         report.tasks = tasks.iter().map(|task| (task.id().to_owned(), task.digest())).collect();
         let shipped: Vec<_> = Suite::built_in().iter().flat_map(Suite::tasks).map(Task::digest).collect();
         report.is_built_in = report.tasks.values().all(|digest| shipped.contains(digest));
-        let setup = |contestant: &Contestant| (contestant.name.clone(), contestant.setup(self.project.settings()));
+        let check = self.check.as_ref().map(|command| format!(", check `{command}`")).unwrap_or_default();
+        let setup =
+            |contestant: &Contestant| (contestant.name.clone(), contestant.setup(self.project.settings()) + &check);
         report.setups = contestants.iter().map(setup).collect();
         report
     }
@@ -234,6 +260,7 @@ impl Runner {
             project: self.project.clone(),
             ledger,
             on_call: self.on_call.clone(),
+            check: self.check.clone(),
             stamp,
         })
     }
@@ -257,8 +284,7 @@ impl Runner {
     }
 
     fn jobs_for(&self, contestants: &[Contestant]) -> usize {
-        let is_hosted = |contestant: &Contestant| matches!(&contestant.kind, ContestantKind::Model(lineup) if lineup.main.info().tier == Tier::Hosted);
-        let default = if self.pause.is_zero() && contestants.iter().all(is_hosted) { HOSTED_JOBS } else { 1 };
+        let default = if self.pause.is_zero() && contestants.iter().all(Contestant::is_paid) { HOSTED_JOBS } else { 1 };
         self.jobs.unwrap_or(default).max(1)
     }
 }

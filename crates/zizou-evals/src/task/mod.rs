@@ -2,21 +2,27 @@
 
 mod assertion;
 mod inside;
+mod named_tests;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub(crate) use assertion::{Assertion, Evidence};
 pub(crate) use inside::InsidePath;
+use jiff::civil::Date;
+pub(crate) use named_tests::NamedTests;
 use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, Item};
 use zizou_agent::providers::parse_toml;
 use zizou_agent::{Mode, Plan, Route};
 
 use crate::error::{At, EvalError};
 
-const FORMAT: u32 = 1;
+/// Format 2 added `check`, `setup`, `[tests]` and more of `[source]`. A file in format 1 reads as it stands.
+const FORMAT: u32 = 2;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// A prompt, the files that it starts from, and what must be true afterwards.
@@ -34,15 +40,24 @@ pub struct Task {
     /// `false` stops the run at the plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) confirm_plan: Option<bool>,
+    /// What the agent's own verification runs, as it would the user's `check`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) check: Option<String>,
+    /// Installs or builds what the task needs, before the agent starts and again before grading.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) setup: Option<String>,
     #[serde(default)]
     pub(crate) tags: Vec<String>,
     #[serde(default)]
     pub(crate) requires: Vec<String>,
     #[serde(default)]
     pub(crate) budget: Budget,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) assertions: Vec<Assertion>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) source: Option<Source>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tests: Option<NamedTests>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) fixture: BTreeMap<InsidePath, String>,
     /// Written over the agent's work before any command is run.
@@ -81,6 +96,10 @@ pub(crate) struct Budget {
 impl Budget {
     /// For work in a real repository.
     pub(crate) const LARGE: Self = Self { max_tool_calls: 100, max_seconds: NonZeroU32::new(1_800).unwrap() };
+
+    pub(crate) fn time(self) -> Duration {
+        Duration::from_secs(self.max_seconds.get().into())
+    }
 }
 
 impl Default for Budget {
@@ -90,7 +109,7 @@ impl Default for Budget {
 }
 
 /// The commits that a mined task stands on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Source {
     /// Where they are, if not in the project that the suite runs in.
@@ -100,6 +119,21 @@ pub(crate) struct Source {
     pub(crate) base: String,
     /// The tree that has the solution and the tests.
     pub(crate) fix: String,
+    /// The day on which the fix was committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) date: Option<Date>,
+    /// How many source files the fix changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) files: Option<usize>,
+    /// How many lines it added to them or removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) lines: Option<usize>,
+    /// Ignored files and folders of the project that the tests need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) generated: Vec<InsidePath>,
+    /// The model that drafted the prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) prompt_by: Option<String>,
 }
 
 /// A file in a solution: its text, or `false` for one that is deleted.
@@ -170,7 +204,8 @@ impl Task {
         &self.tags
     }
 
-    pub(crate) fn read(path: &Path) -> Result<Self, EvalError> {
+    /// Reads a task's file.
+    pub fn read(path: &Path) -> Result<Self, EvalError> {
         if !fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
             return Err(EvalError::Unfit(format!("{} must be a regular file of at most 16 MB", path.display())));
         }
@@ -186,9 +221,11 @@ impl Task {
             return Err(EvalError::Newer { path: path.to_owned(), format });
         }
         let task: Self = parse_toml(path, &text)?;
-        if task.prompt.trim().is_empty() || task.assertions.is_empty() {
+        let is_graded =
+            !task.assertions.is_empty() || task.tests.as_ref().is_some_and(|tests| !tests.mended.is_empty());
+        if task.prompt.trim().is_empty() || !is_graded {
             return Err(EvalError::InvalidTask(format!(
-                "{}: a task needs a `prompt` and at least one of `assertions`",
+                "{}: a task needs a `prompt` and at least one of `assertions`, or a `mended` test under [tests]",
                 path.display()
             )));
         }
@@ -212,10 +249,12 @@ impl Task {
 
     /// Laid out as people write a task, with a line for each assertion, since they will edit it.
     fn to_toml(&self) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
-        let mut document: toml_edit::DocumentMut = toml::to_string_pretty(self)?.parse()?;
+        let mut document: DocumentMut = toml::to_string_pretty(self)?.parse()?;
         document["budget"].make_value();
-        document["assertions"].make_value();
-        if let Some(assertions) = document["assertions"].as_array_mut() {
+        if !self.assertions.is_empty() {
+            document["assertions"].make_value();
+        }
+        if let Some(assertions) = document.as_table_mut().get_mut("assertions").and_then(Item::as_array_mut) {
             for assertion in assertions.iter_mut() {
                 assertion.decor_mut().set_prefix("\n  ");
             }
@@ -239,6 +278,11 @@ impl Task {
             &self.fixture,
             &self.hidden,
         );
-        blake3::hash(&serde_json::to_vec(&graded).unwrap_or_default()).to_hex()[..12].to_owned()
+        let mut bytes = serde_json::to_vec(&graded).unwrap_or_default();
+        // A task in format 1 keeps the digest that saved reports know it by.
+        if self.check.is_some() || self.setup.is_some() || self.tests.is_some() {
+            bytes.extend(serde_json::to_vec(&(&self.check, &self.setup, &self.tests)).unwrap_or_default());
+        }
+        blake3::hash(&bytes).to_hex()[..12].to_owned()
     }
 }

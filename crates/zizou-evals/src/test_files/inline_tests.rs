@@ -1,8 +1,11 @@
-//! Rust's `#[cfg(test)] mod tests`, as rustfmt lays it out.
+//! Rust's `#[cfg(test)] mod tests` and its `#[test]` functions outside one, as rustfmt lays them out.
 
 use std::path::Path;
 
-pub(super) const MARK: &str = "#[cfg(test)]";
+/// Finds the files that may have some, for `git grep`.
+pub(super) const OPENING_PATTERN: &str = r"^#\[(cfg\((all\()?)?test";
+const MODULE_MARKS: [&str; 2] = ["#[cfg(test)]", "#[cfg(all(test,"];
+const FUNCTION_MARK: &str = "#[test]";
 const ITEM_STARTS: &str =
     "#[ /// async const enum extern fn impl macro_rules mod pub static struct trait type unsafe use";
 
@@ -19,24 +22,30 @@ pub(crate) fn can_be_in(path: &Path) -> bool {
 pub(crate) fn split(path: &Path, text: &str) -> Split {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let mut split = Split::default();
-    let mut at = 0;
-    while at < lines.len() {
-        let module = can_be_in(path).then(|| module_length(&lines[at..])).flatten();
-        let (part, length) = module.map_or((&mut split.code, 1), |length| (&mut split.tests, length));
-        part.extend(lines[at..at + length].iter().copied());
-        at += length;
+    let mut rest = lines.as_slice();
+    while !rest.is_empty() {
+        let tests = if can_be_in(path) { length_of_tests(rest) } else { None };
+        let part = if tests.is_some() { &mut split.tests } else { &mut split.code };
+        let length = tests.unwrap_or(1);
+        part.extend(rest[..length].iter().copied());
+        rest = &rest[length..];
     }
     split.code.truncate(split.code.trim_end().len());
     split.code.push('\n');
     split
 }
 
-/// How many lines the test module takes, if one begins here.
-fn module_length(lines: &[&str]) -> Option<usize> {
-    lines[0].starts_with(MARK).then_some(())?;
-    let opening = lines.iter().position(|line| !line.starts_with("#[") || line.contains("mod "))?;
+/// How many lines the test module or function takes, if one begins here.
+fn length_of_tests(lines: &[&str]) -> Option<usize> {
+    let has_word = |line: &str, wanted| line.split_whitespace().any(|word| word == wanted);
+    let opening = lines.iter().position(|line| !line.starts_with("#[") || has_word(line, "mod"))?;
+    let is_marked = |mark: &&str| lines[..=opening].iter().any(|line| line.starts_with(mark));
     let line = lines[opening].trim_end();
-    line.split_whitespace().any(|word| word == "mod").then_some(())?;
+    let is_module = MODULE_MARKS.iter().any(is_marked) && has_word(line, "mod");
+    let is_function = is_marked(&FUNCTION_MARK) && has_word(line, "fn") && line.ends_with(['{', '}']);
+    if !is_module && !is_function {
+        return None;
+    }
     if !line.ends_with('{') {
         return Some(opening + 1);
     }
@@ -59,5 +68,12 @@ mod tests {
             (split.code.as_str(), split.tests.as_str()),
             ("#[cfg(test)]\nuse a::b;\npub(crate) fn late() {\n}\n", tests)
         );
+    }
+
+    #[test]
+    fn a_test_function_outside_a_module_is_split_off_with_its_attributes() {
+        let test = "#[should_panic]\n#[test]\nfn overflows() {\n    add();\n}\n";
+        let split = split("a.rs".as_ref(), &format!("{test}#[inline]\nfn add() {{\n}}\n"));
+        assert_eq!((split.code.as_str(), split.tests.as_str()), ("#[inline]\nfn add() {\n}\n", test));
     }
 }

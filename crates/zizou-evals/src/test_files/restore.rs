@@ -11,10 +11,16 @@ use crate::git::{Repository, TreeEntry};
 use crate::task::InsidePath;
 
 /// Makes the tests under `root`, and their settings, exactly those of the commit `fix`.
-pub(crate) fn restore_tests(repository: &Repository, fix: &str, root: &Path) -> Result<(), EvalError> {
-    // A lock file that the build made is not in the commit, and need not be made again.
-    let is_replaced =
-        |path: &InsidePath| FileRole::of(path.as_path()).is_restored() && !path.as_path().ends_with("Cargo.lock");
+pub(crate) fn restore_tests(
+    repository: &Repository,
+    fix: &str,
+    root: &Path,
+    generated: &[InsidePath],
+) -> Result<(), EvalError> {
+    // What a build made is not in the commit, and must stay.
+    let is_made =
+        |path: &Path| path.ends_with("Cargo.lock") || generated.iter().any(|made| path.starts_with(made.as_path()));
+    let is_replaced = |path: &InsidePath| FileRole::of(path.as_path()).is_restored() && !is_made(path.as_path());
     for path in InsidePath::all_under(root).into_iter().filter(is_replaced) {
         path.clear(root).at(path.as_path())?;
     }
@@ -30,7 +36,8 @@ fn restore_inline_tests(
     entries: &[TreeEntry],
     root: &Path,
 ) -> Result<(), EvalError> {
-    let found = repository.text(&["grep", "-lzF", inline_tests::MARK, fix, "--", "*.rs"]).unwrap_or_default();
+    let found =
+        repository.text(&["grep", "-lzE", inline_tests::OPENING_PATTERN, fix, "--", "*.rs"]).unwrap_or_default();
     let with_tests: BTreeSet<_> =
         found.split('\0').filter_map(|found| Some(Path::new(found.split_once(':')?.1))).collect();
     let has_tests =

@@ -4,9 +4,11 @@ use std::path::Path;
 
 const TEST_FOLDERS: &[&str] =
     &["test", "tests", "testing", "spec", "specs", "__tests__", "__snapshots__", "testdata", "snapshots"];
+/// Code in these is no part of the product, so no task asks for it.
+const SIDE_FOLDERS: &[&str] = &["benches", "benchmarks", "examples"];
 const SOURCE_EXTENSIONS: &[&str] = &[
-    "bash", "c", "cc", "cjs", "cpp", "cs", "dart", "ex", "exs", "go", "h", "hpp", "hs", "java", "js", "jsx", "kt",
-    "lua", "mjs", "php", "py", "rb", "rs", "scala", "sh", "swift", "ts", "tsx", "zig",
+    "bash", "c", "cc", "cjs", "cpp", "cs", "cts", "dart", "ex", "exs", "go", "h", "hpp", "hs", "java", "js", "jsx",
+    "kt", "lua", "mjs", "mts", "php", "py", "rb", "rs", "scala", "sh", "swift", "ts", "tsx", "zig",
 ];
 /// The starts of the names of files that decide which tests run, and how.
 pub(crate) const TEST_SETTINGS: &[&str] = &[
@@ -47,15 +49,16 @@ impl FileRole {
     pub(crate) fn of(path: &Path) -> Self {
         let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
         let Some((name, folders)) = parts.split_last() else { return Self::Other };
-        let is_code = name.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension));
         let shadows_runner = folders.first().is_some_and(|folder| RUNNER_FOLDERS.contains(&folder.as_ref()));
+        let is_beside_product =
+            name.contains(".bench.") || folders.first().is_some_and(|folder| SIDE_FOLDERS.contains(&folder.as_ref()));
         if shadows_runner || TEST_SETTINGS.iter().any(|start| name.starts_with(start)) {
             Self::TestSettings
-        } else if (is_code && is_named_as_test(name))
+        } else if (is_code(path) && is_named_as_test(name))
             || folders.iter().any(|folder| TEST_FOLDERS.contains(&folder.as_ref()))
         {
             Self::Test
-        } else if is_code {
+        } else if is_code(path) && !is_beside_product {
             Self::Source
         } else {
             Self::Other
@@ -67,8 +70,12 @@ impl FileRole {
     }
 }
 
+pub(crate) fn is_code(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
+}
+
 /// By each language's own custom: `test_command.rs` and `spec.go` are source.
-fn is_named_as_test(name: &str) -> bool {
+pub(crate) fn is_named_as_test(name: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let words: Vec<_> = stem.split(['.', '_', '-']).collect();
     match (extension, &words[..]) {
@@ -94,6 +101,7 @@ mod tests {
             ("web/cart.spec.ts", FileRole::Test),
             ("tests/data/input.json", FileRole::Test),
             ("sub/conftest.py", FileRole::TestSettings),
+            ("src/parse.bench.ts", FileRole::Other),
             ("docs/test.md", FileRole::Other),
         ] {
             assert_eq!(FileRole::of(path.as_ref()), role, "{path}");

@@ -28,7 +28,7 @@ fn a_report_opens_whole_and_a_newer_one_is_refused() {
 #[tokio::test]
 async fn a_task_opens_whole_and_a_newer_one_is_refused() {
     let lab =
-        Lab::new(&[("tasks/t.toml", FULL_TASK), ("newer/t.toml", &FULL_TASK.replace("format = 1", "format = 2"))]);
+        Lab::new(&[("tasks/t.toml", FULL_TASK), ("newer/t.toml", &FULL_TASK.replace("format = 1", "format = 3"))]);
     assert_eq!(lab.validities(&lab.suite()).await, [Validity::Valid]);
     assert!(Suite::in_folder(&lab.folder.join("newer")).unwrap_err().to_string().contains("newer Zizou"));
 }

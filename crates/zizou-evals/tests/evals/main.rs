@@ -4,6 +4,7 @@
 
 mod formats;
 mod mining;
+mod projects;
 mod running;
 mod saving;
 

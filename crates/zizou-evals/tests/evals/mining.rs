@@ -22,7 +22,7 @@ async fn a_mined_task_hides_its_tests_and_cannot_be_passed_by_doctoring_them() {
     let lab = history();
     let miner = Miner::new(lab.project.clone()).test_command(Some("sh tests/test_greet.sh".into()));
     let mined = miner.folder(Some(lab.folder.join("tasks"))).mine(|_| {}).await.unwrap();
-    assert_eq!((mined.kept, mined.terse, mined.dropped[&Dropped::PassedBefore]), (1, 1, 1));
+    assert_eq!((mined.kept, mined.dropped[&Dropped::PassedBefore]), (1, 1));
     assert_eq!(lab.folder.git(&["status", "--short"]).trim(), "?? tasks/");
 
     for (agent, passes) in [
@@ -59,4 +59,23 @@ async fn a_prompt_names_the_new_file_that_the_hidden_tests_load() {
     let task: toml::Table = file.parse().unwrap();
     let prompt = task["prompt"].as_str().unwrap();
     assert!(prompt.contains("the new file farewell.sh") && !prompt.contains("echo"), "{prompt}");
+}
+
+#[tokio::test]
+async fn what_the_first_release_mined_is_kept_and_still_grades() {
+    let lab = history();
+    let [base, fix] = ["HEAD~2", "HEAD~1"].map(|commit| lab.folder.git(&["rev-parse", commit]));
+    let id = format!("{fix:.7}-make-the-greeting-say-hello");
+    let task = format!(
+        "format = 1\nid = '{id}'\nprompt = 'Edited.'\nassertions = [{{ command_succeeds = 'sh tests/test_greet.sh' }}]\n\
+         [source]\nbase = '{base}'\nfix = '{fix}'\n"
+    );
+    lab.folder.write(format!("tasks/{id}.toml"), &task);
+    let verdict = format!(r#"{{"format":1,"commit":"{fix}","command":"sh old.sh","seconds":300,"dropped":null}}"#);
+    lab.folder.write("tasks/.mined.jsonl", verdict);
+
+    let miner = Miner::new(lab.project.clone()).test_command(Some("sh tests/test_greet.sh".into()));
+    let mined = miner.folder(Some(lab.folder.join("tasks"))).mine(|_| {}).await.unwrap();
+    assert_eq!((mined.kept, lab.folder.read(format!("tasks/{id}.toml"))), (1, Some(task)));
+    assert_eq!(lab.validities(&lab.suite()).await, [Validity::Valid]);
 }

@@ -1,0 +1,57 @@
+//! Telling prose that quotes the fix. Only spelling is compared, so a fix that is told in plain words gets through.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::documentation::unwrapped;
+use super::needs::split_words;
+use super::tokens::{Kind, added, pattern, words};
+use crate::mining::candidate::Candidate;
+use crate::test_files::Edit;
+
+/// A shorter line of code could be anyone's.
+const MIN_QUOTED_LINE_BYTES: usize = 16;
+
+static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"`+([^`]+)`+"));
+/// No plain word is spelt so.
+static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w_\w|^_\w|[a-z][A-Z]"));
+
+/// What the fix has, and neither the old source nor the tests.
+pub(super) struct Giveaways {
+    names: BTreeSet<String>,
+    lines: Vec<String>,
+    new_code: String,
+    /// The old source and the new tests.
+    known: String,
+}
+
+impl Giveaways {
+    pub(super) fn of(candidate: &Candidate) -> Self {
+        let old_source = candidate.sources.iter().map(|edit| edit.before.clone());
+        let known = unwrapped(&old_source.chain(candidate.tests.iter().map(Edit::added)).collect::<String>());
+        let known_words: BTreeSet<_> = split_words(&known).collect();
+        let mut names = BTreeSet::new();
+        let mut lines = Vec::new();
+        for edit in &candidate.sources {
+            let code = added(edit, Kind::Word);
+            let is_name = |word: &&str| IDENTIFIER.is_match(word) && !known_words.contains(word);
+            names.extend(code.iter().map(|token| token.text).filter(is_name).map(str::to_owned));
+            let numbers: BTreeSet<_> = code.iter().map(|token| token.line).collect();
+            let of_code = edit.after.lines().enumerate().filter(|(number, _)| numbers.contains(number));
+            lines.extend(of_code.map(|(_, line)| unwrapped(line)).filter(|line| !words(&edit.path, line).is_empty()));
+        }
+        let new_code = lines.join(" ");
+        lines.retain(|line| line.len() >= MIN_QUOTED_LINE_BYTES && !known.contains(line));
+        Self { names, lines, new_code, known }
+    }
+
+    pub(super) fn are_in(&self, prose: &str) -> bool {
+        let prose = unwrapped(prose);
+        let is_of_fix = |span: &str| self.new_code.contains(span) && !self.known.contains(span);
+        split_words(&prose).any(|word| self.names.contains(word))
+            || self.lines.iter().any(|line| prose.contains(line))
+            || CODE_SPAN.captures_iter(&prose).any(|span| is_of_fix(span[1].trim().trim_end_matches("()")))
+    }
+}

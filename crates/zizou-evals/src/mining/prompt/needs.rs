@@ -1,0 +1,169 @@
+//! The names and texts that the hidden tests need and that the agent's tree lacks.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use zizou_agent::tools::{Definition, definitions};
+
+use super::documentation::is_prose;
+use super::tokens::{Kind, added, pattern, words};
+use crate::git::Repository;
+use crate::mining::candidate::Candidate;
+use crate::test_files::{Edit, FileRole, is_code};
+
+/// A shorter piece of a string turns up in tests by chance.
+const MIN_FRAGMENT_CHARS: usize = 4;
+/// More tests of one text teach nothing new.
+const EXAMPLES_PER_FRAGMENT: usize = 3;
+const MAX_LINE_BYTES: usize = 300;
+const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
+const TYPE_KEYWORDS: [&str; 6] = ["class", "enum", "impl", "interface", "struct", "trait"];
+
+/// What a format string fills in, and escapes.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$?\{[^{}]*\}|%(\(\w+\))?[-+#\d.]*[a-zA-Z]|\\."));
+
+/// The words of code that the new tests have.
+pub(super) fn tested_words(candidate: &Candidate) -> BTreeSet<&str> {
+    candidate.tests.iter().flat_map(|edit| added(edit, Kind::Word)).map(|token| token.text).collect()
+}
+
+/// Whether a line is part of how a function works, and not of what the file declares.
+pub(super) fn is_in_function(outline: &[Definition], line: usize) -> bool {
+    let is_function = |definition: &Definition| {
+        let (opening, parameters) = definition.signature.split_once('(').unzip();
+        let is_type = opening.unwrap_or_default().split_whitespace().any(|word| TYPE_KEYWORDS.contains(&word));
+        parameters.is_some() && !is_type
+    };
+    outline
+        .iter()
+        .any(|definition| is_function(definition) && (definition.lines.start + 1..definition.lines.end).contains(&line))
+}
+
+/// The files, signatures, fields and other names that the change brought and that the new tests use.
+pub(super) fn names(repository: &Repository, candidate: &Candidate) -> Vec<String> {
+    let tested = tested_words(candidate);
+    let tested_text: String = candidate.tests.iter().map(Edit::added).collect();
+    let mut listed = Vec::new();
+    for edit in &candidate.sources {
+        let module = edit.path.file_stem().unwrap_or_default().to_string_lossy();
+        if edit.before.trim().is_empty() && tested_text.contains(&*module) {
+            listed.push(format!("the new file {}", edit.path.display()));
+        }
+        listed.extend(declarations(edit, &tested));
+    }
+    // Such as a key, a keyword argument or an attribute that a function sets.
+    for edit in &candidate.sources {
+        let known = words(&edit.path, &edit.before);
+        let brought: BTreeSet<_> = added(edit, Kind::Word).into_iter().map(|token| token.text).collect();
+        for name in brought.into_iter().filter(|name| name.len() > 2 && tested.contains(name) && !known.contains(name))
+        {
+            let is_listed = listed.iter().any(|line| split_words(line).any(|word| word == name));
+            if !is_listed && !is_in_code(repository, &candidate.base, name) {
+                listed.push(format!("`{name}`, in {}", edit.path.display()));
+            }
+        }
+    }
+    listed
+}
+
+/// The new signatures, and the new lines outside any function that declare a tested name.
+fn declarations(edit: &Edit, tested: &BTreeSet<&str>) -> Vec<String> {
+    let Edit { path, before, after, .. } = edit;
+    let old_outline = definitions(path, before.as_bytes());
+    let known: BTreeSet<_> = owned(&old_outline).map(|(owner, old)| (owner, old.signature.as_str())).collect();
+    let outline = definitions(path, after.as_bytes());
+    let describe = |text: &str, owner: Option<&str>| {
+        format!("`{text}`{}, in {}", owner.map(|owner| format!(" of {owner}")).unwrap_or_default(), path.display())
+    };
+
+    let mut listed = Vec::new();
+    for (owner, definition) in owned(&outline) {
+        let called_as = owner.filter(|_| CONSTRUCTORS.contains(&definition.name.as_str())).unwrap_or(&definition.name);
+        if !known.contains(&(owner, definition.signature.as_str())) && tested.contains(called_as) {
+            listed.push((definition.lines.start, describe(without_body(&definition.signature), owner)));
+        }
+    }
+
+    let old_words = words(path, before);
+    let lines: Vec<_> = after.lines().collect();
+    for token in added(edit, Kind::Word) {
+        let declaration = without_body(lines[token.line].trim());
+        let is_new_name =
+            tested.contains(token.text) && !old_words.contains(token.text) && declaration.contains(token.text);
+        let is_declared = !outline.is_empty() && !is_in_function(&outline, token.line) && !is_import(declaration);
+        let opens_definition = outline.iter().any(|definition| definition.lines.start == token.line);
+        if is_new_name && is_declared && !opens_definition && declaration.len() <= MAX_LINE_BYTES {
+            let owner = outline.iter().rfind(|definition| definition.lines.contains(&token.line));
+            listed.push((token.line, describe(declaration, owner.map(|owner| owner.name.as_str()))));
+        }
+    }
+    listed.sort();
+    listed.dedup();
+    listed.into_iter().map(|(_, line)| line).collect()
+}
+
+/// Each definition, with the name of the one that it is inside.
+fn owned(outline: &[Definition]) -> impl Iterator<Item = (Option<&str>, &Definition)> {
+    let mut owners = Vec::new();
+    outline.iter().map(move |definition| {
+        owners.truncate(definition.depth.into());
+        let owner = owners.last().copied();
+        owners.push(definition.name.as_str());
+        (owner, definition)
+    })
+}
+
+/// A value is part of the fix, but a parameter's default is part of the signature.
+fn without_body(declaration: &str) -> &str {
+    let name = declaration.split_once(" = ").filter(|(name, value)| !name.contains('(') && !value.starts_with('('));
+    name.map_or(declaration, |(name, _)| name).trim_end_matches([' ', ',', ';', '{'])
+}
+
+fn is_import(line: &str) -> bool {
+    ["import ", "from ", "use ", "#include", "#["].iter().any(|opening| line.starts_with(opening))
+}
+
+fn is_in_code(repository: &Repository, commit: &str, word: &str) -> bool {
+    let found = repository.text(&["grep", "-lzwFI", "-e", word, commit]).unwrap_or_default();
+    let mut paths = found.split('\0').filter_map(|found| Some(Path::new(found.split_once(':')?.1)));
+    paths.any(|path| is_code(path) && FileRole::of(path) != FileRole::Other)
+}
+
+pub(super) fn split_words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// The tests' own strings that hold text which the change brought, such as an error message or a line of help.
+pub(super) fn texts(candidate: &Candidate) -> Vec<String> {
+    let expected: Vec<_> = candidate.tests.iter().flat_map(|edit| added(edit, Kind::Literal)).collect();
+    let expected: Vec<_> =
+        expected.iter().map(|token| token.text).filter(|text| text.len() <= MAX_LINE_BYTES).collect();
+    let data =
+        candidate.others.iter().filter(|edit| !is_prose(&edit.path) && !is_code(&edit.path) && !is_generated(edit));
+    let edits: Vec<_> = candidate.sources.iter().chain(data).collect();
+    let is_new =
+        |text: &str| text.chars().count() >= MIN_FRAGMENT_CHARS && edits.iter().all(|edit| !edit.before.contains(text));
+
+    let mut listed = Vec::new();
+    for literal in edits.iter().flat_map(|edit| added(edit, Kind::Literal)) {
+        for fragment in PLACEHOLDER.split(literal.text).map(str::trim).filter(|fragment| is_new(fragment)) {
+            let holds_it = expected.iter().filter(|text| text.contains(fragment)).take(EXAMPLES_PER_FRAGMENT);
+            let is_part_of_it = expected.iter().filter(|text| fragment.contains(**text) && is_new(text));
+            for text in holds_it.chain(is_part_of_it) {
+                let line = format!("`{text}`");
+                if !listed.contains(&line) {
+                    listed.push(line);
+                }
+            }
+        }
+    }
+    listed
+}
+
+/// Lock files and binary data are too large to say anything.
+fn is_generated(edit: &Edit) -> bool {
+    const MAX_DATA_LINES: usize = 500;
+    edit.added_lines.len() > MAX_DATA_LINES || edit.after.contains('\0') || edit.path.to_string_lossy().contains("lock")
+}

@@ -1,0 +1,85 @@
+use zizou_testkit::Folder;
+
+use super::*;
+use crate::mining::history;
+
+/// The prompt for a commit with this message, which changes each file from its first text to its second.
+fn prompt(message: &str, files: &[(&str, &str, &str)]) -> Prompt {
+    let folder = Folder::empty();
+    for (path, before, _) in files {
+        folder.write(path, before);
+    }
+    folder.commit("Start");
+    for (path, _, after) in files {
+        folder.write(path, after);
+    }
+    folder.commit(message);
+    let repository = Repository(folder.path().to_owned());
+    let commits = history::commits(&repository, None).unwrap();
+    Prompt::of(&repository, &Candidate::of(&repository, &commits[0]).unwrap())
+}
+
+const TOTAL: [(&str, &str, &str); 2] = [
+    (
+        "cart.py",
+        "def total(prices):\n    return sum(prices)\n",
+        "def total(prices):\n    # Floats drift, so add exactly.\n    exact_sum = math.fsum(prices)\n    return exact_sum\n",
+    ),
+    ("test_cart.py", "", "def test_cents():\n    assert total([0.1] * 10) == 1\n"),
+];
+
+#[test]
+fn trailers_references_and_patches_are_left_out() {
+    let message =
+        "Round last (#12)\n\nIt lost cents. Fixes #7.\n```diff\n-a\n+b\n```\nSigned-off-by: A <a@example.com>\n";
+    assert_eq!(tidy(message), "Round last\n\nIt lost cents.");
+    assert_eq!(tidy("Fix #1, fix #2: Round last"), "Round last");
+    let requirements = "Default to #336699 and https://api.example.com/v2";
+    assert_eq!(tidy(requirements), requirements);
+}
+
+#[test]
+fn whatever_quotes_the_fix_is_left_out() {
+    let message =
+        "Keep the cents of a total\n\nTen dimes came to less than `1`.\n\nIt uses `math.fsum` now.\n\nSee exact_sum.";
+    assert_eq!(prompt(message, &TOTAL).request, "Keep the cents of a total\n\nTen dimes came to less than `1`.");
+}
+
+#[test]
+fn a_message_that_asks_for_nothing_is_no_request() {
+    for (message, is_request) in [
+        ("Apply suggestions from code review", false),
+        ("Use `math.fsum` in total", false),
+        ("Fix total", false),
+        ("Stop totals from drifting", true),
+        ("合計の誤差を直す", true),
+    ] {
+        assert_eq!(prompt(message, &TOTAL).has_request(), is_request, "{message}");
+    }
+}
+
+#[test]
+fn a_line_of_help_is_stated_as_the_tests_expect_it() {
+    let before = "package flag\n\nfunc usage(name string) string {\n\treturn name\n}\n";
+    let after = before.replace("return name", "return fmt.Sprintf(\"--%s[=true|false]\", name)");
+    let test = "package flag\n\nconst want = `Flags:\n  --all[=true|false]   every file\n`\n";
+    let prompt = prompt("Show booleans in the usage", &[("flag.go", before, &after), ("flag_test.go", "", test)]);
+    assert_eq!(prompt.texts, ["`  --all[=true|false]   every file`"]);
+}
+
+#[test]
+fn new_fields_signatures_and_keys_are_stated_and_private_names_are_not() {
+    let before =
+        "export interface Options {\n  path?: string;\n}\nexport function parse(text: string) {\n  return {};\n}\n";
+    let after = "export interface Options {\n  path?: string;\n  maxAge?: number;\n}\n\
+        export function parse(text: string, options: Options) {\n  const found = scan(text);\n  return { expiry: found };\n}\n\
+        function scan(text: string) {}\n";
+    let test = "expect(parse('a', { maxAge: 1 }).expiry).toBe(1);\n";
+    let prompt = prompt("Let parse take a lifetime", &[("a.ts", before, after), ("a.test.ts", "", test)]);
+    let expected = [
+        "`maxAge?: number` of Options, in a.ts",
+        "`export function parse(text: string, options: Options)`, in a.ts",
+        "`expiry`, in a.ts",
+    ];
+    assert_eq!(prompt.names, expected);
+}
