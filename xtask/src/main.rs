@@ -33,6 +33,8 @@ enum Task {
     Eval(Forwarded),
     /// Time Zizou, and any rivals that are installed
     Bench(Forwarded),
+    /// Take a new snapshot of the models.dev catalog
+    Catalog(Forwarded),
 }
 
 /// Arguments for another program, its `--help` included.
@@ -71,6 +73,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Live(flags) => flags.hand_to(example("live"))?,
         Task::Eval(flags) => flags.hand_to(Command::new(build("zizou-eval")?))?,
         Task::Bench(flags) => flags.hand_to(example("bench"))?,
+        Task::Catalog(flags) => flags.hand_to(cargo("run --quiet --package zizou-providers --example catalog --"))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use zizou_agent::Settings;
 use zizou_agent::journal::{private_folder, save_atomically};
+use zizou_agent::providers::{Client, Delta, Finding, ModelName, Progress, probe};
 use zizou_agent::tools::sandbox_is_available;
 
 use crate::flags::Flags;
@@ -57,6 +58,36 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> ExitCode {
         }
     }
     ExitCode::from(u8::from(findings.problems > 0))
+}
+
+/// `--live`: real calls to `model`, or else to the configured one. They count as spend.
+pub(crate) async fn live(flags: &Flags, workspace: &Path, model: Option<&ModelName>) -> anyhow::Result<ExitCode> {
+    let mut settings = flags.settings(workspace).await?;
+    if let Some(model) = model {
+        settings.model = Some(model.clone());
+    }
+    let model = settings.lineup().await?.main;
+    let mut findings = Findings::default();
+    say(format_args!("Trying {} [{}]", model.info().id, model.info().tier));
+
+    let mut show = |progress: Progress<'_>| match progress {
+        Progress::Retrying { reason, wait, .. } => note("retry", format_args!("in {wait:.1?}, after {reason}")),
+        Progress::Delta(Delta::Warning(warning)) => note("request", warning),
+        _ => {}
+    };
+    match probe(&Client::new(settings.ledger(workspace)), model, &mut show).await {
+        Ok(found) => {
+            for (ability, finding) in found {
+                match finding {
+                    Finding::Works(evidence) => findings.report(ability, Ok::<_, String>(evidence)),
+                    Finding::Unproven(why) => note(ability, why),
+                    Finding::Fails(why) => findings.report(ability, Err::<String, _>(why)),
+                }
+            }
+        }
+        Err(error) => findings.report("call", Err::<String, _>(error)),
+    }
+    Ok(ExitCode::from(u8::from(findings.problems > 0)))
 }
 
 fn try_writing(folder: &Path) -> Result<String, String> {

@@ -24,7 +24,7 @@ pub(crate) struct Flags {
     /// Such as anthropic:balanced or ollama:qwen3:4b
     #[arg(long, global = true, value_name = "PROVIDER:MODEL", conflicts_with_all = ["provider", "effort"])]
     model: Option<ModelName>,
-    /// anthropic, openai, google, groq, openrouter, ollama, or a server of yours
+    /// anthropic, openai, google, groq, openrouter, ollama, another from `zizou models --all`, or a server of yours
     #[arg(long, global = true)]
     provider: Option<String>,
     /// Which of the provider's models to pick
@@ -104,7 +104,14 @@ pub(crate) enum Command {
         days: Option<u16>,
     },
     /// List the models that can be used now, with their prices
-    Models,
+    Models {
+        /// List the whole catalog, with or without a key
+        #[arg(long)]
+        all: bool,
+        /// First download the limits and prices that models.dev has now
+        #[arg(long)]
+        refresh: bool,
+    },
     /// Print the repo map
     Map {
         /// Rank the map for this prompt
@@ -115,7 +122,11 @@ pub(crate) enum Command {
         tokens: u32,
     },
     /// Check the configuration, keys, servers and sandbox
-    Doctor,
+    Doctor {
+        /// Instead, try text, a tool call, signed reasoning, caching and cost on a model, for about a cent
+        #[arg(long, value_name = "PROVIDER:MODEL")]
+        live: Option<Option<ModelName>>,
+    },
     /// Serve an editor over the Agent Client Protocol
     Acp,
     /// Print a completion script

@@ -5,6 +5,7 @@ mod doctor;
 mod flags;
 mod headless;
 mod listings;
+mod models;
 mod output;
 
 use std::process::ExitCode;
@@ -39,7 +40,7 @@ async fn run(flags: Flags) -> Result<ExitCode> {
     let workspace = flags.workspace()?;
     let settings = || Settings::load(&workspace);
     let has_only_text =
-        matches!(flags.command, Some(Command::Doctor | Command::Map { .. } | Command::Completions { .. }));
+        matches!(flags.command, Some(Command::Doctor { .. } | Command::Map { .. } | Command::Completions { .. }));
     ensure!(!(flags.json && has_only_text), "this command prints only text; leave out --json");
     ensure!(!flags.yes || flags.command.is_none(), "--yes is for the chat and -p; leave it out, or use --allow");
     match &flags.command {
@@ -47,11 +48,12 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         None => return chat::run(&flags, &workspace).await,
         Some(Command::Undo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Undo, *force)),
         Some(Command::Redo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Redo, *force)),
-        Some(Command::Doctor) => return Ok(doctor::run(&flags, &workspace).await),
+        Some(Command::Doctor { live: None }) => return Ok(doctor::run(&flags, &workspace).await),
+        Some(Command::Doctor { live: Some(model) }) => return doctor::live(&flags, &workspace, model.as_ref()).await,
         Some(Command::Acp) => serve_editor(flags).await?,
         Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
         Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,
-        Some(Command::Models) => listings::models(&settings()?, flags.json).await,
+        Some(Command::Models { all, refresh }) => models::list(settings()?, *all, *refresh, flags.json).await?,
         Some(Command::Map { prompt, tokens }) => listings::map(&workspace, prompt, *tokens),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

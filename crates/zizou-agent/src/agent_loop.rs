@@ -97,6 +97,16 @@ async fn next_reply(services: &Services, role: &Role, attempt: &mut Attempt) -> 
                 true
             }
             ErrorKind::ContextOverflow => make_room(services, role, attempt, Pressure::Refused).await?,
+            ErrorKind::RefusedImage if attempt.thread.drop_latest_images() => {
+                services.log.notice(format!("an image was refused, and has left the conversation ({error})"));
+                true
+            }
+            ErrorKind::Declined => {
+                attempt.thread.withdraw_request();
+                attempt.seen.clear();
+                services.log.notice("the declined request has left the conversation");
+                false
+            }
             _ => false,
         };
         if !is_cured {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use zizou_providers::{Model, ModelName, Reasoning};
+use zizou_providers::{FreeTier, Model, ModelName, Reasoning};
 
 /// The models that a session uses.
 #[derive(Clone)]
@@ -17,12 +17,30 @@ pub struct Lineup {
     pub reasoning: Reasoning,
     /// What the settings called the main model, and the id that this came to.
     pub(crate) chosen: Option<(ModelName, String)>,
+    /// `main` by itself, where a free model stands behind it.
+    pub(crate) paid: Option<Arc<dyn Model>>,
 }
 
 impl Lineup {
     /// One model for every stage, at the default level.
     pub fn new(model: impl Model + 'static) -> Self {
-        Self { main: Arc::new(model), fast: None, reasoning: Reasoning::default(), chosen: None }
+        Self { main: Arc::new(model), fast: None, reasoning: Reasoning::default(), chosen: None, paid: None }
+    }
+
+    /// The main model for every stage, with none to take its place, as a measurement needs.
+    #[must_use]
+    pub fn alone(mut self) -> Self {
+        self.fast = None;
+        if let Some(paid) = self.paid.take().filter(|paid| paid.info().id == self.main.info().id) {
+            self.main = paid;
+        }
+        self
+    }
+
+    /// Lets the models move to the free one, should the key turn out to be a free key.
+    pub(crate) fn backed_by(self, tier: &FreeTier) -> Self {
+        let fast = self.fast.map(|fast| tier.behind(fast));
+        Self { main: tier.behind(Arc::clone(&self.main)), paid: Some(self.main), fast, ..self }
     }
 
     /// What a resumed session should ask for, unless `main` has been replaced since.

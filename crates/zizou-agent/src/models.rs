@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use zizou_ledger::Stage;
 use zizou_providers::{
-    Assistant, CallError, ErrorKind, Message, Model, Reasoning, Request, SchemaTools, ToolSpec, Window, rescue_calls,
+    Assistant, CallError, ErrorKind, Message, Model, ModelError, Reasoning, Request, SchemaTools, Tier, ToolSpec,
+    Window, rescue_calls,
 };
 
 use crate::caller::{Caller, Streaming};
@@ -15,8 +16,8 @@ use crate::event::Event;
 use crate::lineup::Lineup;
 use crate::stop::Stop;
 
-/// Room for a route or a verdict, with its reason.
-const SHORT_ANSWER: Window = Window::Fixed(300);
+/// A local model's room for a route or a verdict, and for a second try. One that runs away costs minutes.
+const LOCAL_WINDOWS: [Window; 2] = [Window::Fixed(300), Window::Fixed(1_200)];
 
 /// The failures after which the fast model is not tried again.
 const LASTING: [ErrorKind; 4] = [ErrorKind::UnknownModel, ErrorKind::BadKey, ErrorKind::NoCredit, ErrorKind::Rejected];
@@ -66,14 +67,13 @@ impl Models {
     ) -> Result<Option<T>, Stop> {
         let messages = [Message::user(question.text)];
         let mut request = Request::new(question.stage, question.system, &messages).at(Reasoning::Low);
-        request.window = SHORT_ANSWER;
         request.tools = std::slice::from_ref(&question.answer);
         request.must_call = true;
 
         let fast = self.fast.lock().clone();
         if let Some(fast) = fast {
-            match caller.call(&*fast, request, Streaming::Hidden).await {
-                Ok(reply) => return Ok(read_answer(reply.message, &question.answer)),
+            match whole_answer(caller, &*fast, request).await {
+                Ok(message) => return Ok(read_answer(message, &question.answer)),
                 Err(CallError::Model(error)) if LASTING.contains(&error.kind) => {
                     caller.log.notice(format!("the main model routes and verifies from here on: {error}"));
                     *self.fast.lock() = None;
@@ -81,8 +81,8 @@ impl Models {
                 Err(_) => {}
             }
         }
-        match caller.call(&*self.main, request, Streaming::Hidden).await {
-            Ok(reply) => Ok(read_answer(reply.message, &question.answer)),
+        match whole_answer(caller, &*self.main, request).await {
+            Ok(message) => Ok(read_answer(message, &question.answer)),
             Err(CallError::Model(error)) => {
                 caller.log.emit(Event::Unanswered { stage: question.stage, kind: error.kind, reason: error.message });
                 Ok(None)
@@ -90,6 +90,21 @@ impl Models {
             Err(cap) => Err(cap.into()),
         }
     }
+}
+
+/// A reply that was cut off is no answer.
+async fn whole_answer(caller: &Caller, model: &dyn Model, mut request: Request<'_>) -> Result<Assistant, CallError> {
+    let info = model.info();
+    let growing = [info.window(request.reasoning)];
+    for window in if info.tier == Tier::Local { &LOCAL_WINDOWS[..] } else { &growing } {
+        request.window = *window;
+        let reply = caller.call(model, request, Streaming::Hidden).await?;
+        if !reply.truncated {
+            return Ok(reply.message);
+        }
+    }
+    let problem = format!("the answer of {} did not fit {} tokens", info.id, request.window.tokens());
+    Err(ModelError::new(ErrorKind::Truncated, problem).into())
 }
 
 /// The answer may come as a call, as a call written in the text, or as the bare arguments.

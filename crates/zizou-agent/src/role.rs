@@ -48,7 +48,7 @@ impl Role {
 
     pub(crate) fn request<'a>(&'a self, messages: &'a [Message], tools: &'a [ToolSpec]) -> Request<'a> {
         let mut request = Request::new(self.stage, &self.prompt, messages).at(self.reasoning);
-        request.window = self.output_window.map_or(request.window, Window::Growing);
+        request.window = self.output_window.map_or(self.info().window(self.reasoning), Window::Growing);
         request.tools = tools;
         request
     }

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tempfile::TempDir;
 use zizou_journal::{ChangeSet, Direction, FileChange, RevertError, Reverted};
 use zizou_ledger::{Ledger, Usage};
-use zizou_providers::{Key, Reasoning, Uncappable};
+use zizou_providers::{ErrorKind, Key, Reasoning, Uncappable};
 use zizou_tools::{Rule, Tool};
 
 use crate::agent_loop::make_room;
@@ -321,11 +321,13 @@ impl Session {
                 open.plan.to_string().trim_end().clone_into(&mut outcome.text);
             }
         }
-        // The recap of earlier turns would carry a blocked prompt to a model.
+        // The recap of earlier turns would carry a blocked or declined prompt to a model.
         if let Job::Prompt { text: prompt, .. } = job
             && !matches!(ended, Err(Stop::Blocked(_)))
         {
-            self.attempt.thread.close_exchange(prompt, &outcome.text);
+            if !matches!(&ended, Err(Stop::Provider(error)) if error.kind == ErrorKind::Declined) {
+                self.attempt.thread.close_exchange(prompt, &outcome.text);
+            }
             self.changes_of_last_prompt = changes;
         }
         match ended {

@@ -99,6 +99,12 @@ impl Tariff {
             .map_or(self.usual, |exception| exception.price)
     }
 
+    /// The most tokens that a prompt can have on `date` before a price for long prompts applies, if there is one.
+    pub fn long_context_threshold(&self, date: Date) -> Option<u64> {
+        let changes_price = |over: &u64| self.price(date, over.saturating_add(1)) != self.price(date, 0);
+        self.exceptions.iter().filter_map(|exception| exception.over).filter(changes_price).min()
+    }
+
     /// Whether no call can cost anything.
     pub fn is_free(&self) -> bool {
         self.usual.is_free() && self.exceptions.iter().all(|exception| exception.price.is_free())
@@ -133,6 +139,13 @@ mod tests {
         let chosen =
             [(eve, 100), (eve, 101), (new_year, 100), (new_year, 101)].map(|(day, size)| tariff.price(day, size));
         assert_eq!(chosen, [1, 2, 3, 4].map(price));
+    }
+
+    #[test]
+    fn only_a_tier_in_force_has_a_threshold() {
+        let new_year = date(2027, 1, 1);
+        let tariff = Tariff::flat(price(1)).except(None, Some(100), price(2)).except(Some(new_year), None, price(3));
+        assert_eq!([date(2026, 12, 31), new_year].map(|day| tariff.long_context_threshold(day)), [Some(100), None]);
     }
 
     #[test]

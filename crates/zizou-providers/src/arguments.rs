@@ -37,6 +37,7 @@ impl ToolSpec {
             }
             other => other,
         };
+        let arguments = if arguments.is_null() { Value::Object(Map::new()) } else { arguments };
         fit(arguments, &self.parameters, "arguments")
     }
 }
@@ -151,7 +152,9 @@ mod tests {
     #[test]
     fn what_cannot_be_put_right_is_named() {
         assert_eq!(tool().normalise(json!({"path": ["a", "b"]})).unwrap_err(), "`path` must be of type string");
-        assert_eq!(tool().normalise(json!({})).unwrap_err(), "`path` is missing");
+        for none in [json!({}), json!(null), json!("null")] {
+            assert_eq!(tool().normalise(none).unwrap_err(), "`path` is missing");
+        }
         assert!(tool().normalise(json!({"path": "a", "limit": "many"})).unwrap_err().contains("`limit`"));
         assert!(tool().normalise(json!("{\"path\": ")).unwrap_err().contains("not valid JSON"));
     }

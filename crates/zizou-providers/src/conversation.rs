@@ -157,7 +157,7 @@ impl ToolCall {
         let id = id.filter(|id| (1..=40).contains(&id.len()) && id.chars().all(is_portable));
         let arguments = match arguments {
             Value::Null => Value::Object(Default::default()),
-            Value::String(text) if text.trim().is_empty() => Value::Object(Default::default()),
+            Value::String(text) if matches!(text.trim(), "" | "null") => Value::Object(Default::default()),
             Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
             other => other,
         };

@@ -19,12 +19,16 @@ pub struct ModelError {
     pub message: String,
     /// How long the server asked the client to wait.
     pub retry_after: Option<Duration>,
+    /// All that the server said against the request, which may name an optional field.
+    pub(crate) refusal: Option<String>,
+    /// Whether the provider charges nothing for the tokens that it reported.
+    pub(crate) is_unbilled: bool,
 }
 
 impl ModelError {
     /// An error with no hint about waiting.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None }
+        Self { kind, message: message.into(), retry_after: None, refusal: None, is_unbilled: false }
     }
 }
 
@@ -63,6 +67,10 @@ pub enum ErrorKind {
     Declined,
     /// The request was refused for another reason.
     Rejected,
+    /// The key is a free one, and the model is for paying accounts.
+    PaidOnly,
+    /// An image in the conversation was refused.
+    RefusedImage,
 }
 
 impl ErrorKind {
@@ -72,6 +80,13 @@ impl ErrorKind {
             self,
             Self::RateLimit | Self::Overloaded | Self::Unreachable | Self::BrokenStream | Self::MalformedCall
         )
+    }
+
+    /// Whether the provider cannot serve now, whatever it is asked. A [`Client`](crate::Client) returns such an error
+    /// only when it has given up waiting, so another provider had better take over.
+    pub fn is_outage(self) -> bool {
+        use ErrorKind::{BrokenStream, NoCredit, Overloaded, PaidOnly, RateLimit, Unreachable};
+        matches!(self, RateLimit | Overloaded | Unreachable | BrokenStream | NoCredit | PaidOnly)
     }
 }
 
@@ -95,7 +110,10 @@ pub enum CallError {
 #[non_exhaustive]
 pub enum Uncappable {
     /// The model has no price.
-    #[error("{0} has no price, so a spend cap could never trip; give it a price in models.toml, or drop --max-cost")]
+    #[error(
+        "{0} has no price, so a spend cap could never trip; give it a price in models.toml, \
+         set reports_cost for a gateway that reports its charges, or drop --max-cost"
+    )]
     Unpriced(String),
     /// Its server reports no usage.
     #[error("{0} reports no usage, so a spend cap could never trip; drop --max-cost, or use another model")]
@@ -109,7 +127,7 @@ pub enum Uncappable {
 pub enum SetupError {
     #[error("`{0}` is not a model name; write PROVIDER:MODEL, such as anthropic:balanced or ollama:qwen3:4b")]
     BadName(String),
-    #[error("there is no provider `{name}`; choose one of {}, or add [providers.{name}] to config.toml", .known.join(", "))]
+    #[error("there is no provider `{name}`; choose one of {} or another from `zizou models --all`, or add [providers.{name}] to config.toml", .known.join(", "))]
     #[non_exhaustive]
     UnknownProvider { name: String, known: Vec<String> },
     #[error("{provider} has no key; set {variable}, or run /keys in the chat")]
@@ -137,4 +155,10 @@ pub enum SetupError {
     NoModels { provider: String, fix: String },
     #[error(transparent)]
     Server(#[from] ModelError),
+    #[error("{provider} cannot be reached without {setting}; set it")]
+    #[non_exhaustive]
+    NoSetting { provider: String, setting: String },
+    #[error("the header {header:?} of {provider} holds characters that HTTP does not allow; correct it")]
+    #[non_exhaustive]
+    BadHeader { provider: String, header: String },
 }

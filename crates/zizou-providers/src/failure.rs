@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -24,8 +24,19 @@ const NO_CREDIT: &[&str] = &[
     "tokens per day",
     "requests per day",
 ];
-const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
-const RATE_LIMIT: &[&str] = &["rate_limit", "resource_exhausted", "slow_down"];
+const FREE_TIER: &[&str] = &["free_tier", "freetier", "free tier", "free quota tier"];
+const NO_ALLOWANCE: &[&str] = &["limit: 0", "\"quotavalue\":\"0\"", "doesn't have a", "not available"];
+const BAD_KEY: &[&str] = &[
+    "api_key_invalid",
+    "invalid_api_key",
+    "authentication_error",
+    "incorrect api key",
+    "invalid api key",
+    "security token included",
+    "request signature we calculated",
+    "bearer token has expired",
+];
+const RATE_LIMIT: &[&str] = &["rate_limit", "resource_exhausted", "slow_down", "throttling"];
 const OVERFLOW: &[&str] = &[
     "prompt is too long",
     "exceed context limit",
@@ -40,6 +51,25 @@ const OVERFLOW: &[&str] = &[
     "exceeds the available context",
     "exceeded max context length",
     "exceed_context_size_error",
+    "context size has been exceeded",
+    "input is too long",
+    "prompt too long",
+    "maximum prompt length",
+    "maximum model length",
+    "prompt exceeds max length",
+    "range of input length",
+    "exceeded model token limit",
+    "token limit exceeded",
+    "context window exceeds",
+    "context_window_exceeded",
+    "contextwindowexceeded",
+    "exceeds the model's context",
+    "longer than the model's context",
+    "exceeds the maximum allowed input",
+    "prompt token count of",
+    "too large for model",
+    "too many tokens",
+    "too many input tokens",
 ];
 const STALE_REASONING: &[&str] = &[
     "bound to a different conversation",
@@ -55,14 +85,29 @@ const NO_TOOLS: &[&str] =
     &["does not support tools", "support tool use", "enable-auto-tool-choice", "requires --jinja"];
 const WINDOW: &[&str] = &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
 const UNKNOWN_MODEL: &[&str] = &["model_not_found", "model_decommissioned", "not a valid model"];
+const DECLINED: &[&str] =
+    &["invalid_prompt", "content_filter", "content_policy", "cyber_policy", "usage policy", "flagged"];
+/// How servers say that they do not know a field, as opposed to not liking its value.
+pub(crate) const UNKNOWN_FIELD: &[&str] = &[
+    "unsupported",
+    "not supported",
+    "unrecognized",
+    "unknown",
+    "not permitted",
+    "not allowed",
+    "extra_forbidden",
+    "unexpected",
+    "' instead",
+];
+const WAIT_CUES: &[&str] = &["try again in ", "try again after ", "retry in ", "retry after ", "wait "];
 const FINAL: &[&str] = &[
+    "validationexception",
+    "unsupported_param",
     "invalid_request",
-    "invalid_prompt",
     "invalid_argument",
     "policy",
     "unexpected endpoint",
     "data_residency",
-    "image",
 ];
 
 pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> ModelError {
@@ -87,12 +132,10 @@ pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> Mo
 pub(crate) fn classify(status: Option<u16>, body: &Value) -> ModelError {
     let body = body.get(0).unwrap_or(body);
     let mut error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body).clone();
-    // The model's own words could hold any of the phrases looked for.
-    if let Some(fields) = error.as_object_mut() {
-        fields.remove("failed_generation");
-    }
+    drop_quotations(&mut error);
     let numbered = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-    let kind = kind(status.or(numbered), &error.to_string().to_lowercase());
+    let said = error.to_string().to_lowercase();
+    let kind = kind(status.or(numbered), &said);
 
     let mut message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
     if let Some(upstream) = error["metadata"]["raw"].as_str() {
@@ -101,13 +144,41 @@ pub(crate) fn classify(status: Option<u16>, body: &Value) -> ModelError {
     let details = error["details"].as_array().into_iter().flatten();
     let delay =
         details.filter_map(|detail| detail["retryDelay"].as_str()).find_map(|delay| seconds(delay.strip_suffix('s')?));
-    ModelError { kind, message, retry_after: delay }
+    let retry_after = delay.or_else(|| wait_named_in(&message));
+    let refusal = (kind == ErrorKind::Rejected).then_some(said);
+    ModelError { retry_after, refusal, ..ModelError::new(kind, message) }
+}
+
+/// Takes out what the server quotes of the model's reply or of the request, which could hold any phrase.
+fn drop_quotations(error: &mut Value) {
+    match error {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !matches!(name.as_str(), "failed_generation" | "input" | "flagged_input"));
+            fields.values_mut().for_each(drop_quotations);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_quotations),
+        _ => {}
+    }
+}
+
+/// Reads "try again in 1m26.4s" and "retry after 7 seconds".
+fn wait_named_in(message: &str) -> Option<Duration> {
+    let message = message.to_lowercase();
+    WAIT_CUES.iter().find_map(|cue| {
+        let mut words =
+            message.split_once(cue)?.1.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ')']));
+        let first = words.next()?;
+        let with_unit = format!("{first} {}", words.next().unwrap_or_default());
+        let wait: SignedDuration = first.parse().or_else(|_| with_unit.parse()).ok()?;
+        wait.try_into().ok()
+    })
 }
 
 /// The order matters: a rate limit mentions token counts, and an overflow mentions `max_tokens`.
 fn kind(status: Option<u16>, text: &str) -> ErrorKind {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     match status {
+        _ if says(FREE_TIER) && says(NO_ALLOWANCE) => ErrorKind::PaidOnly,
         Some(402) => ErrorKind::NoCredit,
         _ if says(NO_CREDIT) => ErrorKind::NoCredit,
         Some(401) => ErrorKind::BadKey,
@@ -121,7 +192,9 @@ fn kind(status: Option<u16>, text: &str) -> ErrorKind {
         _ if says(STALE_REASONING) => ErrorKind::StaleReasoning,
         _ if says(MALFORMED_CALL) => ErrorKind::MalformedCall,
         _ if says(NO_TOOLS) => ErrorKind::NoTools,
-        Some(400 | 422) if says(WINDOW) && !text.contains("unsupported") => ErrorKind::WindowRefused,
+        Some(400 | 422) if says(WINDOW) && !says(UNKNOWN_FIELD) => ErrorKind::WindowRefused,
+        _ if says(DECLINED) => ErrorKind::Declined,
+        Some(400 | 404 | 415 | 422) | None if says(&["image"]) => ErrorKind::RefusedImage,
         Some(404) => ErrorKind::UnknownModel,
         _ if says(UNKNOWN_MODEL) => ErrorKind::UnknownModel,
         Some(408 | 409 | 498 | 500..) => ErrorKind::Overloaded,
@@ -186,11 +259,27 @@ mod tests {
             (Some(400), json!({"code": "tool_use_failed", "failed_generation": "rate_limit"}), MalformedCall),
             (Some(404), json!({"message": "No endpoints found that support tool use"}), NoTools),
             (Some(404), json!("model 'x' not found"), UnknownModel),
-            (Some(403), json!({"message": "flagged"}), Rejected),
+            (Some(403), json!({"message": "Your input was flagged"}), Declined),
+            (Some(400), json!({"message": "Unsupported parameter: 'max_tokens'."}), Rejected),
+            (Some(400), json!({"message": "Input is too long for requested model."}), ContextOverflow),
+            (Some(400), json!({"message": "This model's maximum prompt length is 131072"}), ContextOverflow),
+            (Some(422), json!({"detail": [{"msg": "no", "input": "the prompt is too long"}]}), Rejected),
+            (Some(400), json!({"message": "At least one of the image dimensions is too large"}), RefusedImage),
+            (Some(403), json!({"message": "The security token included in the request is expired"}), BadKey),
+            (
+                Some(429),
+                json!({"message": "Quota exceeded for: generate_content_free_tier_requests, limit: 0"}),
+                PaidOnly,
+            ),
+            (
+                Some(429),
+                json!({"message": "Quota exceeded for: generate_content_free_tier_requests, limit: 10"}),
+                RateLimit,
+            ),
             (Some(529), json!({"type": "overloaded_error"}), Overloaded),
             (None, json!({"type": "overloaded_error"}), Overloaded),
             (None, json!({"code": 402}), NoCredit),
-            (None, json!({"code": "invalid_prompt"}), Rejected),
+            (None, json!({"code": "invalid_prompt"}), Declined),
         ];
         for (status, error, kind) in cases {
             assert_eq!(classify(status, &json!({"error": error})).kind, kind, "{error}");
@@ -205,6 +294,22 @@ mod tests {
         assert_eq!(retry_hint(None, Some("-1")), None);
         let gemini = json!([{"error": {"code": 429, "details": [{"retryDelay": "36s"}]}}]);
         assert_eq!(classify(None, &gemini).retry_after, Some(Duration::from_secs(36)));
+    }
+
+    #[test]
+    fn waits_are_read_from_messages() {
+        let cases = [
+            ("Please try again in 3.5s. Need more?", Some(3_500)),
+            ("Try again in 1m26.4s.", Some(86_400)),
+            ("Please try again in 20ms", Some(20)),
+            ("Please retry after 7 seconds.", Some(7_000)),
+            ("Please wait 30 seconds before retrying.", Some(30_000)),
+            ("Try again in a while.", None),
+            ("Try again in -4s.", None),
+        ];
+        for (message, milliseconds) in cases {
+            assert_eq!(wait_named_in(message), milliseconds.map(Duration::from_millis), "{message}");
+        }
     }
 
     #[test]

@@ -31,7 +31,7 @@ impl Effort {
 }
 
 /// How hard a model works on each reply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Reasoning {
@@ -51,7 +51,8 @@ impl Reasoning {
         if self == Self::High { 0.1 } else { 0.2 }
     }
 
-    /// The output window that a session starts with.
+    /// The output window that a local model starts with. [`ModelInfo::window`](crate::ModelInfo::window) gives any
+    /// model's.
     pub fn window(self) -> u64 {
         match self {
             Self::Low => 1_024,

@@ -9,6 +9,8 @@ use zizou_ledger::{Decimal, Stage, Tariff, Tokens};
 
 use crate::{Assistant, CallError, Message, ModelError, Reasoning, ToolCall, ToolSpec, estimate_tokens, named};
 
+const HOSTED_WINDOW_SCALE: u64 = 16;
+
 /// Something that answers requests.
 ///
 /// An implementation makes one attempt. Retries, the spend cap and the ledger belong to the
@@ -101,6 +103,10 @@ pub struct ModelInfo {
     pub profile: Profile,
     /// The way of changing files that it was trained on.
     pub edits: Edits,
+    /// Whether each reply says what it cost, so that a spend cap needs no price.
+    pub reports_cost: bool,
+    /// Whether it starts with a local model's output window, although it is hosted.
+    pub small_windows: bool,
 }
 
 impl ModelInfo {
@@ -118,7 +124,16 @@ impl ModelInfo {
             tariff: None,
             profile: Profile::default(),
             edits: Edits::default(),
+            reports_cost: false,
+            small_windows: false,
         }
+    }
+
+    /// The output window to start with at this level. A hosted model gets far more, since a reply that is cut off is
+    /// paid for twice.
+    pub fn window(&self, reasoning: Reasoning) -> Window {
+        let scale = if self.tier == Tier::Local || self.small_windows { 1 } else { HOSTED_WINDOW_SCALE };
+        Window::Growing(reasoning.window() * scale)
     }
 }
 
@@ -168,6 +183,14 @@ pub enum Edits {
     Whole,
 }
 named!(Edits);
+
+impl Edits {
+    /// What a model of this id was trained on. OpenAI's have known patches since GPT-5, but for the open ones.
+    pub(crate) fn of_model(id: &str) -> Self {
+        let generation = id.split_once("gpt-").and_then(|(_, rest)| rest.chars().next());
+        if matches!(generation, Some('5'..='9')) { Self::Patch } else { Self::Replace }
+    }
+}
 
 /// How many tokens a reply may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -1,13 +1,13 @@
 //! Looking after an Ollama server: what it has, what each model can do, and pulling more.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::error::RECOMMENDED_OLLAMA_MODEL;
-use crate::http::{Connection, Framing};
+use crate::http::{Bounds, Connection, Step};
+use crate::wire::Framing;
 use crate::{Effort, ErrorKind, ModelError, ModelInfo, Profile, Tier};
 
 /// Ollama allocates the whole window up front, so a model's full 256k would exhaust a laptop.
@@ -63,19 +63,18 @@ impl Ollama {
             }
             let status = line["status"].as_str().unwrap_or_default().to_owned();
             if status == "success" {
-                return Ok(ControlFlow::Break(()));
+                return Ok(Step::Ended);
             }
             let count = |field: &str| line[field].as_u64().unwrap_or(0);
             report(PullProgress { status, completed: count("completed"), total: count("total") });
-            Ok(ControlFlow::Continue(PULL_PATIENCE))
+            Ok(Step::Advanced)
         };
         let request = self.connection.post_request("/api/pull", &body);
-        match self.connection.stream(request, Framing::Lines, PULL_PATIENCE, &mut on_line).await? {
-            ControlFlow::Break(()) => Ok(()),
-            ControlFlow::Continue(()) => {
-                Err(ModelError::new(ErrorKind::BrokenStream, format!("the download of {model} broke off; try again")))
-            }
+        let bounds = Bounds { first_token: PULL_PATIENCE, idle: PULL_PATIENCE, bytes: u64::MAX };
+        if self.connection.stream(request, Framing::Lines, bounds, &mut on_line).await? {
+            return Ok(());
         }
+        Err(ModelError::new(ErrorKind::BrokenStream, format!("the download of {model} broke off; try again")))
     }
 
     /// The installed models that can chat, smallest first.

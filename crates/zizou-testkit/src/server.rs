@@ -22,14 +22,26 @@ pub struct Answer {
     headers: Vec<(&'static str, String)>,
     body: Vec<u8>,
     chunk_size: usize,
-    stalls: bool,
+    sequel: Sequel,
+}
+
+/// What follows the body.
+#[derive(Clone, Debug)]
+enum Sequel {
+    End,
+    Silence,
+    Forever(Vec<u8>),
 }
 
 impl Answer {
     /// A response with this status and body.
     pub fn new(status: u16, body: impl ToString) -> Self {
-        let body = body.to_string().into_bytes();
-        Self { status, headers: Vec::new(), body, chunk_size: usize::MAX, stalls: false }
+        Self::bytes(status, body.to_string().into_bytes())
+    }
+
+    /// A response whose body is not text.
+    pub fn bytes(status: u16, body: Vec<u8>) -> Self {
+        Self { status, headers: Vec::new(), body, chunk_size: usize::MAX, sequel: Sequel::End }
     }
 
     /// Adds a header.
@@ -48,18 +60,28 @@ impl Answer {
     /// Leaves the connection open and silent after the body.
     #[must_use]
     pub fn then_stall(self) -> Self {
-        Self { stalls: true, ..self }
+        Self { sequel: Sequel::Silence, ..self }
+    }
+
+    /// Sends `text` after the body, over and over.
+    #[must_use]
+    pub fn then_repeat(self, text: &str) -> Self {
+        Self { sequel: Sequel::Forever(text.into()), ..self }
     }
 
     fn into_response(self) -> Response {
         let chunks: Vec<_> =
             self.body.chunks(self.chunk_size).map(|chunk| Ok::<_, Infallible>(chunk.to_vec())).collect();
-        let silence = stream::pending().take(usize::from(self.stalls));
+        let sequel = match self.sequel {
+            Sequel::End => stream::empty().boxed(),
+            Sequel::Silence => stream::pending().boxed(),
+            Sequel::Forever(bytes) => stream::repeat(Ok(bytes)).boxed(),
+        };
         let mut response = Response::builder().status(self.status);
         for (name, value) in self.headers {
             response = response.header(name, value);
         }
-        response.body(Body::from_stream(stream::iter(chunks).chain(silence))).unwrap()
+        response.body(Body::from_stream(stream::iter(chunks).chain(sequel))).unwrap()
     }
 }
 
@@ -70,6 +92,8 @@ pub struct Received {
     pub path: String,
     /// The body.
     pub body: Value,
+    /// The body as it was sent.
+    pub bytes: Vec<u8>,
     /// The body's size in bytes.
     pub size: usize,
     /// When it had arrived whole.
@@ -93,10 +117,11 @@ type Responder = dyn FnMut(&Received) -> Answer + Send;
 
 /// A model server with a thread of its own, stopped when dropped.
 ///
-/// It answers Ollama's look-ups itself, as a server with one model: `model`, which has tools.
+/// It answers look-ups itself: as an Ollama with one model, `model`, which has tools, and with an empty model list.
 pub struct Server {
     url: String,
     received: Arc<Mutex<Vec<Received>>>,
+    model_list: Arc<Mutex<Answer>>,
     _stop: oneshot::Sender<()>,
 }
 
@@ -115,7 +140,11 @@ impl Server {
         let received = Arc::default();
         let respond: Arc<Mutex<Responder>> = Arc::new(Mutex::new(respond));
         let log = Arc::clone(&received);
-        let app = Router::new().fallback(move |request| handle(request, Arc::clone(&respond), Arc::clone(&log)));
+        let model_list = Arc::new(Mutex::new(Answer::new(200, json!({"data": []}))));
+        let listed = Arc::clone(&model_list);
+        let app = Router::new().fallback(move |request| {
+            handle(request, Arc::clone(&respond), Arc::clone(&log), listed.lock().unwrap().clone())
+        });
         let (stop, stopped) = oneshot::channel();
         std::thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
@@ -128,7 +157,14 @@ impl Server {
                 }
             });
         });
-        Self { url, received, _stop: stop }
+        Self { url, received, model_list, _stop: stop }
+    }
+
+    /// Gives this answer to whoever asks for its models.
+    #[must_use]
+    pub fn listing(self, answer: Answer) -> Self {
+        *self.model_list.lock().unwrap() = answer;
+        self
     }
 
     /// The server's address, with no trailing slash.
@@ -141,17 +177,24 @@ impl Server {
         self.received.lock().unwrap().clone()
     }
 
-    /// The variables that point every built-in provider here, each with `key`.
+    /// The variables that point every built-in provider here, each with `key`, and keep the clouds' metadata services from
+    /// being asked.
     pub fn variables(&self, key: &str) -> Vec<(String, String)> {
         let urls =
             ["ANTHROPIC", "OPENAI", "GOOGLE_GEMINI", "GROQ", "OPENROUTER"].map(|name| format!("{name}_BASE_URL"));
         let keys = ["ANTHROPIC", "OPENAI", "GEMINI", "GROQ", "OPENROUTER"].map(|name| format!("{name}_API_KEY"));
         let urls = urls.into_iter().chain(["OLLAMA_HOST".to_owned()]).map(|name| (name, self.url.clone()));
-        urls.chain(keys.map(|name| (name, key.to_owned()))).collect()
+        let switches = ["AWS_EC2_METADATA_DISABLED", "NO_GCE_CHECK"].map(|name| (name.to_owned(), "true".to_owned()));
+        urls.chain(keys.map(|name| (name, key.to_owned()))).chain(switches).collect()
     }
 }
 
-async fn handle(request: Request, respond: Arc<Mutex<Responder>>, log: Arc<Mutex<Vec<Received>>>) -> Response {
+async fn handle(
+    request: Request,
+    respond: Arc<Mutex<Responder>>,
+    log: Arc<Mutex<Vec<Received>>>,
+    model_list: Answer,
+) -> Response {
     let (head, body) = request.into_parts();
     let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();
     let arrived = Instant::now();
@@ -160,9 +203,17 @@ async fn handle(request: Request, respond: Arc<Mutex<Responder>>, log: Arc<Mutex
         "/api/tags" => Answer::new(200, json!({"models": [{"name": "model", "size": 1}]})),
         "/api/show" => Answer::new(200, json!({"capabilities": ["completion", "tools", "vision"]})),
         "/props" => Answer::new(404, "not found"),
+        path if path.ends_with("/models") => model_list,
         path => {
             let body = serde_json::from_slice(&bytes).unwrap_or_default();
-            let received = Received { path: path.to_owned(), body, size: bytes.len(), arrived, headers: head.headers };
+            let received = Received {
+                path: path.to_owned(),
+                body,
+                bytes: bytes.to_vec(),
+                size: bytes.len(),
+                arrived,
+                headers: head.headers,
+            };
             let answer = respond.lock().unwrap()(&received);
             log.lock().unwrap().push(received);
             answer

@@ -8,7 +8,7 @@ use zizou_agent::Mode;
 use zizou_agent::host::{self, CommandError, CommandLine, Resume, Spec};
 use zizou_agent::providers::{Key, ModelName, Reasoning};
 
-use crate::message::{EvalJob, Job};
+use crate::message::{EvalJob, Job, ModelJob};
 
 const EVALS_USAGE: &str = "`/evals help` shows how it is used";
 
@@ -18,7 +18,7 @@ const OWN_COMMANDS: &[Spec] = &[
     Spec::new("plan", "[TEXT]", "Plan first, then run each step"),
     Spec::new("auto", "[TEXT]", "Let a model pick the mode"),
     Spec::new("ask", "[TEXT]", "Only read"),
-    Spec::new("model", "[PROVIDER:MODEL]", "Choose the model"),
+    Spec::new("model", "[NAME|WORDS] [--save]", "Choose or search for a model"),
     Spec::new("effort", "[fast|balanced|max]", "Choose among the provider's picks"),
     Spec::new("reasoning", "[low|medium|high]", "Set how hard the model works"),
     Spec::new("expert", "", "Set reasoning to high"),
@@ -81,7 +81,7 @@ pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
 fn job(line: &CommandLine<'_>) -> Result<Option<Job>, CommandError> {
     Ok(Some(match line.name.as_str() {
         "evals" => Job::Evals(evals(line.arguments).map_err(CommandError::new)?),
-        "model" => Job::Model(argument(line)?),
+        "model" => Job::Model(model(line.arguments)),
         "effort" => Job::Effort(argument(line)?),
         "reasoning" => Job::Reasoning(argument(line)?),
         "expert" => Job::Reasoning(argument(line)?.or(Some(Reasoning::High))),
@@ -98,6 +98,16 @@ fn job(line: &CommandLine<'_>) -> Result<Option<Job>, CommandError> {
 
 fn argument<T: FromStr<Err: Display>>(line: &CommandLine<'_>) -> Result<Option<T>, CommandError> {
     line.text().map(|text| text.parse().map_err(CommandError::new)).transpose()
+}
+
+fn model(arguments: &str) -> ModelJob {
+    let (switches, words): (Vec<_>, Vec<_>) = arguments.split_whitespace().partition(|word| *word == "--save");
+    let save = !switches.is_empty();
+    match words[..] {
+        [] if save => ModelJob::Save,
+        [word] if let Ok(name) = word.parse() => ModelJob::Switch { name, save },
+        _ => ModelJob::Search { words: words.join(" "), save },
+    }
 }
 
 fn nearest(name: &str) -> &'static str {
@@ -155,6 +165,14 @@ mod tests {
     #[test]
     fn a_space_before_a_command_does_not_send_it_to_the_model() {
         assert!(matches!(parse(" /keys groq gsk_1"), Ok(Command::Work(Job::Keys { .. }))));
+    }
+
+    #[test]
+    fn a_whole_name_switches_and_other_words_search() {
+        let search = |words: &str| ModelJob::Search { words: words.to_owned(), save: false };
+        assert_eq!([model(""), model("kimi  code"), model("xai:")], ["", "kimi code", "xai:"].map(search));
+        assert_eq!(model("xai:max --save"), ModelJob::Switch { name: ModelName::new("xai", "max"), save: true });
+        assert_eq!(model("--save"), ModelJob::Save);
     }
 
     #[test]

@@ -25,13 +25,21 @@ pub(crate) enum Job {
     Prompt { text: String, mode: Mode },
     Command(host::Command),
     Sessions,
-    Model(Option<ModelName>),
+    Model(ModelJob),
     Effort(Option<Effort>),
     Reasoning(Option<Reasoning>),
     Context(Option<Budget>),
     Keys { provider: Option<String>, key: Option<Key> },
     GoLocal,
     Evals(EvalJob),
+}
+
+/// With `save`, the model that is chosen also goes into the configuration.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ModelJob {
+    Search { words: String, save: bool },
+    Switch { name: ModelName, save: bool },
+    Save,
 }
 
 #[derive(Clone, Debug, PartialEq)]

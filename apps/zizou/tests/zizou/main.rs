@@ -6,6 +6,7 @@ mod chat;
 mod formats;
 mod headless;
 mod mcp;
+mod models;
 
 use std::process::Command;
 

@@ -49,10 +49,12 @@ impl Host {
     ) -> Result<Opened, OpenError> {
         let mut chosen = settings.clone();
         let saved = opening.choose_model(workspace, &mut chosen).await?;
+        // This may run a key's command, and the session must know that key too.
+        let lineup = chosen.lineup().await?;
         let mut builder = Agent::builder(workspace)
             .ledger(self.ledger(workspace, &chosen))
             .settings(&chosen)
-            .lineup(chosen.lineup().await?)
+            .lineup(lineup)
             .approver(approver)
             .unattended(opening.unattended);
         if let Some(saved) = &saved {

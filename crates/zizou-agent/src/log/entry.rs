@@ -33,6 +33,10 @@ pub(crate) enum Entry {
     Replaced { range: Range<usize>, with: Vec<Message> },
     /// The long tool outputs before this message were dropped.
     OutputDropped { before: usize },
+    /// The provider refused the images of this message.
+    ImagesDropped { message: usize },
+    /// The provider declined the request that began with this message, so it and all later ones are gone.
+    Withdrawn { from: usize },
     /// The model was given something that it needs only once. `kept` is repeated word for word after a summary.
     Shown { what: Shown, kept: Option<String> },
     /// A turn ended.

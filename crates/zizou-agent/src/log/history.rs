@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use zizou_providers::{Message, ToolCall, ToolResult};
+use zizou_providers::{Message, Part, ToolCall, ToolResult};
 
 use super::entry::{Entry, Exchange, Shown};
 use crate::plan::OpenPlan;
@@ -11,6 +11,7 @@ use crate::plan::OpenPlan;
 pub(crate) const INTERRUPTED: &str =
     "CANCELLED: the turn was interrupted. This call may have run in part, or not at all.";
 const DROPPED: &str = "[this output was dropped to make room; call the tool again if you need it]";
+const REFUSED_IMAGE: &str = "[an image was here, but the provider refused it]";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
@@ -23,6 +24,10 @@ pub(crate) struct History {
 /// Whether dropping this result's output would free enough to be worth it.
 pub(crate) fn is_worth_dropping(result: &ToolResult) -> bool {
     result.output.len() > 2 * DROPPED.len()
+}
+
+pub(super) fn is_image(part: &Part) -> bool {
+    matches!(part, Part::Image { .. })
 }
 
 impl History {
@@ -48,6 +53,19 @@ impl History {
                     }
                 }
                 self.forget_reasoning();
+            }
+            Entry::ImagesDropped { message } => {
+                if let Some(Message::User(parts)) = self.messages.get_mut(message) {
+                    for image in parts.iter_mut().filter(|part| is_image(part)) {
+                        *image = Part::Text(REFUSED_IMAGE.to_owned());
+                    }
+                }
+                self.forget_reasoning();
+            }
+            Entry::Withdrawn { from } => {
+                self.messages.truncate(from);
+                let left: String = self.messages.iter().map(Message::text).collect();
+                self.shown.retain(|_, kept| kept.as_ref().is_some_and(|text| left.contains(text)));
             }
             Entry::Shown { what, kept } => {
                 self.shown.insert(what, kept);

@@ -6,13 +6,14 @@ use zizou_providers::{Message, Part, ToolResult};
 
 use super::Log;
 use super::entry::{Entry, Exchange, Shown};
-use super::history::History;
+use super::history::{History, is_image};
 use crate::clip;
 use crate::plan::OpenPlan;
 
 const RECAP_EXCHANGES: usize = 3;
 const RECAP_BYTES_EACH: usize = 400;
 const MAX_ANSWER_BYTES: usize = 12_000;
+const WITHDRAWN: &str = "<note>A request was removed from this conversation. Its work may have changed files.</note>";
 
 #[derive(Clone, Default)]
 pub(crate) struct Thread {
@@ -147,6 +148,25 @@ impl Thread {
 
     pub(crate) fn drop_output(&mut self, before: usize) {
         self.rewrite(Entry::OutputDropped { before });
+    }
+
+    /// Drops the images of the latest message that has any. Returns whether there was one.
+    pub(crate) fn drop_latest_images(&mut self) -> bool {
+        let has_images = |message: &Message| matches!(message, Message::User(parts) if parts.iter().any(is_image));
+        let Some(message) = self.messages().iter().rposition(has_images) else { return false };
+        self.rewrite(Entry::ImagesDropped { message });
+        true
+    }
+
+    /// Takes the current request out of the conversation, with all the work on it.
+    pub(crate) fn withdraw_request(&mut self) {
+        let from = self.request.start;
+        let has_worked = self.messages().iter().skip(from).any(|message| matches!(message, Message::Results(_)));
+        self.rewrite(Entry::Withdrawn { from });
+        self.request = UserRequest { start: from, ..UserRequest::default() };
+        if has_worked {
+            self.note_text(WITHDRAWN);
+        }
     }
 
     /// Any rewrite drops the signed reasoning, even one that changes no message.

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use zizou_journal::{private_folder, save_atomically};
-use zizou_providers::{Key, ModelName, Provider, Reasoning, Timeouts, parse_toml};
+use zizou_providers::{ModelName, Reasoning, Timeouts, parse_toml};
 use zizou_tools::Rule;
 
 use super::SettingsError;
@@ -34,7 +34,7 @@ pub(super) struct UserFile {
     pub(super) test: Option<String>,
     pub(super) allow: Vec<Rule>,
     pub(super) timeouts: Seconds,
-    pub(super) providers: BTreeMap<String, Server>,
+    pub(super) providers: BTreeMap<String, Spanned<super::providers::Entry>>,
     pub(super) mcp: BTreeMap<String, super::mcp::Entry>,
 }
 
@@ -64,34 +64,6 @@ impl Seconds {
         timeouts.first_token = self.first_token.map(duration);
         timeouts.idle = self.idle.map(duration);
         timeouts
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Server {
-    #[serde(default)]
-    api: Api,
-    base_url: String,
-    key_env: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Api {
-    #[default]
-    ChatCompletions,
-}
-
-impl Server {
-    pub(super) fn provider(&self, name: &str, variable: impl Fn(&str) -> Option<String>) -> Provider {
-        let provider = match self.api {
-            Api::ChatCompletions => Provider::chat_completions(name, &self.base_url),
-        };
-        match &self.key_env {
-            Some(name) => provider.with_key_variable(name, variable(name).as_deref().map(Key::new)),
-            None => provider,
-        }
     }
 }
 

@@ -4,6 +4,8 @@ mod files;
 mod grants;
 mod keys;
 mod mcp;
+mod providers;
+mod saved_model;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -15,7 +17,7 @@ use std::str::FromStr;
 use files::{ProjectFile, UserFile};
 pub(crate) use grants::Grants;
 use zizou_ledger::{Decimal, History, Ledger};
-use zizou_providers::{Effort, Key, ModelName, Provider, Providers, Reasoning, SetupError, Tier, TomlError};
+use zizou_providers::{Effort, Key, ModelName, Providers, Reasoning, SetupError, Tier, TomlError};
 use zizou_tools::{McpServer, Rule, Surroundings};
 
 use crate::{Budget, JournalLevel, Lineup, Mode};
@@ -128,7 +130,7 @@ impl Settings {
         let user_file = config_folder.join("config.toml");
         let user: UserFile = files::read(&user_file)?;
         let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
-        let providers = providers(&user, &config_folder, &variables)?;
+        let providers = providers::load(&user, &config_folder, &state_folder, &variables)?;
         if let Some(model) = &user.model
             && let Err(unknown) = providers.get(model.get_ref().provider())
         {
@@ -140,7 +142,7 @@ impl Settings {
         surroundings.variables = variables.0.clone();
         let mcp_variables = || user.mcp.values().filter_map(mcp::Entry::key_variable);
         let mcp_keys = mcp_variables().filter_map(|name| variables.text(name)).map(|key| Key::new(&key)).collect();
-        for name in providers.all().iter().flat_map(Provider::key_variables).chain(mcp_variables()) {
+        for name in providers.key_variables().into_iter().chain(mcp_variables().map(String::as_str)) {
             surroundings.variables.remove(OsStr::new(name));
         }
         surroundings.home = variables.folder("HOME").map(|home| real(&home));
@@ -201,7 +203,12 @@ impl Settings {
             _ => None,
         };
         let reasoning = self.reasoning.unwrap_or_else(|| name.effort().unwrap_or_default().reasoning());
-        Ok(Lineup { chosen: Some((name, main.info().id.clone())), main, fast, reasoning })
+        let free_tier = name.effort().and_then(|_| self.providers.free_tier(name.provider()));
+        let lineup = Lineup { chosen: Some((name, main.info().id.clone())), main, fast, reasoning, paid: None };
+        Ok(match free_tier {
+            Some(tier) => lineup.backed_by(&tier),
+            None => lineup,
+        })
     }
 
     /// Has the provider check `key`, then stores it where only the user can read it, and uses it.
@@ -216,7 +223,7 @@ impl Settings {
 
     /// Every key that is known.
     pub fn keys(&self) -> Vec<Key> {
-        self.providers.all().iter().filter_map(Provider::key).chain(&self.mcp_keys).cloned().collect()
+        self.providers.secrets().into_iter().chain(self.mcp_keys.iter().cloned()).collect()
     }
 
     /// The record of all past spend.
@@ -233,24 +240,4 @@ impl Settings {
     pub(crate) fn ledger_from(&self, ledger: Ledger, project: &Path) -> Ledger {
         ledger.with_cap(self.max_cost).with_history(self.history(), real(project))
     }
-}
-
-fn providers(user: &UserFile, config_folder: &Path, variables: &Variables) -> Result<Providers, SettingsError> {
-    let mut providers = Providers::from_variables(|name| variables.text(name));
-    providers.set_timeouts(user.timeouts.durations());
-    for (name, server) in &user.providers {
-        providers.insert(server.provider(name, |variable| variables.text(variable)));
-    }
-
-    let key_file = config_folder.join(keys::FILE);
-    for (name, key) in keys::load(&key_file)? {
-        if let Some(provider) = providers.get(&name).ok().filter(|provider| provider.key().is_none()) {
-            providers.insert(provider.clone().with_key(key, &key_file.to_string_lossy()));
-        }
-    }
-    let overlay = config_folder.join("models.toml");
-    if let Some(text) = files::text(&overlay)? {
-        providers.catalog_mut().overlay(&overlay, &text)?;
-    }
-    Ok(providers)
 }

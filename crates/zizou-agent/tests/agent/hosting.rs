@@ -71,3 +71,30 @@ async fn a_session_that_only_ran_the_tests_is_the_latest_to_undo() {
     revert_saved(desk.project.path(), &settings, &Resume::Id(session.id().into()), Direction::Undo, false).unwrap();
     assert_eq!(desk.project.read("litter"), None);
 }
+
+#[tokio::test]
+async fn only_a_pick_outside_a_measurement_gives_way_to_the_free_model() {
+    let server = Server::start(|request| match request.path.contains("hydrogen") {
+        true => Said::text("Hello.").answer(Format::Gemini),
+        false => zizou_testkit::Answer::new(429, json!({"error": {"message": "free_tier_requests, limit: 0"}})),
+    });
+    let desk = Desk { server, ..Desk::new(0) };
+    let mut picked = desk.open(&mut desk.settings("google:balanced"), Opening::default()).await;
+    let (_, events) = turn(&mut picked, "Hi").await;
+    assert!(events.iter().any(|event| matches!(event, Event::Notice { text, .. } if text.contains("takes over"))));
+
+    let mut named = desk.open(&mut desk.settings("google:gemini-4-neon"), Opening::default()).await;
+    assert!(broken_turn(&mut named, "Hi").await.problem.unwrap().contains("needs a paid key"));
+    named.set_lineup(desk.settings("google:balanced").lineup().await.unwrap().alone()).unwrap();
+    broken_turn(&mut named, "Hi").await;
+}
+
+#[tokio::test]
+async fn a_key_that_a_command_printed_is_kept_out_of_events() {
+    let desk = Desk::new(1);
+    desk.home.write(".config/zizou/config.toml", "[providers.groq]\nkey_command = \"echo from-the-vault\"");
+    let mut session = desk.open(&mut desk.settings("groq:a"), Opening::default()).await;
+    let (_, events) = turn(&mut session, "Is from-the-vault right?").await;
+    assert_eq!(desk.server.received()[0].header("authorization"), "Bearer from-the-vault");
+    assert!(!json!(events).to_string().contains("from-the-vault"));
+}

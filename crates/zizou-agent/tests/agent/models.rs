@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zizou_agent::Lineup;
-use zizou_agent::providers::Profile;
+use zizou_agent::providers::{Profile, Tier};
 
 use crate::*;
 
@@ -73,4 +73,58 @@ async fn a_small_model_is_shown_the_files_named_and_cannot_fail_a_step_alone() {
     assert_eq!(one_turn(unattended(&folder, &model), "Arregla a.txt").await.status, Status::Done);
     let opening = model.requests()[0].text();
     assert!(opening.contains("text of a") && !opening.contains("text of b"));
+}
+
+#[tokio::test]
+async fn a_hosted_model_has_room_for_a_file_and_for_its_verdict() {
+    let model = passing([write("a", "x"), done()]).with_info(|info| info.tier = Tier::Hosted);
+    one_turn(unattended(&Folder::empty(), &model), "Go").await;
+    assert_eq!(model.requests().iter().map(|request| request.window).collect::<Vec<_>>(), [32_000, 32_000, 16_384]);
+}
+
+#[tokio::test]
+async fn a_verdict_that_was_cut_off_is_asked_for_again() {
+    for tier in [Tier::Local, Tier::Hosted] {
+        let mut cut = verdict(true, "Cut.");
+        cut.truncated = true;
+        let model = building([write("a", "x"), done()]).with_info(|info| info.tier = tier);
+        let model = model.then(Stage::Verify, cut).then(Stage::Verify, verdict(true, "Whole."));
+        let folder = Folder::empty();
+        let (_, events) = turn(&mut unattended(&folder, &model).build().unwrap(), "Go").await;
+        assert!(events.iter().any(|event| matches!(event, Event::Verified { reason, .. } if reason == "Whole.")));
+    }
+}
+
+#[tokio::test]
+async fn a_declined_request_leaves_the_conversation_with_its_work() {
+    let folder = Folder::with(&[("a.txt", "the file's text")]);
+    let model = building([Reply::text("First answer."), read("a.txt")]);
+    model.push(Stage::Build, failure(ErrorKind::Declined));
+    let model = model.then(Stage::Build, write("b.txt", "x")).then(Stage::Build, done());
+    let model = model.then(Stage::Verify, verdict(true, "Fine."));
+    let mut session = unattended(&folder, &model).build().unwrap();
+    turn(&mut session, "One").await;
+    broken_turn(&mut session, "Unwelcome").await;
+    turn(&mut session, "Three").await;
+    for later in model.requests()[3..].iter().map(SeenRequest::text) {
+        assert!(later.contains("First answer."), "{later}");
+        assert!(!later.contains("Unwelcome") && !later.contains("the file's text"), "{later}");
+    }
+}
+
+#[tokio::test]
+async fn a_refused_image_leaves_and_an_earlier_one_stays() {
+    let folder = Folder::empty();
+    for name in ["a.png", "b.png"] {
+        std::fs::write(folder.join(name), b"\x89PNG\r\n\x1a\n").unwrap();
+    }
+    let model = building([done()]).with_info(|info| info.images = true);
+    model.push(Stage::Build, failure(ErrorKind::RefusedImage));
+    let model = model.then(Stage::Build, done());
+    let mut session = unattended(&folder, &model).build().unwrap();
+    turn(&mut session, "See @a.png").await;
+    assert_eq!(turn(&mut session, "See @b.png").await.0.status, Status::Done);
+
+    let images_in = |request: &SeenRequest| json!(request.messages).to_string().matches("image/png").count();
+    assert_eq!(model.requests().iter().map(images_in).collect::<Vec<_>>(), [1, 2, 1]);
 }

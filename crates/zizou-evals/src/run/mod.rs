@@ -36,8 +36,8 @@ pub(crate) enum ContestantKind {
 
 impl Contestant {
     /// Zizou, with the main model of `lineup` serving every stage.
-    pub fn model(mut lineup: Lineup) -> Self {
-        lineup.fast = None;
+    pub fn model(lineup: Lineup) -> Self {
+        let lineup = lineup.alone();
         Self { name: lineup.main.info().id.clone(), kind: ContestantKind::Model(lineup) }
     }
 

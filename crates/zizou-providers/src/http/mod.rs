@@ -1,47 +1,36 @@
-//! Models behind HTTP: the connection, framing and timeouts that all wire formats share.
+//! Models behind HTTP: the connection and the bounds that all wire formats share.
 
+mod bounds;
 mod connection;
-mod framing;
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::Value;
 
+use bounds::Gauge;
+pub use bounds::Timeouts;
+pub(crate) use bounds::{Bounds, Step};
 pub(crate) use connection::Connection;
-pub(crate) use framing::Framing;
 
 use crate::conversation::{Native, fresh_id};
 use crate::failure::{self, classify};
-use crate::provider::Api;
-use crate::wire::{self, Decoder, Outgoing};
-use crate::{Delta, ErrorKind, Message, Model, ModelError, ModelInfo, Reply, Request, Sink, Tier};
+use crate::wire::{self, Decoder, Mends, Outgoing, Thinking};
+use crate::{Api, Delta, ErrorKind, Message, Model, ModelError, ModelInfo, Part, Reply, Request, Sink};
 
 /// Below this, the gap between estimated and counted prompt tokens is noise.
 const SMALLEST_CUT_PROMPT: u64 = 2_048;
-
-/// How long a server may stay silent. `None` takes the default for the model's tier.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Timeouts {
-    /// Before the first token: 5 minutes hosted, 30 local.
-    pub first_token: Option<Duration>,
-    /// Between later pieces: 5 minutes hosted, 10 local.
-    pub idle: Option<Duration>,
-}
+/// A server that stops at the window may count a closing token or two. One that went further ignored the window.
+const OVERRUN: u64 = 4;
 
 pub(crate) struct HttpModel {
     connection: Connection,
     name: String,
     info: ModelInfo,
-    thinking_budget: bool,
-    first_token: Duration,
-    idle: Duration,
-    /// Cleared once a server has refused `stream_options`.
-    asks_for_usage: AtomicBool,
+    thinking: Thinking,
+    timeouts: Timeouts,
+    mends: Mutex<Mends>,
 }
 
 impl HttpModel {
@@ -49,61 +38,98 @@ impl HttpModel {
         connection: Connection,
         name: &str,
         info: ModelInfo,
-        thinking_budget: bool,
+        thinking: Thinking,
         timeouts: Timeouts,
     ) -> Self {
-        let (first_token, idle) = if info.tier == Tier::Local { (30, 10) } else { (5, 5) };
-        Self {
-            connection,
-            name: name.to_owned(),
-            info,
-            thinking_budget,
-            first_token: timeouts.first_token.unwrap_or(Duration::from_mins(first_token)),
-            idle: timeouts.idle.unwrap_or(Duration::from_mins(idle)),
-            asks_for_usage: AtomicBool::new(true),
-        }
+        let mends = Mutex::new(Mends::of(&connection.endpoint().dialect.refuses));
+        Self { connection, name: name.to_owned(), info, thinking, timeouts, mends }
     }
 
+    /// Sends the request, and again without each optional field that the server refuses.
     async fn exchange(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
-        let api = self.connection.provider().api;
+        let endpoint = self.connection.endpoint();
         let binding = binding(&self.info, request);
         let outgoing = Outgoing {
             request,
             info: &self.info,
             model: &self.name,
             binding: &binding,
-            thinking_budget: self.thinking_budget,
-            asks_for_usage: self.asks_for_usage.load(Ordering::Relaxed),
+            thinking: &self.thinking,
+            dialect: &endpoint.dialect,
         };
-        let post = {
-            let (path, body) = wire::encode(api, &outgoing);
-            self.connection.post_request(&path, &body).header("x-zizou-stage", request.stage.name())
-        };
+        let (path, mut body) = wire::encode(endpoint.api, &outgoing);
+        let mut mends = self.mends.lock().clone();
+        mends.apply(&mut body);
 
-        let mut decoder = wire::decoder(api);
-        let mut patience = self.first_token;
-        let mut on_event = |event: &[u8]| {
-            let ended = feed(decoder.as_mut(), event, &mut |delta| {
-                if !matches!(delta, Delta::Usage(_)) {
-                    patience = self.idle;
-                }
-                sink(delta);
-            })?;
-            Ok(if ended { ControlFlow::Break(()) } else { ControlFlow::Continue(patience) })
+        let mut refused = Vec::new();
+        let (mut reply, native) = loop {
+            match self.stream(request, &path, &body, sink).await {
+                Ok(answer) => break answer,
+                Err(error) => match error.refusal.as_ref().and_then(|refusal| mends.learn(refusal, &mut body)) {
+                    Some(field) => refused.push(field),
+                    None => return Err(error),
+                },
+            }
         };
-        let framing = if api == Api::Ollama { Framing::Lines } else { Framing::Events };
-        // Whether the stream ended as it should is the decoder's to say.
-        let _ = self.connection.stream(post, framing, self.first_token, &mut on_event).await?;
+        // Only an answer proves that those fields were what was wrong.
+        if !refused.is_empty() {
+            self.remember(mends, refused, sink);
+        }
 
-        let (mut reply, native) = decoder.finish()?;
         reply.message.native = native.map(|content| Native { bound_to: binding, content });
+        reply.truncated |= fills_the_window(request, &reply);
         replace_reused_ids(&mut reply, request.messages);
-        if api == Api::Ollama
+        if endpoint.api == Api::Ollama
             && let Some(warning) = silent_cut(request, &reply)
         {
             sink(Delta::Warning(&warning));
         }
         Ok(reply)
+    }
+
+    fn remember(&self, mends: Mends, mut refused: Vec<&str>, sink: &mut Sink<'_>) {
+        let mut known = self.mends.lock();
+        // A parallel call may have learned as much already.
+        if mends.len() <= known.len() {
+            return;
+        }
+        *known = mends;
+        drop(known);
+        refused.dedup();
+        let warning = format!("{} refused {}, so its requests are adapted", self.info.id, refused.join(", "));
+        sink(Delta::Warning(&warning));
+    }
+
+    async fn stream(
+        &self,
+        request: &Request<'_>,
+        path: &str,
+        body: &Value,
+        sink: &mut Sink<'_>,
+    ) -> Result<(Reply, Option<Value>), ModelError> {
+        let endpoint = self.connection.endpoint();
+        let post = self.connection.post_request(path, body).header("x-zizou-stage", request.stage.name());
+        let framing = endpoint.dialect.framing.unwrap_or(endpoint.api.framing());
+        let bounds = Bounds::of_reply(self.timeouts, self.info.tier, request.window.tokens());
+
+        let mut decoder = wire::decoder(endpoint.api);
+        let mut gauge = Gauge::default();
+        let mut has_begun = false;
+        let mut on_event = |event: &[u8]| {
+            let ended = feed(decoder.as_mut(), event, &mut |delta| {
+                has_begun = true;
+                gauge.see(delta);
+                sink(delta);
+            })?;
+            if ended { Ok(Step::Ended) } else { gauge.step(decoder.parts()) }
+        };
+        // Whether the stream ended as it should is the decoder's to say.
+        match self.connection.stream(post, framing, bounds, &mut on_event).await {
+            Ok(_) => decoder.finish(),
+            // A request that was being answered was not refused, and must not be billed twice as one call.
+            Err(error) if has_begun => Err(ModelError { refusal: None, ..error }),
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -114,15 +140,24 @@ impl Model for HttpModel {
     }
 
     async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
-        let mut result = self.exchange(request, sink).await;
-        let refused_usage = result
-            .as_ref()
-            .is_err_and(|error| error.kind == ErrorKind::Rejected && error.message.contains("stream_options"));
-        if refused_usage && self.asks_for_usage.swap(false, Ordering::Relaxed) {
-            result = self.exchange(request, sink).await;
-        }
-        result.map_err(|error| self.connection.explain(error, Some(&self.name)))
+        self.exchange(request, sink).await.map_err(|mut error| {
+            if error.kind == ErrorKind::RefusedImage && !has_images(request) {
+                error.kind = ErrorKind::Rejected;
+            }
+            self.connection.explain(error, Some(&self.name))
+        })
     }
+}
+
+fn has_images(request: &Request<'_>) -> bool {
+    let is_image = |part: &Part| matches!(part, Part::Image { .. });
+    request.messages.iter().any(|message| matches!(message, Message::User(parts) if parts.iter().any(is_image)))
+}
+
+/// Some servers report such a reply as a finished one.
+fn fills_the_window(request: &Request<'_>, reply: &Reply) -> bool {
+    let overrun = reply.tokens.and_then(|tokens| tokens.output.checked_sub(request.window.tokens()));
+    overrun.is_some_and(|overrun| overrun <= OVERRUN)
 }
 
 /// Gives one event to the decoder, and says whether the stream has ended.
@@ -136,7 +171,7 @@ fn feed(decoder: &mut dyn Decoder, event: &[u8], sink: &mut Sink<'_>) -> Result<
         ModelError::new(ErrorKind::BrokenStream, problem)
     })?;
     if !event["error"].is_null() || !event[0]["error"].is_null() {
-        return Err(classify(None, &event));
+        return if decoder.excuses(&event, sink) { Ok(true) } else { Err(classify(None, &event)) };
     }
     decoder.read(&event, sink)
 }

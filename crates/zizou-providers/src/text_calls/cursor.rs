@@ -77,10 +77,10 @@ impl<'a> Cursor<'a> {
         Some(self.advance(width + length))
     }
 
-    /// Whether words follow on this line, once any closing markers are passed.
-    pub(super) fn sentence_goes_on(mut self, markers: &[&str]) -> bool {
+    /// What follows once any closing markers are passed.
+    pub(super) fn after(mut self, markers: &[&str]) -> &'a str {
         while markers.iter().any(|marker| self.eat(marker)) {}
-        self.rest.trim_start_matches([' ', '\t']).starts_with(|c: char| c.is_alphabetic() || "\"',".contains(c))
+        self.rest
     }
 
     fn advance(&mut self, bytes: usize) -> &'a str {

@@ -46,7 +46,7 @@ pub struct Rescued {
 /// thinking is not a call. If any call is broken or names another tool, none is rescued.
 pub fn rescue_calls(text: &str, tools: &[ToolSpec]) -> Option<Rescued> {
     let text = after_thinking(text)?.trim();
-    let (prose, found) = unmarked(text, tools).or_else(|| marked(text))?;
+    let (prose, found) = unmarked(text, tools).or_else(|| leading(text, tools)).or_else(|| marked(text))?;
     let mut calls = Vec::new();
     for (name, arguments) in found {
         let tool = tools.iter().find(|tool| tool.answers_to(&name))?;
@@ -81,10 +81,34 @@ fn unmarked(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<Found>)> {
         let (prose, found) = marked(body)?;
         prose.trim().is_empty().then_some(found)
     })?;
+    all_fit(&found, tools).then(|| (lead.to_owned(), found))
+}
+
+/// A reply that opens with calls in JSON, bare or fenced, and goes on in prose.
+fn leading(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<Found>)> {
+    let mut cursor = Cursor::new(text);
+    let is_fenced = cursor.take("```json") || cursor.take("```");
+    matches!(cursor.peek()?, '{' | '[').then_some(())?;
+    let found = spellings::in_a_row(&mut cursor)?;
+    if is_fenced {
+        cursor.expect("```")?;
+    }
+    let prose = cursor.rest();
+    let holds_more_calls = marked(prose).is_none_or(|(_, more)| !more.is_empty());
+    let is_only_shown = speaks_of_the_call(prose) || has_cue(prose, EXAMPLE_CUES);
+    (!is_only_shown && !holds_more_calls && all_fit(&found, tools)).then(|| (prose.to_owned(), found))
+}
+
+fn all_fit(found: &[Found], tools: &[ToolSpec]) -> bool {
     let fits = |(name, arguments): &Found| {
         tools.iter().any(|tool| tool.answers_to(name) && tool.normalise(arguments.clone()).is_ok())
     };
-    found.iter().all(fits).then(|| (lead.to_owned(), found))
+    found.iter().all(fits)
+}
+
+/// Whether the text after a call makes the call part of a sentence, where a new one would start with a capital.
+fn speaks_of_the_call(after: &str) -> bool {
+    after.trim_start_matches([' ', '\t']).starts_with(|c: char| c.is_lowercase() || "\"',".contains(c))
 }
 
 /// The prose before, and the text inside, a reply's only fenced block, if that ends the reply.
@@ -111,8 +135,11 @@ fn marked(text: &str) -> Option<(String, Vec<Found>)> {
             if has_cue(last_line, EXAMPLE_CUES) || last_line.starts_with('>') {
                 return None;
             }
+            let is_mid_sentence = prose[lead_start..].trim_end_matches([' ', '\t']).ends_with(char::is_alphanumeric);
             found.extend(read(&mut cursor)?);
-            if cursor.sentence_goes_on(WRAPPERS) {
+            let after = cursor.after(WRAPPERS);
+            let words_follow = after.trim_start_matches([' ', '\t']).starts_with(char::is_alphabetic);
+            if speaks_of_the_call(after) || is_mid_sentence && words_follow {
                 return None;
             }
             lead_start = prose.len();

@@ -13,9 +13,22 @@ type Reader = fn(&mut Cursor<'_>) -> Option<Vec<Found>>;
 
 pub(super) const OPENERS: &[(&str, Reader)] = &[
     ("<tool_call>", tagged),
+    ("<seed:tool_call>", tagged),
+    ("<tools>", wrapped),
+    ("<tool>", wrapped),
+    ("<tool_calls>", wrapped),
+    ("<tool_use>", wrapped),
+    ("<tool_code>", wrapped),
+    ("<toolcall>", wrapped),
+    ("<TOOLCALL>", wrapped),
+    ("<function_call>", wrapped),
+    ("<function-call>", wrapped),
+    ("<functioncall>", wrapped),
+    ("<|tool_call|>", wrapped),
+    ("[TOOL_REQUEST]", wrapped),
     ("<function=", function_tag),
     ("<invoke name=\"", invoke_tag),
-    ("<|python_tag|>", json_or_python),
+    ("<|python_tag|>", in_a_row),
     ("<|tool_call_start|>", json_or_python),
     ("[TOOL_CALLS]", mistral),
     ("<｜tool▁call▁begin｜>", deepseek),
@@ -27,6 +40,18 @@ pub(super) const OPENERS: &[(&str, Reader)] = &[
 /// Markers around calls, which say nothing themselves.
 pub(super) const WRAPPERS: &[&str] = &[
     "</tool_call>",
+    "</seed:tool_call>",
+    "</tools>",
+    "</tool>",
+    "</tool_calls>",
+    "</tool_use>",
+    "</tool_code>",
+    "</toolcall>",
+    "</TOOLCALL>",
+    "</function_call>",
+    "</function-call>",
+    "</functioncall>",
+    "[END_TOOL_REQUEST]",
     "<function_calls>",
     "</function_calls>",
     "<minimax:tool_call>",
@@ -48,9 +73,32 @@ pub(super) fn plain(cursor: &mut Cursor<'_>) -> Option<Vec<Found>> {
     let mut found = Vec::new();
     while cursor.peek().is_some() {
         found.extend(json_or_python(cursor)?);
-        cursor.eat(";");
+        eat_separator(cursor);
     }
     Some(found)
+}
+
+/// One call, and any more in JSON that follow it.
+pub(super) fn in_a_row(cursor: &mut Cursor<'_>) -> Option<Vec<Found>> {
+    let mut found = json_or_python(cursor)?;
+    loop {
+        let mut next = *cursor;
+        eat_separator(&mut next);
+        if next.peek() != Some('{') {
+            return Some(found);
+        }
+        found.extend(from_json(next.json()?)?);
+        *cursor = next;
+    }
+}
+
+fn eat_separator(cursor: &mut Cursor<'_>) -> bool {
+    cursor.eat(";") || cursor.eat(",")
+}
+
+/// A general tag holds calls, or the tags of calls, which are then read in their turn.
+fn wrapped(cursor: &mut Cursor<'_>) -> Option<Vec<Found>> {
+    if cursor.peek()? == '<' { Some(Vec::new()) } else { in_a_row(cursor) }
 }
 
 fn json_or_python(cursor: &mut Cursor<'_>) -> Option<Vec<Found>> {
@@ -86,6 +134,10 @@ fn from_json(value: Value) -> Option<Vec<Found>> {
     if let Some(key) = envelope {
         return from_json(fields.remove(key)?);
     }
+    // That is a tool's definition, which models sometimes repeat.
+    if fields.contains_key("description") && fields.get("parameters").is_some_and(|schema| schema["type"] == "object") {
+        return None;
+    }
     let mut first_of = |keys: &[&str]| keys.iter().find_map(|key| fields.remove(*key));
     let name = first_of(&["name", "tool", "function"])?.as_str()?.to_owned();
     Some(vec![(name, first_of(&["arguments", "parameters", "args", "input"])?)])
@@ -98,7 +150,7 @@ fn tagged(cursor: &mut Cursor<'_>) -> Option<Vec<Found>> {
     }
     let mut after_name = *cursor;
     let Some(name) = after_name.word().filter(|_| after_name.peek() == Some('<')) else {
-        return json_or_python(cursor);
+        return in_a_row(cursor);
     };
     *cursor = after_name;
     let mut arguments = Map::new();

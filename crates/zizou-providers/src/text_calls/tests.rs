@@ -25,6 +25,13 @@ fn every_spelling_is_read() {
         format!("Storing.\n<tool_call>\n{JSON}\n</tool_call>"),
         format!("<think>hm</think>{{\"tool_calls\": [{{\"type\": \"function\", \"function\": {JSON}}}]}}"),
         format!("[TOOL_CALLS] [{JSON}]"),
+        format!("<tools>\n{JSON}\n</tools>"),
+        format!("<function_call>{JSON}</function_call>"),
+        format!("<TOOLCALL>[{JSON}]</TOOLCALL>"),
+        format!("<tool_calls>\n<tool_call>{JSON}</tool_call>\n</tool_calls>"),
+        format!("{JSON}\n\nThat stores the file."),
+        format!("```json\n{JSON}\n```\nI'll wait for the result."),
+        format!("<tool_call>{JSON}</tool_call> I'll wait for the result."),
         r#"[TOOL_CALLS]save[ARGS]{"path": "a"}"#.into(),
         r#"<|python_tag|>{"name": "save", "parameters": {"file_path": "a"}}"#.into(),
         r#"<tool_call>{"name": "save", "arguments": "{\"path\": \"a\"}"}</tool_call>"#.into(),
@@ -55,6 +62,10 @@ fn what_is_only_shown_never_runs() {
         format!("Let me show an example:\n```json\n{JSON}\n```"),
         format!("For example:\n<tool_call>{JSON}</tool_call>"),
         format!("Sending <tool_call>{JSON}</tool_call> stores the file."),
+        format!("Sending <tool_call>{JSON}</tool_call> Stores the file."),
+        format!("{JSON} is what a call holds."),
+        format!("```json\n{JSON}\n```\nThat is an example of a call."),
+        r#"<tools>{"name": "save", "description": "", "parameters": {"type": "object"}}</tools>"#.into(),
         format!("> <tool_call>{JSON}</tool_call>"),
         format!("<think>Maybe <tool_call>{JSON}</tool_call></think>No."),
         format!("<think>Maybe <tool_call>{JSON}</tool_call>"),
@@ -64,6 +75,16 @@ fn what_is_only_shown_never_runs() {
     ];
     for text in shown {
         assert_eq!(arguments(&text), [] as [Value; 0], "{text}");
+    }
+}
+
+#[test]
+fn calls_may_share_a_line() {
+    for separator in ["", " ", ", ", "; "] {
+        let both = format!("{JSON}{separator}{JSON}");
+        for text in [format!("<tool_call>{both}</tool_call>"), format!("{both}\nDone."), both] {
+            assert_eq!(arguments(&text).len(), 2, "{text}");
+        }
     }
 }
 

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use zizou_ledger::Tokens;
 
-use super::{Decoder, Outgoing, append, declined, ended_early, items, say, text, text_to_send, think};
+use super::{
+    Decoder, Outgoing, Thinking, append, call_grows, charge, declined, ended_early, items, say, text, text_to_send,
+    think,
+};
 use crate::{Assistant, Delta, ErrorKind, Message, ModelError, Part, Reply, Sink, ToolCall, ToolResult, ToolSpec};
 
 const SMALLEST_THINKING_BUDGET: u64 = 1_024;
@@ -26,7 +29,7 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Value {
     });
     body["messages"] = messages(outgoing);
     match outgoing.effort() {
-        Some(_) if outgoing.thinking_budget => {
+        _ if outgoing.info.thinks && *outgoing.thinking == Thinking::Budget => {
             let budget = request.reasoning.room_to_think().min(window * 4 / 5);
             if budget >= SMALLEST_THINKING_BUDGET {
                 body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
@@ -45,7 +48,12 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Value {
 }
 
 fn tool(tool: &ToolSpec) -> Value {
-    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+    let mut described = json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters});
+    // Otherwise a whole file arrives at once, after minutes that look like a stalled stream.
+    if tool.text_argument.is_some() {
+        described["eager_input_streaming"] = true.into();
+    }
+    described
 }
 
 fn messages(outgoing: &Outgoing<'_>) -> Value {
@@ -112,6 +120,7 @@ impl Stream {
             .with_cache_read(latest("cache_read_input_tokens", known.cache_read))
             .with_cache_write(latest("cache_creation_input_tokens", known.cache_write));
         self.reply.tokens = Some(tokens);
+        self.reply.reported_cost = charge(usage);
         sink(Delta::Usage(tokens));
     }
 
@@ -129,7 +138,7 @@ impl Stream {
             "signature_delta" => block.content["signature"] = delta["signature"].clone(),
             "input_json_delta" => {
                 block.arguments.push_str(text(&delta["partial_json"]));
-                sink(Delta::Call);
+                call_grows(text(&delta["partial_json"]), sink);
             }
             _ => {}
         }
@@ -161,10 +170,19 @@ impl Decoder for Stream {
         Ok(self.ended)
     }
 
+    fn parts(&self) -> usize {
+        self.blocks.len()
+    }
+
     fn finish(mut self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {
         match text(&self.stop["stop_reason"]) {
             _ if !self.ended => return Err(ended_early()),
-            "refusal" => return Err(declined(self.stop["stop_details"]["explanation"].as_str().unwrap_or("refusal"))),
+            "refusal" => {
+                let declined = declined(self.stop["stop_details"]["explanation"].as_str().unwrap_or("refusal"));
+                // A refusal before any output has counts, but no charge.
+                let is_unbilled = self.blocks.is_empty() && self.reply.reported_cost.is_none();
+                return Err(ModelError { is_unbilled, ..declined });
+            }
             "schema_enforcement_failed" => {
                 return Err(ModelError::new(ErrorKind::MalformedCall, "the reply did not match its schema"));
             }

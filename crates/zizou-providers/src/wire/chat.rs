@@ -1,41 +1,47 @@
-//! Chat Completions, as Groq, OpenRouter and self-hosted servers speak it.
+//! Chat Completions, as Groq, OpenRouter, most other providers and self-hosted servers speak it.
 
-use serde_json::{Value, json};
-use zizou_ledger::Decimal;
+use serde_json::{Map, Value, json};
 
-use super::{Decoder, Outgoing, append, declined, ended_early, items, say, split_prompt, text, text_to_send, think};
+use super::{
+    Decoder, Outgoing, append, call_grows, charge, declined, ended_early, items, say, split_prompt, text, text_to_send,
+    think,
+};
 use crate::failure::classify;
-use crate::provider::Api;
 use crate::{Assistant, Delta, ErrorKind, Message, ModelError, Part, Reply, Sink, Tier, ToolCall, ToolSpec};
 
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+/// Signatures and the like, which a server puts on a message or a call and wants back in the same place.
+pub(super) const OPAQUE_FIELDS: &[&str] = &[
+    "extra_content",
+    "encrypted_content",
+    "provider_specific_fields",
+    "reasoning_opaque",
+    "reasoning_signature",
+    "thinking_blocks",
+    "thought_signature",
+];
 
-pub(super) fn body(api: Api, outgoing: &Outgoing<'_>) -> Value {
+pub(super) fn body(outgoing: &Outgoing<'_>) -> Value {
     let request = outgoing.request;
     let format = |schema| json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
     let mut body = json!({
         "model": outgoing.model,
         "stream": true,
+        "stream_options": {"include_usage": true},
+        "max_tokens": request.window.tokens(),
         "temperature": outgoing.temperature(),
         "tools": request.tools.iter().map(tool).collect::<Value>(),
         "response_format": request.schema.map(format),
         "stop": request.stop.map(|stop| [stop]),
     });
-    body["messages"] = messages(api, outgoing).into();
-    let window = if api == Api::Groq { "max_completion_tokens" } else { "max_tokens" };
-    body[window] = request.window.tokens().into();
-    if api == Api::OpenRouter {
-        body["reasoning"] = outgoing.effort().map(|effort| json!({"effort": effort})).into();
-        // Other vendors cache unasked.
-        if outgoing.model.starts_with("anthropic/") {
-            body["cache_control"] = json!({"type": "ephemeral"});
-        }
-    } else {
-        body["reasoning_effort"] = outgoing.effort().into();
-        // Groq always reports usage, in a field of its own.
-        if api == Api::Compatible && outgoing.asks_for_usage {
-            body["stream_options"] = json!({"include_usage": true});
-        }
+    body["messages"] = messages(outgoing).into();
+    let dialect = outgoing.dialect;
+    match dialect.nested_effort {
+        true => body["reasoning"] = outgoing.effort().map(|effort| json!({"effort": effort})).into(),
+        false => body["reasoning_effort"] = outgoing.effort().into(),
+    }
+    if dialect.marks_cache_for.as_ref().is_some_and(|vendor| outgoing.model.starts_with(vendor)) {
+        body["cache_control"] = json!({"type": "ephemeral"});
     }
     body
 }
@@ -44,7 +50,7 @@ pub(super) fn tool(tool: &ToolSpec) -> Value {
     json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
 }
 
-fn messages(api: Api, outgoing: &Outgoing<'_>) -> Vec<Value> {
+fn messages(outgoing: &Outgoing<'_>) -> Vec<Value> {
     let request = outgoing.request;
     let mut messages = Vec::with_capacity(request.messages.len() + 2);
     if !request.system.is_empty() {
@@ -53,7 +59,7 @@ fn messages(api: Api, outgoing: &Outgoing<'_>) -> Vec<Value> {
     for message in request.messages {
         match message {
             Message::User(parts) => messages.push(json!({"role": "user", "content": user(outgoing, parts)})),
-            Message::Assistant(said) => messages.push(assistant(api, outgoing, said)),
+            Message::Assistant(said) => messages.push(assistant(outgoing, said)),
             Message::Results(results) => messages.extend(
                 results
                     .iter()
@@ -83,7 +89,7 @@ fn user(outgoing: &Outgoing<'_>, parts: &[Part]) -> Value {
     parts.iter().map(|part| encode(part)).collect()
 }
 
-fn assistant(api: Api, outgoing: &Outgoing<'_>, said: &Assistant) -> Value {
+fn assistant(outgoing: &Outgoing<'_>, said: &Assistant) -> Value {
     let mut message = json!({"role": "assistant", "content": text_to_send(said)});
     if !said.calls.is_empty() {
         let calls = said.calls.iter().map(|call| {
@@ -92,10 +98,18 @@ fn assistant(api: Api, outgoing: &Outgoing<'_>, said: &Assistant) -> Value {
         });
         message["tool_calls"] = calls.collect();
     }
-    // Reasoning goes back under the name that it came in. Groq refuses any name but its own.
-    let reasoning = outgoing.native(said).and_then(Value::as_object).into_iter().flatten();
-    for (field, content) in reasoning.filter(|(field, _)| api != Api::Groq || *field == "reasoning") {
-        message[field] = content.clone();
+    // Whatever else the server sent goes back under the name that it came in.
+    for (field, content) in outgoing.native(said).and_then(Value::as_object).into_iter().flatten() {
+        if field != "tool_calls" {
+            message[field] = content.clone();
+            continue;
+        }
+        let calls = message.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten();
+        for (call, opaque) in calls.zip(items(content)) {
+            for (field, content) in opaque.as_object().into_iter().flatten() {
+                call[field] = content.clone();
+            }
+        }
     }
     message
 }
@@ -108,7 +122,10 @@ pub(super) struct Stream {
     reasoning: Option<(&'static str, String)>,
     /// OpenRouter's signed form of the reasoning.
     details: Vec<Value>,
-    finish_reason: Option<String>,
+    /// The reasoning's text, where it came as parts of the content.
+    thinking_parts: String,
+    opaque: Map<String, Value>,
+    ending: Option<Ending>,
     done: bool,
 }
 
@@ -118,6 +135,30 @@ struct PartialCall {
     id: String,
     name: String,
     arguments: String,
+    opaque: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Whole,
+    Cut,
+    Overflowed,
+    Filtered,
+    Failed,
+}
+
+impl Ending {
+    fn of(reason: &str) -> Self {
+        match reason.to_lowercase().as_str() {
+            "length" | "max_tokens" | "max_output_tokens" | "model_length" => Self::Cut,
+            "model_context_window_exceeded" => Self::Overflowed,
+            "content_filter" | "refusal" | "safety" | "sensitive" | "prohibited_content" => Self::Filtered,
+            "error" | "network_error" | "insufficient_system_resource" | "abort" | "aborted" | "timeout" => {
+                Self::Failed
+            }
+            _ => Self::Whole,
+        }
+    }
 }
 
 impl Stream {
@@ -125,22 +166,55 @@ impl Stream {
         let places = [&event["usage"], &event["x_groq"]["usage"], &event["choices"][0]["usage"]];
         let Some(usage) = places.into_iter().find(|usage| usage.is_object()) else { return };
         let details = &usage["prompt_tokens_details"];
-        let cached = details.get("cached_tokens").unwrap_or(&event["timings"]["cache_n"]);
-        let output = usage["completion_tokens"].as_u64().unwrap_or(0);
+        let places = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+        let cached = places.into_iter().find(|count| count.is_u64()).unwrap_or(&event["timings"]["cache_n"]);
+        let count = |field: &str| usage[field].as_u64().unwrap_or(0);
+        // Some servers leave reasoning out of the completion, and only the total shows it.
+        let output = count("completion_tokens").max(count("total_tokens").saturating_sub(count("prompt_tokens")));
         if let Some(tokens) = split_prompt(&usage["prompt_tokens"], cached, &details["cache_write_tokens"], output) {
             self.reply.tokens = Some(tokens);
             sink(Delta::Usage(tokens));
         }
-        if let Some(charge) = dollars(&usage["cost"]) {
-            // With the user's own upstream key, OpenRouter's charge is only its fee.
-            let upstream =
-                dollars(&usage["cost_details"]["upstream_inference_cost"]).filter(|_| usage["is_byok"] == true);
-            self.reply.reported_cost = Some(charge.saturating_add(upstream.unwrap_or_default()));
+        self.reply.reported_cost = charge(usage).or(self.reply.reported_cost);
+    }
+
+    /// Mistral sends a list of parts, with its reasoning among them.
+    fn extend_content(&mut self, content: &Value, sink: &mut Sink<'_>) {
+        say(&mut self.reply.message.text, text(content), sink);
+        for part in items(content) {
+            say(&mut self.reply.message.text, text(&part["text"]), sink);
+            let pieces = items(&part["thinking"]).map(|piece| &piece["text"]).chain([&part["thinking"]]);
+            for piece in pieces.map(text) {
+                self.thinking_parts.push_str(piece);
+                think(piece, sink);
+            }
         }
     }
 
+    /// What must go back with the message, as fields to lay over it.
+    fn native(&mut self) -> Map<String, Value> {
+        let mut native = std::mem::take(&mut self.opaque);
+        // The plain text of signed reasoning only repeats it.
+        if let Some((field, reasoning)) = self.reasoning.take().filter(|_| self.details.is_empty()) {
+            native.insert(field.to_owned(), reasoning.into());
+        }
+        self.details.retain(|detail| !lacks_signature(detail));
+        if !self.details.is_empty() {
+            native.insert("reasoning_details".to_owned(), std::mem::take(&mut self.details).into());
+        }
+        if !self.thinking_parts.is_empty() {
+            let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": self.thinking_parts}]});
+            let answer = text_to_send(&self.reply.message).map(|text| json!({"type": "text", "text": text}));
+            native.insert("content".to_owned(), [thinking].into_iter().chain(answer).collect());
+        }
+        if self.calls.iter().any(|call| !call.opaque.is_empty()) {
+            native.insert("tool_calls".to_owned(), self.calls.iter().map(|call| call.opaque.clone()).collect());
+        }
+        native
+    }
+
     /// Servers leave out `index`, give every call index 0, or leave out `id`; any of these works.
-    fn extend_call(&mut self, fragment: &Value) {
+    fn extend_call(&mut self, fragment: &Value, sink: &mut Sink<'_>) {
         let index = fragment["index"].as_u64();
         let id = text(&fragment["id"]);
         let function = &fragment["function"];
@@ -167,6 +241,8 @@ impl Stream {
             Value::String(piece) => call.arguments.push_str(piece),
             whole => call.arguments = whole.to_string(),
         }
+        keep_opaque(fragment, &mut call.opaque);
+        call_grows(if continued.is_some() { text(&function["arguments"]) } else { name }, sink);
     }
 
     fn extend_detail(&mut self, detail: &Value) {
@@ -204,15 +280,18 @@ impl Decoder for Stream {
         for detail in items(&delta["reasoning_details"]) {
             self.extend_detail(detail);
         }
-        for field in ["content", "refusal"] {
-            say(&mut self.reply.message.text, text(&delta[field]), sink);
-        }
+        keep_opaque(delta, &mut self.opaque);
+        self.extend_content(&delta["content"], sink);
+        say(&mut self.reply.message.text, text(&delta["refusal"]), sink);
         for fragment in items(&delta["tool_calls"]) {
-            self.extend_call(fragment);
-            sink(Delta::Call);
+            self.extend_call(fragment, sink);
         }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
-            self.finish_reason = Some(reason.to_owned());
+        // A gateway calls a cut call `tool_calls`, and only the upstream's own word shows it.
+        let reasons = ["finish_reason", "native_finish_reason"].map(|field| text(&choice[field]));
+        for reason in reasons.into_iter().filter(|reason| !reason.is_empty()) {
+            if self.ending.is_none_or(|ending| ending == Ending::Whole) {
+                self.ending = Some(Ending::of(reason));
+            }
         }
         // Usage comes after the finish reason.
         Ok(false)
@@ -222,25 +301,67 @@ impl Decoder for Stream {
         self.done = true;
     }
 
-    fn finish(mut self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {
-        match self.finish_reason.as_deref() {
-            None if !self.done => return Err(ended_early()),
-            Some("content_filter") => return Err(declined("content filter")),
-            Some("error") => return Err(ModelError::new(ErrorKind::Overloaded, "the reply ended in an error")),
-            reason => self.reply.truncated = reason == Some("length"),
-        }
-        let calls = self.calls.drain(..);
-        self.reply.message.calls =
-            calls.map(|call| ToolCall::received(Some(&call.id), &call.name, call.arguments.into())).collect();
+    fn excuses(&mut self, error: &Value, sink: &mut Sink<'_>) -> bool {
+        self.count(error, sink);
+        self.ending == Some(Ending::Cut)
+    }
 
-        let had_details = !self.details.is_empty();
-        self.details.retain(|detail| !lacks_signature(detail));
-        let native = match self.reasoning.take() {
-            _ if had_details => (!self.details.is_empty()).then(|| json!({"reasoning_details": self.details})),
-            Some((field, reasoning)) => Some(json!({field: reasoning})),
-            None => None,
+    fn parts(&self) -> usize {
+        self.calls.len()
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {
+        match self.ending {
+            None if !self.done => return Err(ended_early()),
+            Some(Ending::Filtered) => return Err(declined("content filter")),
+            Some(Ending::Failed) => {
+                return Err(ModelError::new(ErrorKind::BrokenStream, "the reply ended in an error"));
+            }
+            Some(Ending::Overflowed) => {
+                return Err(ModelError::new(ErrorKind::ContextOverflow, "the reply ran past the context window"));
+            }
+            Some(Ending::Cut) => self.reply.truncated = true,
+            // With no count to compare with the window, arguments that break off are the only sign.
+            None | Some(Ending::Whole) => {
+                let last = self.calls.last().filter(|_| self.reply.tokens.is_none());
+                self.reply.truncated = last.is_some_and(|call| breaks_off(&call.arguments));
+            }
+        }
+        let received = |call: &mut PartialCall| {
+            ToolCall::received(Some(&call.id), &call.name, std::mem::take(&mut call.arguments).into())
         };
-        Ok((self.reply, native))
+        self.reply.message.calls = self.calls.iter_mut().map(received).collect();
+        let native = self.native();
+        Ok((self.reply, (!native.is_empty()).then(|| native.into())))
+    }
+}
+
+fn keep_opaque(fragment: &Value, kept: &mut Map<String, Value>) {
+    for field in OPAQUE_FIELDS {
+        match &fragment[field] {
+            Value::Null => {}
+            Value::Array(blocks) => {
+                let kept = kept.entry(*field).or_insert_with(|| json!([]));
+                for block in blocks {
+                    join_block(kept, block);
+                }
+            }
+            Value::String(text) if text.is_empty() => {}
+            whole => drop(kept.insert((*field).to_owned(), whole.clone())),
+        }
+    }
+}
+
+/// A block of thinking comes in pieces, of which the last has the signature.
+fn join_block(blocks: &mut Value, piece: &Value) {
+    let Some(blocks) = blocks.as_array_mut() else { return };
+    let is_open = |block: &&mut Value| block["type"] == "thinking" && text(&block["signature"]).is_empty();
+    match blocks.last_mut().filter(is_open).filter(|_| piece["type"] == "thinking") {
+        Some(open) => {
+            append(&mut open["thinking"], text(&piece["thinking"]));
+            open["signature"] = piece["signature"].clone();
+        }
+        None => blocks.push(piece.clone()),
     }
 }
 
@@ -255,7 +376,6 @@ fn is_json(text: &str) -> bool {
     text.trim_end().ends_with('}') && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-/// Reads the number's shortest digits, so that 0.1 is exactly 0.1.
-fn dollars(amount: &Value) -> Option<Decimal> {
-    amount.as_f64().filter(|amount| *amount >= 0.0)?.to_string().parse().ok()
+fn breaks_off(json: &str) -> bool {
+    !json.trim().is_empty() && serde_json::from_str::<serde::de::IgnoredAny>(json).is_err_and(|error| error.is_eof())
 }

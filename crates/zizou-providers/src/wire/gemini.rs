@@ -10,19 +10,14 @@ use crate::{Assistant, Delta, ErrorKind, Message, ModelError, Part, Reply, Sink,
 /// Google's stand-in for the signature of a call that another model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
-pub(super) fn path(model: &str) -> String {
-    let id = model.strip_prefix("models/").unwrap_or(model);
-    let id: String = url::form_urlencoded::byte_serialize(id.as_bytes()).collect();
-    format!("/v1beta/models/{id}:streamGenerateContent?alt=sse")
-}
-
 pub(super) fn body(outgoing: &Outgoing<'_>) -> Value {
     let request = outgoing.request;
-    let thinking = |effort: &str| json!({"thinkingLevel": effort.to_uppercase(), "includeThoughts": true});
+    let mut thinking = json!({"thinkingLevel": outgoing.effort().map(str::to_uppercase), "includeThoughts": true});
+    drop_unset(&mut thinking);
     let mut generation = json!({
         "maxOutputTokens": request.window.tokens(),
         "temperature": outgoing.temperature(),
-        "thinkingConfig": outgoing.effort().map(thinking),
+        "thinkingConfig": outgoing.info.thinks.then_some(thinking),
         "stopSequences": request.stop.map(|stop| [stop]),
         "responseMimeType": request.schema.map(|_| "application/json"),
         "responseJsonSchema": request.schema,
@@ -151,6 +146,10 @@ impl Decoder for Stream {
         }
         // There is no terminal event, and the counts may follow the finish reason.
         Ok(false)
+    }
+
+    fn parts(&self) -> usize {
+        self.parts.len()
     }
 
     fn finish(mut self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {

@@ -1,18 +1,39 @@
 //! The wire formats. Each only translates: a request into JSON, and events into a reply.
 
 mod anthropic;
+mod api;
+#[cfg(feature = "clouds")]
+mod aws_events;
 mod chat;
+mod framing;
 mod gemini;
+mod mends;
 mod ollama;
 mod responses;
 
 use std::borrow::Cow;
 
 use serde_json::Value;
-use zizou_ledger::Tokens;
+use zizou_ledger::{Decimal, Tokens};
 
-use crate::provider::Api;
-use crate::{Assistant, Delta, ErrorKind, ModelError, ModelInfo, Part, Reply, Request, Sink};
+pub use api::Api;
+pub(crate) use api::Dialect;
+pub(crate) use framing::{Framer, Framing};
+pub(crate) use mends::Mends;
+
+use crate::{Assistant, Delta, ErrorKind, ModelError, ModelInfo, Part, Reasoning, Reply, Request, Sink};
+
+/// A tool whose one argument is text of this name can be called with raw text, where the format has a way.
+const RAW_ARGUMENT: &str = "input";
+
+/// How a model that thinks is told how hard.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Thinking {
+    /// By one of these efforts, lowest first. With none, it is not told.
+    Effort(Vec<Reasoning>),
+    /// By a number of tokens, where the format has a field for one.
+    Budget,
+}
 
 /// A request, with what a wire format must know about the model that it goes to.
 pub(crate) struct Outgoing<'a> {
@@ -21,8 +42,8 @@ pub(crate) struct Outgoing<'a> {
     /// The provider's own id for the model.
     pub(crate) model: &'a str,
     pub(crate) binding: &'a str,
-    pub(crate) thinking_budget: bool,
-    pub(crate) asks_for_usage: bool,
+    pub(crate) thinking: &'a Thinking,
+    pub(crate) dialect: &'a Dialect,
 }
 
 impl Outgoing<'_> {
@@ -36,8 +57,11 @@ impl Outgoing<'_> {
         self.info.temperature.then_some(self.request.temperature)
     }
 
+    /// The effort asked for, or the nearest that the model takes.
     fn effort(&self) -> Option<&'static str> {
-        self.info.thinks.then(|| self.request.reasoning.name())
+        let Thinking::Effort(efforts) = self.thinking else { return None };
+        let nearest = efforts.iter().find(|effort| **effort >= self.request.reasoning).or(efforts.last());
+        nearest.filter(|_| self.info.thinks).map(|effort| effort.name())
     }
 
     /// The parts that this model can take: no blank text, and a note where it cannot see an image.
@@ -67,8 +91,16 @@ pub(crate) trait Decoder: Send {
     /// Takes one event, and says whether it was the last.
     fn read(&mut self, event: &Value, sink: &mut Sink<'_>) -> Result<bool, ModelError>;
 
+    /// How many calls and other blocks it holds so far.
+    fn parts(&self) -> usize;
+
     /// The stream said `[DONE]`.
     fn saw_done(&mut self) {}
+
+    /// Takes an event that carries an error, and says whether the error only repeats that the reply was cut off.
+    fn excuses(&mut self, _error: &Value, _sink: &mut Sink<'_>) -> bool {
+        false
+    }
 
     /// The reply, and the provider's own form of it where that must be replayed.
     fn finish(self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError>;
@@ -76,16 +108,27 @@ pub(crate) trait Decoder: Send {
 
 /// The path and body of a request.
 pub(crate) fn encode(api: Api, outgoing: &Outgoing<'_>) -> (String, Value) {
-    let (path, mut body) = match api {
-        Api::Anthropic => ("/v1/messages".to_owned(), anthropic::body(outgoing)),
-        Api::Responses => ("/responses".to_owned(), responses::body(outgoing)),
-        Api::Gemini => (gemini::path(outgoing.model), gemini::body(outgoing)),
-        Api::Groq => ("/openai/v1/chat/completions".to_owned(), chat::body(api, outgoing)),
-        Api::OpenRouter | Api::Compatible => ("/chat/completions".to_owned(), chat::body(api, outgoing)),
-        Api::Ollama => ("/api/chat".to_owned(), ollama::body(outgoing)),
+    let mut body = match api {
+        Api::Anthropic => anthropic::body(outgoing),
+        Api::Responses => responses::body(outgoing),
+        Api::Gemini => gemini::body(outgoing),
+        Api::ChatCompletions => chat::body(outgoing),
+        Api::Ollama => ollama::body(outgoing),
     };
+    let dialect = outgoing.dialect;
+    for field in &dialect.omits {
+        body[field] = Value::Null;
+    }
+    for (field, value) in &dialect.adds {
+        body[field] = value.clone();
+    }
     drop_unset(&mut body);
-    (path, body)
+
+    let id = outgoing.model.strip_prefix("models/").unwrap_or(outgoing.model);
+    let id: String = url::form_urlencoded::byte_serialize(id.as_bytes()).collect();
+    // Vertex puts a version after an at sign, which a path may hold as it is.
+    let id = id.replace("%40", "@");
+    (dialect.path.as_deref().unwrap_or(api.path()).replace("${model}", &id), body)
 }
 
 pub(crate) fn decoder(api: Api) -> Box<dyn Decoder> {
@@ -93,8 +136,23 @@ pub(crate) fn decoder(api: Api) -> Box<dyn Decoder> {
         Api::Anthropic => Box::<anthropic::Stream>::default(),
         Api::Responses => Box::<responses::Stream>::default(),
         Api::Gemini => Box::<gemini::Stream>::default(),
-        Api::Groq | Api::OpenRouter | Api::Compatible => Box::<chat::Stream>::default(),
+        Api::ChatCompletions => Box::<chat::Stream>::default(),
         Api::Ollama => Box::<ollama::Stream>::default(),
+    }
+}
+
+/// Whether a reply, in its provider's own form, holds reasoning that is signed or encrypted.
+pub(crate) fn is_signed(native: &Value) -> bool {
+    const FIELDS: [&str; 4] = ["signature", "thoughtSignature", "thought_signature", "encrypted_content"];
+    const TYPES: [&str; 2] = ["redacted_thinking", "reasoning.encrypted"];
+    match native {
+        Value::Array(items) => items.iter().any(is_signed),
+        Value::Object(fields) => {
+            FIELDS.iter().any(|field| !text(&native[field]).is_empty())
+                || TYPES.contains(&text(&native["type"]))
+                || fields.values().any(is_signed)
+        }
+        _ => false,
     }
 }
 
@@ -133,6 +191,24 @@ fn think(piece: &str, sink: &mut Sink<'_>) {
     if !piece.is_empty() {
         sink(Delta::Reasoning(piece));
     }
+}
+
+/// Passes on that more of a call has arrived.
+fn call_grows(piece: &str, sink: &mut Sink<'_>) {
+    if !piece.trim().is_empty() {
+        sink(Delta::Call);
+    }
+}
+
+/// The charge that a gateway or provider reports among its counts.
+fn charge(usage: &Value) -> Option<Decimal> {
+    // Reading the number's shortest digits makes 0.1 exactly 0.1.
+    let dollars = |amount: &Value| amount.as_f64().filter(|amount| *amount >= 0.0)?.to_string().parse::<Decimal>().ok();
+    let in_ticks = || Some(Decimal::from(usage["cost_in_usd_ticks"].as_u64()?) * Decimal::new(1, 10));
+    let charge = dollars(&usage["cost"]).or_else(|| dollars(&usage["cost"]["total_cost"])).or_else(in_ticks)?;
+    // With the user's own upstream key, OpenRouter's charge is only its fee.
+    let upstream = dollars(&usage["cost_details"]["upstream_inference_cost"]).filter(|_| usage["is_byok"] == true);
+    Some(charge.saturating_add(upstream.unwrap_or_default()))
 }
 
 /// Splits a prompt count that includes cached tokens into buckets that do not overlap.

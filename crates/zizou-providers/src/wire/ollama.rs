@@ -102,6 +102,10 @@ impl Decoder for Stream {
         Ok(self.ended)
     }
 
+    fn parts(&self) -> usize {
+        self.reply.message.calls.len()
+    }
+
     fn finish(self: Box<Self>) -> Result<(Reply, Option<Value>), ModelError> {
         if !self.ended {
             return Err(ended_early());

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zizou_ledger::{Cost, Ledger, Price, Stage, Tariff, Tokens};
-use zizou_providers::{CallError, Client, ErrorKind, ModelError, Progress, Reply, Request, ScriptedModel};
+use zizou_providers::{CallError, Client, ErrorKind, ModelError, Progress, Reply, Request, ScriptedModel, Tier};
 use zizou_testkit::{Format, Said, Server};
 
 use crate::{ask, hello, model};
@@ -52,7 +52,8 @@ async fn the_servers_hint_is_waited_out_visibly() {
 #[tokio::test(start_paused = true)]
 async fn each_kind_of_failure_gets_its_number_of_tries() {
     let cases = [
-        (ErrorKind::Overloaded, None, 6),
+        (ErrorKind::Overloaded, None, 8),
+        (ErrorKind::BrokenStream, None, 6),
         (ErrorKind::Unreachable, None, 3),
         (ErrorKind::NoCredit, None, 1),
         (ErrorKind::RateLimit, Some(3_600), 1),
@@ -65,14 +66,41 @@ async fn each_kind_of_failure_gets_its_number_of_tries() {
 }
 
 #[tokio::test]
-async fn a_wider_window_stays_until_the_provider_refuses_it() {
+async fn a_wider_window_stays_and_a_refused_one_recovers() {
     let whole = || Ok(Reply::text("Whole."));
-    let model = scripted([truncated(), whole(), failure(ErrorKind::WindowRefused, None), whole(), whole()]);
+    let refused = || failure(ErrorKind::WindowRefused, None);
+    let model =
+        scripted([truncated(), whole(), refused(), whole(), whole(), refused(), whole(), whole(), whole(), whole()]);
     let client = Client::new(Ledger::new());
-    for _ in 0..3 {
+    for _ in 0..7 {
         call(&client, &model).await.0.unwrap();
     }
-    assert_eq!(windows(&model), [2_048, 16_384, 16_384, 8_192, 8_192]);
+    assert_eq!(windows(&model), [2_048, 16_384, 16_384, 8_192, 8_192, 16_384, 8_192, 8_192, 8_192, 16_384]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_limit_with_no_hint_is_waited_out_for_a_minute() {
+    let (_, waits) = call(&Client::new(Ledger::new()), &scripted(vec![failure(ErrorKind::RateLimit, None); 9])).await;
+    assert!((60..75).contains(&waits.iter().sum::<Duration>().as_secs()), "{waits:?}");
+}
+
+#[tokio::test]
+async fn a_window_that_cut_the_reply_is_not_paid_for_again() {
+    let refused = || failure(ErrorKind::WindowRefused, None);
+    let model = scripted([truncated(), refused(), refused(), refused(), truncated()]);
+    assert!(ask(&model, &hello()).await.0.is_err());
+    assert_eq!(windows(&model), [2_048, 16_384, 8_192, 4_096]);
+}
+
+#[tokio::test]
+async fn a_hosted_reply_that_fits_no_window_is_asked_to_be_shorter_once() {
+    let model = scripted(vec![truncated(); 9]).with_info(|info| {
+        info.tier = Tier::Hosted;
+        info.max_output = 2_000;
+    });
+    assert!(ask(&model, &hello()).await.0.is_err());
+    let told: Vec<_> = model.requests().iter().map(|request| request.last().contains("too long")).collect();
+    assert_eq!(told, [false, true]);
 }
 
 #[tokio::test]

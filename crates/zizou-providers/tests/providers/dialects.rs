@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use zizou_ledger::{Cost, Stage};
-use zizou_providers::{Delta, ErrorKind, Message, Request, SetupError, Tier};
+use zizou_providers::{Delta, ErrorKind, Message, Request, SetupError, Tier, ToolResult, ToolSpec};
 use zizou_testkit::{Answer, Format, Said, Server};
 
 use crate::{ask, attempt, hello, model, providers};
@@ -50,11 +50,82 @@ async fn openrouters_charge_wins_and_its_reasoning_is_joined() {
 }
 
 #[tokio::test]
-async fn a_server_that_refuses_stream_options_is_asked_without() {
-    let refusal = Answer::new(400, json!({"error": {"message": "unknown field stream_options"}}));
-    let server = Server::scripted([refusal, Said::text("Hi.").answer(Format::Chat)]);
-    assert_eq!(attempt(&model(&server, "named").await).await.unwrap().message.text, "Hi.");
-    assert!(!server.received()[1].contains("stream_options"));
+async fn opaque_fields_and_reasoning_go_back_where_they_came_from() {
+    let thinking =
+        |text: &str| json!({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": text}]}]});
+    let signed = json!({"google": {"thought_signature": "SIGNED"}});
+    let call =
+        json!({"index": 0, "id": "a", "function": {"name": "save", "arguments": "null"}, "extra_content": signed});
+    let deltas = [thinking("H"), thinking("m."), json!({"reasoning_opaque": "SEALED", "tool_calls": [call]})];
+    let server = Server::scripted([chat(&deltas, json!(null)), Said::text("Done.").answer(Format::Chat)]);
+    let model = model(&server, "named").await;
+    let said = ask(&model, &hello()).await.0.unwrap().message;
+    assert_eq!(said.calls[0].arguments, json!({}));
+
+    ask(&model, &[Message::Assistant(said)]).await.0.unwrap();
+    let replayed = &server.received()[1].body["messages"][1];
+    assert_eq!(replayed["content"], thinking("Hm.")["content"]);
+    assert_eq!(
+        (&replayed["reasoning_opaque"], &replayed["tool_calls"][0]["extra_content"]),
+        (&json!("SEALED"), &signed)
+    );
+}
+
+#[tokio::test]
+async fn a_cut_call_is_noticed_whatever_the_server_calls_it() {
+    let call =
+        |arguments: &str| json!({"tool_calls": [{"id": "a", "function": {"name": "save", "arguments": arguments}}]});
+    let ending = |arguments, native: &str, usage: Value| {
+        let choice = json!({"delta": call(arguments), "finish_reason": "tool_calls", "native_finish_reason": native});
+        Answer::new(200, format!("data: {}\n\n", json!({"choices": [choice], "usage": usage})))
+    };
+    let used = |output: u64| json!({"prompt_tokens": 9, "completion_tokens": output});
+    let cases = [
+        (ending("{}", "max_output_tokens", used(5)), true),
+        (ending("{}", "", used(2_048)), true),
+        (ending("{\"a\": \"b", "", json!(null)), true),
+        (ending("{\"a\": \"b", "", used(5)), false),
+        (ending("{}", "tool_use", used(9_000)), false),
+    ];
+    for (number, (answer, is_cut)) in cases.into_iter().enumerate() {
+        let server = Server::scripted([answer]);
+        assert_eq!(attempt(&model(&server, "named").await).await.unwrap().truncated, is_cut, "case {number}");
+    }
+}
+
+#[tokio::test]
+async fn a_patch_is_raw_text_on_responses_and_an_argument_elsewhere() {
+    let parameters = json!({"type": "object", "properties": {"input": {"type": "string"}}});
+    let tools = [ToolSpec::new("apply_patch", "Patches.", parameters).with_text_argument("input")];
+    let item = json!({"type": "custom_tool_call", "call_id": "a", "name": "apply_patch", "input": "*** \"x\"\n"});
+    let event = json!({"type": "response.completed", "response": {"output": [item]}});
+    let server = Server::scripted([
+        Answer::new(200, format!("data: {event}\n\n")),
+        Answer::new(400, json!({"error": {"message": "Invalid value: 'custom'."}})),
+        Said::text("Done.").answer(Format::Responses),
+        Said::text("Done.").answer(Format::Chat),
+    ]);
+    let mut history = hello();
+    let send = async |name: &str, history: &[Message]| {
+        let mut request = Request::new(Stage::Build, "", history);
+        request.tools = &tools;
+        model(&server, name).await.respond(&request, &mut |_| {}).await.unwrap().message
+    };
+    let mut said = send("openai:balanced", &history).await;
+    assert_eq!(said.calls[0].arguments, json!({"input": "*** \"x\"\n"}));
+    said.forget_reasoning();
+    let results = Message::Results(vec![ToolResult::ok(&said.calls[0], "Applied.")]);
+    history.extend([Message::Assistant(said), results]);
+    send("openai:balanced", &history).await;
+    send("openrouter:openai/gpt-6.2-sol", &history).await;
+
+    let sent = server.received();
+    let kinds =
+        |n: usize| ["/tools/0/type", "/input/1/type", "/input/2/type"].map(|at| sent[n].body.pointer(at).unwrap());
+    assert_eq!(kinds(1), ["custom", "custom_tool_call", "custom_tool_call_output"]);
+    assert_eq!(sent[1].body["input"][1], item);
+    assert_eq!(kinds(2), ["function", "function_call", "function_call_output"]);
+    assert_eq!(sent[3].body["tools"][0]["function"]["parameters"], tools[0].parameters);
 }
 
 #[tokio::test]

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::json;
 use zizou_ledger::{Cost, Decimal, Tokens};
 use zizou_providers::{ErrorKind, Message, Part, Reply, Timeouts, ToolResult};
-use zizou_testkit::{Answer, Said, Server};
+use zizou_testkit::{Answer, Format, Said, Server};
 
-use crate::{KEY, PROVIDERS, ask, attempt, hello, model, providers};
+use crate::{KEY, PROVIDERS, ask, attempt, hello, model, named, providers};
 
 fn two_calls() -> Said {
     let calls = vec![("save".into(), json!({"text": "é世🙂"})), ("list".into(), json!({}))];
@@ -129,5 +129,39 @@ async fn an_error_or_a_web_page_under_status_200_is_a_failure() {
         let model = model(&server, provider).await;
         assert_eq!(attempt(&model).await.unwrap_err().kind, ErrorKind::Overloaded, "{provider}");
         assert!(attempt(&model).await.unwrap_err().message.contains("Sign in"), "{provider}");
+    }
+}
+
+#[tokio::test]
+async fn keep_alives_are_not_progress() {
+    let blank = json!({"choices": [{"delta": {"content": " "}}], "message": {"content": " "}, "type": "ping"});
+    for (provider, format) in PROVIDERS {
+        let keep_alive =
+            if format == Format::Ollama { format!("\n{blank}\n") } else { format!(": ping\n\ndata: {blank}\n\n") };
+        let before_the_first_token = Answer::new(200, "").then_repeat(&keep_alive);
+        let server = Server::scripted([before_the_first_token, two_calls().cut(format).then_repeat(&keep_alive)]);
+        let mut providers = providers(&server);
+        let mut timeouts = Timeouts::default();
+        timeouts.first_token = Some(Duration::from_millis(200));
+        timeouts.idle = Some(Duration::from_millis(20));
+        providers.set_timeouts(timeouts);
+        let model = named(&providers, &format!("{provider}:model")).await;
+        for _ in 0..2 {
+            assert!(attempt(&model).await.unwrap_err().message.contains("no progress"), "{provider}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_endless_reply_is_dropped_at_its_limit_and_not_asked_for_again() {
+    let piece = "word ".repeat(100_000);
+    let text = json!({"content": piece});
+    let arguments = json!({"tool_calls": [{"index": 0, "function": {"arguments": piece}}]});
+    let call = json!({"tool_calls": [{"function": {"name": "list", "arguments": "{}"}}]});
+    for (delta, limit) in [(text, "8 MiB"), (arguments, "34 MiB"), (call, "4096 calls")] {
+        let event = format!("data: {}\n\n", json!({"choices": [{"delta": delta}]}));
+        let server = Server::scripted([Answer::new(200, "").then_repeat(&event)]);
+        let error = ask(&model(&server, "named").await, &hello()).await.0.unwrap_err().to_string();
+        assert!(error.contains(limit), "{error}");
     }
 }

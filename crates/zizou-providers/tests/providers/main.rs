@@ -3,10 +3,15 @@
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job fails the test")]
 
 mod client;
+#[cfg(feature = "clouds")]
+mod clouds;
 mod dialects;
 mod every_format;
+mod probe;
+mod reach;
 mod schema_tools;
 mod scripted;
+mod ways_out;
 
 use std::sync::Arc;
 
@@ -37,6 +42,16 @@ fn providers(server: &Server) -> Providers {
     };
     providers.catalog_mut().overlay("models.toml".as_ref(), &PROVIDERS.map(entry).concat()).unwrap();
     providers
+}
+
+/// The providers that these variables set up. No metadata service is ever asked.
+fn with_variables(variables: &[(&str, &str)]) -> Providers {
+    let switches = [("AWS_EC2_METADATA_DISABLED", "true"), ("NO_GCE_CHECK", "true")];
+    Providers::from_environment(variables.iter().copied().chain(switches))
+}
+
+async fn named(providers: &Providers, name: &str) -> Arc<dyn Model> {
+    providers.model(&name.parse().unwrap()).await.unwrap()
 }
 
 async fn model(server: &Server, name: &str) -> Arc<dyn Model> {

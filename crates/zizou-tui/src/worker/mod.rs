@@ -3,6 +3,7 @@
 mod asker;
 mod evals;
 mod local;
+mod models;
 mod setup;
 mod turns;
 
@@ -35,6 +36,8 @@ struct Worker {
     last_turn: Option<LastTurn>,
     /// The tasks, models and repeats that a bare `/evals --resume` goes on with.
     last_suite: Option<(Vec<String>, Vec<ModelName>, u32)>,
+    /// A model that was chosen before its provider had a key, and whether to save it.
+    awaits_key: Option<(ModelName, bool)>,
     /// Fires when the user interrupts the current job.
     stop: CancellationToken,
     /// An Ollama that the chat started, and that ends with it.
@@ -65,6 +68,7 @@ pub(crate) fn spawn(chat: Chat, orders: UnboundedReceiver<Order>, outbox: Outbox
             session: None,
             last_turn: None,
             last_suite: None,
+            awaits_key: None,
             stop: CancellationToken::new(),
             local_server: None,
         };
@@ -126,8 +130,7 @@ impl Worker {
         match job {
             Job::Open { resume } => self.open(resume).await?,
             Job::Sessions => self.offer_sessions()?,
-            Job::Model(None) => self.offer_models().await,
-            Job::Model(Some(name)) => self.switch_model(name).await?,
+            Job::Model(job) => self.model(job).await?,
             Job::Effort(effort) => self.set_effort(effort).await?,
             Job::Reasoning(level) => self.set_reasoning(level)?,
             Job::Context(budget) => self.set_budget(budget)?,

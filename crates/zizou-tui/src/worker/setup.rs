@@ -2,10 +2,8 @@
 
 use std::fmt::Display;
 
-use futures_util::future::join_all;
 use zizou_agent::host::ModelChoice;
-use zizou_agent::ledger::compact_count;
-use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning, Tier};
+use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning};
 use zizou_agent::{Budget, Lineup, Settings};
 
 use super::{Failure, Worker};
@@ -59,6 +57,9 @@ impl Worker {
             self.outbox
                 .note(Tone::Warning, format!("at the next start {variable} wins over it, unless you unset that"));
         }
+        if self.resume_switch(&provider).await? {
+            return Ok(());
+        }
 
         let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
         if current.is_none_or(|id| id.starts_with(&format!("{provider}:"))) {
@@ -67,24 +68,6 @@ impl Worker {
             self.adopt(settings).await?;
         }
         Ok(())
-    }
-
-    pub(super) async fn offer_models(&self) {
-        let providers = &self.chat.settings.providers;
-        let lists = join_all(providers.all().iter().map(|provider| providers.available(provider))).await;
-        let current = self.session.as_ref().map(|session| &session.lineup().main.info().id);
-        let choice = |info: ModelInfo| {
-            let job = Job::Model(Some(info.id.parse().ok()?));
-            Some(Choice { detail: terms(&info), is_current: current == Some(&info.id), label: info.id, job })
-        };
-        let choices: Vec<_> = lists.into_iter().flatten().flatten().filter_map(choice).collect();
-        if choices.is_empty() { self.offer_setup() } else { self.outbox.pick("Choose a model", choices) }
-    }
-
-    pub(super) async fn switch_model(&mut self, name: ModelName) -> Result<(), Failure> {
-        let mut settings = self.chat.settings.clone();
-        settings.model = Some(name);
-        self.adopt(settings).await
     }
 
     pub(super) async fn set_effort(&mut self, effort: Option<Effort>) -> Result<(), Failure> {
@@ -105,7 +88,9 @@ impl Worker {
     pub(super) fn set_reasoning(&mut self, level: Option<Reasoning>) -> Result<(), Failure> {
         let current = self.session()?.lineup().reasoning;
         let Some(level) = level else {
-            let details = Reasoning::ALL.iter().map(|level| format!("{} output tokens to start", level.window()));
+            let info = self.session()?.lineup().main.info().clone();
+            let starting = |level: Reasoning| info.window(level).tokens().min(info.max_output);
+            let details = Reasoning::ALL.iter().map(|level| format!("{} output tokens to start", starting(*level)));
             self.offer(
                 "Choose the reasoning level",
                 Reasoning::ALL,
@@ -157,7 +142,13 @@ impl Worker {
         let lineup = settings.lineup().await?;
         let note = format!("model: {} · reasoning {}", lineup.main.info().id, lineup.reasoning);
         match &mut self.session {
-            Some(session) => session.set_lineup(lineup)?,
+            Some(session) => {
+                // A key's command may have run only now.
+                for key in settings.keys() {
+                    session.redact(key);
+                }
+                session.set_lineup(lineup)?;
+            }
             None => {
                 self.chat.settings = settings.clone();
                 self.chat.opening.model = ModelChoice { name: settings.model.clone(), ..ModelChoice::default() };
@@ -176,16 +167,4 @@ impl Worker {
             self.outbox.send(Update::Model(ModelFacts { id, tier, context, reasoning: *reasoning }));
         }
     }
-}
-
-fn terms(info: &ModelInfo) -> String {
-    let price = match &info.tariff {
-        _ if info.tier == Tier::Local => "local".to_owned(),
-        Some(tariff) => {
-            let price = tariff.price(jiff::ZonedDateTime::now().date(), 0);
-            format!("${} in, ${} out per million", price.input, price.output)
-        }
-        None => "price unknown".to_owned(),
-    };
-    format!("{} · {price}", compact_count(info.context))
 }

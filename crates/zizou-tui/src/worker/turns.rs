@@ -30,6 +30,8 @@ impl Worker {
             }
         };
         let status = relay(session.prompt(&text), &stop, &outbox, note_read).await;
+        // A free model may have taken over.
+        self.report_model();
         self.last_turn = Some(LastTurn { prompt: text, read });
         Ok(matches!(status, Status::Done | Status::Planned))
     }

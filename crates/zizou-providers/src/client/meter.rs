@@ -5,10 +5,10 @@ use jiff::tz::TimeZone;
 use zizou_ledger::{Call, Cost, Decimal, Ledger, Stage, Tokens};
 
 use crate::progress::Observer;
-use crate::{Delta, ModelInfo, Progress, Reply};
+use crate::{Delta, ModelError, ModelInfo, Progress, Reply};
 
 /// Records one attempt when it is dropped, so that an error or a cancelled call cannot skip it.
-pub(crate) struct Meter<'a, 'o> {
+pub(super) struct Meter<'a, 'o> {
     ledger: &'a Ledger,
     info: &'a ModelInfo,
     stage: Stage,
@@ -27,15 +27,21 @@ enum Bill {
 }
 
 impl<'a, 'o> Meter<'a, 'o> {
-    pub(crate) fn new(ledger: &'a Ledger, info: &'a ModelInfo, stage: Stage, observe: &'a mut Observer<'o>) -> Self {
+    pub(super) fn new(ledger: &'a Ledger, info: &'a ModelInfo, stage: Stage, observe: &'a mut Observer<'o>) -> Self {
         Self { ledger, info, stage, observe, bill: Bill::Nothing }
     }
 
-    pub(crate) fn complete(&mut self, reply: &Reply) {
+    pub(super) fn complete(&mut self, reply: &Reply) {
         self.bill = Bill::Whole(reply.tokens, reply.reported_cost);
     }
 
-    pub(crate) fn see(&mut self, delta: Delta<'_>) {
+    pub(super) fn fail(&mut self, error: &ModelError) {
+        if let (true, Bill::Part(tokens)) = (error.is_unbilled, self.bill) {
+            self.bill = Bill::Whole(tokens, Some(Decimal::ZERO));
+        }
+    }
+
+    pub(super) fn see(&mut self, delta: Delta<'_>) {
         match (delta, self.bill) {
             (Delta::Usage(tokens), _) => self.bill = Bill::Part(Some(tokens)),
             (Delta::Text(_) | Delta::Reasoning(_) | Delta::Call | Delta::Draft { .. }, Bill::Nothing) => {
@@ -46,7 +52,7 @@ impl<'a, 'o> Meter<'a, 'o> {
         (self.observe)(Progress::Delta(delta));
     }
 
-    pub(crate) fn cost(&self) -> Cost {
+    pub(super) fn cost(&self) -> Cost {
         let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
         match (self.bill, &self.info.tariff) {
             (Bill::Whole(_, Some(reported)), _) => Cost::Exact(reported),

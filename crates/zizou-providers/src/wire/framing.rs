@@ -5,31 +5,48 @@
 
 use std::mem;
 
+use serde::Deserialize;
+
 use crate::{ErrorKind, ModelError};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Framing {
     /// Server-sent events.
     Events,
     /// One JSON value a line.
     Lines,
+    /// AWS's binary frames.
+    AwsEvents,
 }
 
-pub(super) struct Framer {
+pub(crate) struct Framer {
     framing: Framing,
     line: Vec<u8>,
     event: Vec<u8>,
+    #[cfg(feature = "clouds")]
+    frames: super::aws_events::Frames,
 }
 
 impl Framer {
-    pub(super) fn new(framing: Framing) -> Self {
-        Self { framing, line: Vec::new(), event: Vec::new() }
+    pub(crate) fn new(framing: Framing) -> Self {
+        Self {
+            framing,
+            line: Vec::new(),
+            event: Vec::new(),
+            #[cfg(feature = "clouds")]
+            frames: super::aws_events::Frames::new(),
+        }
     }
 
     /// The events that these bytes complete.
-    pub(super) fn push(&mut self, bytes: &[u8]) -> Result<Vec<Vec<u8>>, ModelError> {
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<Vec<Vec<u8>>, ModelError> {
+        #[cfg(feature = "clouds")]
+        if self.framing == Framing::AwsEvents {
+            return self.frames.push(bytes);
+        }
         let mut events = Vec::new();
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.line.extend_from_slice(piece);
@@ -45,7 +62,7 @@ impl Framer {
     }
 
     /// The last event, if the stream ended without closing it.
-    pub(super) fn finish(&mut self) -> Vec<Vec<u8>> {
+    pub(crate) fn finish(&mut self) -> Vec<Vec<u8>> {
         self.end_line().or_else(|| self.end_event()).into_iter().collect()
     }
 

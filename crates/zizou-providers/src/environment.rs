@@ -1,0 +1,66 @@
+//! Environment variables as a value, so that nothing here reads the process's own.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io;
+use std::process::{Output, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+/// Long enough to unlock a password manager.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Default)]
+pub(crate) struct Environment(Arc<BTreeMap<String, String>>);
+
+impl Environment {
+    /// A variable's value, unless it is blank.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The name and value of the first of these that is set.
+    pub(crate) fn first<'n>(&self, names: &'n [impl AsRef<str>]) -> Option<(&'n str, &str)> {
+        names.iter().find_map(|name| Some((name.as_ref(), self.get(name.as_ref())?)))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (String, String)> {
+        self.0.iter().map(|(name, value)| (name.clone(), value.clone()))
+    }
+
+    /// Fills in each `${NAME}`. The error is the name of one that is not set.
+    pub(crate) fn expand<'t>(&self, template: &'t str) -> Result<String, &'t str> {
+        placeholders(template).try_fold(template.to_owned(), |text, name| {
+            Ok(text.replace(&format!("${{{name}}}"), self.get(name).ok_or(name)?))
+        })
+    }
+
+    /// Runs a program that prints credentials.
+    pub(crate) async fn run(&self, program: &str, arguments: &[&str]) -> io::Result<Output> {
+        let mut command = Command::new(program);
+        // Not in the workspace, where a cloned repository could supply the script that a relative path names.
+        command.current_dir(self.get("HOME").unwrap_or("/"));
+        command.args(arguments).env_clear().envs(self.iter()).stdin(Stdio::null()).kill_on_drop(true);
+        let too_slow = |_| io::Error::other(format!("it did not end within {COMMAND_PATIENCE:?}"));
+        tokio::time::timeout(COMMAND_PATIENCE, command.output()).await.map_err(too_slow)?
+    }
+}
+
+impl FromIterator<(String, String)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
+        Self(Arc::new(variables.into_iter().collect()))
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Environment(…)")
+    }
+}
+
+/// The name in each `${NAME}`.
+pub(crate) fn placeholders(template: &str) -> impl Iterator<Item = &str> {
+    template.split("${").skip(1).filter_map(|rest| rest.split_once('}')).map(|(name, _)| name)
+}
