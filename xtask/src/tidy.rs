@@ -28,7 +28,7 @@ const LAYERS: [(&str, &[&str]); 13] = [
 ];
 const MAX_SOURCE_LINES: usize = 600;
 /// Crates whose modules are not yet free of circles.
-const MAY_HAVE_CIRCLES: &[&str] = &["zizou-journal", "zizou-tools"];
+const MAY_HAVE_CIRCLES: &[&str] = &["zizou-tools"];
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "helpers", "common", "misc"];
 
 pub(crate) fn run() -> Result<()> {

@@ -1,14 +1,14 @@
 //! The net effect of some changes.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::state::State;
+use crate::path_state::PathState;
 
 /// Paths, each with what was there before and after. Paths inside the workspace are relative to it.
 ///
@@ -19,8 +19,49 @@ pub struct ChangeSet(pub(crate) BTreeMap<PathBuf, Transition>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Transition {
-    pub(crate) before: State,
-    pub(crate) after: State,
+    pub(crate) before: PathState,
+    pub(crate) after: PathState,
+    pub(crate) cause: Cause,
+}
+
+/// How a change came to be counted as the session's, from the surest to the least sure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    /// The tracker made it.
+    #[default]
+    Write,
+    /// It happened while one of the session's commands ran.
+    Command,
+    /// It happened while another session's command ran too, or after the session was killed.
+    Doubtful,
+}
+
+impl Transition {
+    pub(crate) fn written(before: PathState, after: PathState) -> Self {
+        Self { before, after, cause: Cause::Write }
+    }
+
+    /// Whether the path is emptied before it is filled, since the one cannot overwrite the other.
+    pub(crate) fn clears_first(self) -> bool {
+        !matches!(
+            (self.before, self.after),
+            (PathState::Absent, _)
+                | (PathState::File { .. }, PathState::File { .. })
+                | (PathState::Folder { .. }, PathState::Folder { .. })
+        )
+    }
+
+    /// Whether making this change, or breaking it off, can leave `state` at the path.
+    pub(crate) fn passes_through(self, state: PathState) -> bool {
+        match state {
+            _ if state == self.before || state == self.after => true,
+            PathState::Absent => self.clears_first(),
+            PathState::Folder { .. } => self.after.is_folder(),
+            PathState::File { contents, .. } => self.after.blob() == Some(contents),
+            _ => false,
+        }
+    }
 }
 
 impl ChangeSet {
@@ -38,35 +79,80 @@ impl ChangeSet {
     /// Adds changes that came later. A path that is back where it began drops out.
     pub fn extend(&mut self, later: &Self) {
         for (path, change) in &later.0 {
-            self.add(path.clone(), change.before, change.after);
+            self.add(path.clone(), *change);
         }
     }
 
-    pub(crate) fn add(&mut self, path: PathBuf, before: State, after: State) {
+    pub(crate) fn add(&mut self, path: PathBuf, change: Transition) {
         match self.0.entry(path) {
-            Entry::Occupied(known) if known.get().before == after => drop(known.remove()),
-            Entry::Occupied(mut known) => known.get_mut().after = after,
-            Entry::Vacant(_) if before == after => {}
-            Entry::Vacant(new) => drop(new.insert(Transition { before, after })),
+            Entry::Occupied(known) if known.get().before == change.after => drop(known.remove()),
+            Entry::Occupied(mut known) => {
+                let known = known.get_mut();
+                known.after = change.after;
+                known.cause = known.cause.max(change.cause);
+            }
+            Entry::Vacant(_) if change.before == change.after => {}
+            Entry::Vacant(new) => drop(new.insert(change)),
         }
+    }
+
+    pub(crate) fn without_unchanged(mut self) -> Self {
+        self.0.retain(|_, change| change.before != change.after);
+        self
+    }
+
+    /// The same changes, with each path inside `root` made absolute.
+    pub(crate) fn under(&self, root: &Path) -> Self {
+        Self(self.0.iter().map(|(path, change)| (root.join(path), *change)).collect())
     }
 
     /// Whether `later` found every file as these changes left it.
     pub(crate) fn leads_to(&self, later: &Self) -> bool {
-        later.0.iter().all(|(path, change)| self.0.get(path).is_none_or(|earlier| earlier.after == change.before))
+        self.gaps_before(later).next().is_none()
+    }
+
+    /// The paths that something else changed between these changes and `later`.
+    fn gaps_before<'a>(&self, later: &'a Self) -> impl Iterator<Item = &'a PathBuf> {
+        let is_gap = |path, change: &Transition| self.0.get(path).is_some_and(|known| known.after != change.before);
+        later.0.iter().filter(move |(path, change)| is_gap(*path, change)).map(|(path, _)| path)
     }
 
     pub(crate) fn reversed(&self) -> Self {
-        let reverse = |change: &Transition| Transition { before: change.after, after: change.before };
+        let reverse = |change: &Transition| Transition { before: change.after, after: change.before, ..*change };
         Self(self.0.iter().map(|(path, change)| (path.clone(), reverse(change))).collect())
+    }
+}
+
+/// Several sets of changes taken as one.
+#[derive(Debug, Default)]
+pub(crate) struct Span {
+    pub(crate) changes: ChangeSet,
+    /// The paths that something else changed between two of the sets.
+    pub(crate) edited_between: BTreeSet<PathBuf>,
+}
+
+impl Span {
+    pub(crate) fn of<'a>(oldest_first: impl IntoIterator<Item = &'a ChangeSet>) -> Self {
+        let mut span = Self::default();
+        for changes in oldest_first {
+            span.edited_between.extend(span.changes.gaps_before(changes).cloned());
+            span.changes.extend(changes);
+        }
+        span
+    }
+
+    pub(crate) fn reversed(self) -> Self {
+        Self { changes: self.changes.reversed(), ..self }
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
     path: StoredPath,
-    before: State,
-    after: State,
+    before: PathState,
+    after: PathState,
+    #[serde(default)]
+    cause: Cause,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,12 +164,12 @@ enum StoredPath {
 
 impl From<Vec<Stored>> for ChangeSet {
     fn from(stored: Vec<Stored>) -> Self {
-        let entries = stored.into_iter().map(|Stored { path, before, after }| {
+        let entries = stored.into_iter().map(|Stored { path, before, after, cause }| {
             let path = match path {
                 StoredPath::Text(text) => PathBuf::from(text),
                 StoredPath::Bytes(bytes) => OsString::from_vec(bytes).into(),
             };
-            (path, Transition { before, after })
+            (path, Transition { before, after, cause })
         });
         Self(entries.collect())
     }
@@ -91,12 +177,12 @@ impl From<Vec<Stored>> for ChangeSet {
 
 impl From<ChangeSet> for Vec<Stored> {
     fn from(set: ChangeSet) -> Self {
-        let stored = set.0.into_iter().map(|(path, Transition { before, after })| {
+        let stored = set.0.into_iter().map(|(path, Transition { before, after, cause })| {
             let path = match path.into_os_string().into_string() {
                 Ok(text) => StoredPath::Text(text),
                 Err(raw) => StoredPath::Bytes(raw.into_vec()),
             };
-            Stored { path, before, after }
+            Stored { path, before, after, cause }
         });
         stored.collect()
     }

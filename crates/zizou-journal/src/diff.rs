@@ -59,7 +59,8 @@ impl FileChange {
             (_, None) => Change::Deleted,
             _ => Change::Modified,
         };
-        let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+        let before = before.unwrap_or_default();
+        let after = after.unwrap_or_default();
         if before.contains(&0) || after.contains(&0) {
             return Self::remark(path, change, "binary file");
         }

@@ -1,66 +1,13 @@
-//! Undo and redo, on real folders.
+//! One session's steps, undone and redone.
 
-#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
-
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::fs::Permissions;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use zizou_journal::Direction::{Redo, Undo};
-use zizou_journal::{MAX_KEPT_BYTES, RevertError, Tracker};
-use zizou_testkit::Folder;
 
-struct Project {
-    files: Folder,
-    state: Folder,
-    tracker: Tracker,
-}
-
-impl Project {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let (files, state) = (Folder::with(files), Folder::empty());
-        Self { tracker: Tracker::new(files.path(), state.path(), "one"), files, state }
-    }
-
-    fn restarted(&self, session: &str) -> Tracker {
-        Tracker::new(self.files.path(), self.state.path(), session)
-    }
-
-    /// Runs a command as a step of its own, and says what changed.
-    fn shell(&mut self, command: &str) -> Vec<String> {
-        self.tracker.begin_step(command);
-        self.tracker.snapshot().unwrap();
-        Command::new("sh").args(["-c", command]).current_dir(self.files.path()).output().unwrap();
-        self.tracker.compare().unwrap();
-        let changes = self.tracker.take_changes();
-        self.tracker.describe(&changes).iter().map(|file| format!("{} {}", file.change, file.path)).collect()
-    }
-
-    fn write(&mut self, name: impl AsRef<Path>, text: &str) {
-        self.tracker.write(&self.files.join(name), text.as_bytes()).unwrap();
-    }
-
-    fn tree(&self) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
-        let mut tree = BTreeMap::new();
-        let mut folders = vec![self.files.path().to_owned()];
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).unwrap().flatten().filter(|entry| entry.file_name() != ".zizou") {
-                let (path, found) = (entry.path(), entry.metadata().unwrap());
-                let link = fs::read_link(&path).map(|target| target.as_os_str().as_bytes().to_vec());
-                let bytes = if found.is_file() { fs::read(&path) } else { link };
-                folders.extend(found.is_dir().then(|| path.clone()));
-                tree.insert(path, (found.mode(), bytes.unwrap_or_default()));
-            }
-        }
-        tree
-    }
-}
+use crate::*;
 
 #[test]
 fn a_command_is_undone_and_later_work_is_spared() {
@@ -155,13 +102,14 @@ fn a_file_too_large_to_keep_is_named() {
 }
 
 #[test]
-fn a_file_that_a_huge_one_replaced_comes_back_by_force_alone() {
+fn a_file_that_a_huge_one_replaced_comes_back_by_force_alone_and_the_huge_one_is_set_aside() {
     let mut project = Project::with(&[("small", "x")]);
     fs::File::create(project.files.join("big")).unwrap().set_len(MAX_KEPT_BYTES + 1).unwrap();
     project.shell("mv big small");
     assert!(matches!(project.tracker.revert(Undo, false), Err(RevertError::Conflict(_))));
-    project.tracker.revert(Undo, true).unwrap();
+    let reverted = project.tracker.revert(Undo, true).unwrap();
     assert_eq!(project.files.read("small").unwrap(), "x");
+    assert_eq!(fs::metadata(&reverted.set_aside[0]).unwrap().len(), MAX_KEPT_BYTES + 1);
 }
 
 #[test]
@@ -191,39 +139,6 @@ fn a_folder_where_a_deleted_file_was_is_a_conflict() {
     project.shell("rm a");
     project.files.write("a/mine", "mine");
     assert!(matches!(project.tracker.revert(Undo, false), Err(RevertError::Conflict(_))));
-}
-
-#[test]
-fn a_stack_belongs_to_its_session_and_outlives_git_clean() {
-    let mut project = Project::with(&[("a", "a")]);
-    project.shell("echo b > b");
-    assert!(matches!(project.restarted("two").revert(Undo, false), Err(RevertError::Nothing(Undo))));
-    project.shell("rm -r .zizou a");
-    let mut later = project.restarted("one");
-    later.revert(Undo, false).unwrap();
-    later.revert(Undo, false).unwrap();
-    assert_eq!((project.files.read("a").unwrap().as_str(), project.files.read("b")), ("a", None));
-    assert_eq!(project.tracker.take_reverts().unwrap().len(), 2);
-}
-
-#[test]
-fn a_doctored_stack_cannot_reach_outside() {
-    let (mut project, outside) = (Project::with(&[("a", "a")]), Folder::empty());
-    project.shell("rm a");
-    symlink(outside.path(), project.files.join("door")).unwrap();
-    let stack = project.files.read(".zizou/undo/one.json").unwrap();
-    for path in [outside.join("a").to_str().unwrap(), "../a", "door/a", ".git/hooks/a"] {
-        project.files.write(".zizou/undo/one.json", stack.replace(r#""path":"a""#, &format!(r#""path":"{path}""#)));
-        assert!(matches!(project.tracker.revert(Undo, true), Err(RevertError::OutOfBounds(_))), "{path}");
-    }
-}
-
-#[test]
-fn a_stack_from_a_newer_version_is_refused_and_left() {
-    let mut project = Project::with(&[(".zizou/undo/one.json", r#"{"format":2}"#)]);
-    assert!(project.tracker.revert(Undo, false).unwrap_err().to_string().contains("newer Zizou"));
-    assert!(project.tracker.write(&project.files.join("a"), b"x").is_err());
-    assert_eq!(project.files.read(".zizou/undo/one.json").unwrap(), r#"{"format":2}"#);
 }
 
 fn command() -> impl Strategy<Value = String> {
@@ -294,4 +209,47 @@ fn a_state_folder_inside_the_workspace_is_not_part_of_it() {
         tracker.compare().unwrap();
         assert_eq!(tracker.take_changes().files().collect::<Vec<_>>(), [Path::new("a")]);
     }
+}
+
+#[test]
+fn a_write_during_the_sessions_own_commands_keeps_the_step_whole() {
+    let mut project = Project::with(&[("a", "0")]);
+    project.tracker.begin_command().unwrap();
+    project.files.write("a", "1");
+    project.write("a", "2");
+    project.files.write("b", "first command");
+    project.tracker.begin_command().unwrap();
+    project.tracker.compare().unwrap();
+    project.files.write("a", "3");
+    project.tracker.compare().unwrap();
+    project.tracker.revert(Undo, false).unwrap();
+    assert_eq!(project.read(["a", "b"]), ["0", "-"]);
+}
+
+#[test]
+fn a_preview_names_what_appeared_during_a_command_and_changes_nothing() {
+    let mut project = Project::with(&[("a", "0")]);
+    project.shell("echo > a; echo > maybe-mine");
+    project.write("written", "x");
+    let preview = project.tracker.preview(Undo, false).unwrap();
+    assert_eq!(preview.appeared, ["maybe-mine"]);
+    assert!(
+        preview.to_string().contains("deleted maybe-mine (+0 -1), which appeared while a command ran"),
+        "{preview}"
+    );
+    assert_eq!(project.read(["written"]), ["x"]);
+    assert_eq!(project.tracker.revert(Undo, false).unwrap().files, preview.files);
+}
+
+#[test]
+fn what_the_model_hears_of_undos_is_bounded() {
+    let mut project = Project::with(&[]);
+    project.shell("seq -f file-%g 300 | xargs touch");
+    for direction in [Undo, Redo].repeat(8) {
+        assert_eq!(project.tracker.revert(direction, false).unwrap().files.len(), 300);
+    }
+    let notes = project.tracker.take_reverts().unwrap();
+    assert_eq!(notes[0], "(6 earlier undos and redos are not listed.)");
+    assert!(notes[1].contains("and 260 more") && notes.concat().len() < 30_000, "{}", notes[1]);
+    assert_eq!(project.restarted("one").take_reverts().unwrap(), [""; 0]);
 }

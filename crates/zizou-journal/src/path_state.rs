@@ -7,14 +7,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{BlobId, Store};
+use crate::blobs::{BlobId, BlobStore};
+use crate::regular_file;
 
 /// The largest file whose contents are kept for undo.
 pub const MAX_KEPT_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum State {
+pub(crate) enum PathState {
     Absent,
     File {
         contents: BlobId,
@@ -35,9 +36,14 @@ pub(crate) enum State {
     Elsewhere,
 }
 
-impl State {
-    /// Looks at `path` without following a link, and keeps its contents in `store`.
-    pub(crate) fn capture(path: &Path, store: &Store) -> io::Result<Self> {
+impl PathState {
+    /// Looks at `path` without following a link, and keeps its contents in `blobs`.
+    pub(crate) fn capture(path: &Path, blobs: &BlobStore) -> io::Result<Self> {
+        Self::capture_with(path, |bytes| blobs.put(bytes))
+    }
+
+    /// Like [`capture`](Self::capture), with the caller's own way to keep the contents.
+    pub(crate) fn capture_with(path: &Path, keep: impl FnOnce(&[u8]) -> io::Result<BlobId>) -> io::Result<Self> {
         let found = match fs::symlink_metadata(path) {
             Ok(found) => found,
             Err(error) if is_absence(&error) => return Ok(Self::Absent),
@@ -48,13 +54,12 @@ impl State {
             return Ok(Self::Folder { mode });
         }
         if found.is_symlink() {
-            return Ok(Self::Link { target: store.put(fs::read_link(path)?.as_os_str().as_encoded_bytes())? });
+            return Ok(Self::Link { target: keep(fs::read_link(path)?.as_os_str().as_encoded_bytes())? });
         }
         if found.is_file()
-            && found.len() <= MAX_KEPT_BYTES
-            && let Ok(bytes) = fs::read(path)
+            && let Ok(bytes) = regular_file::read(path, MAX_KEPT_BYTES)
         {
-            return Ok(Self::File { contents: store.put(&bytes)?, mode });
+            return Ok(Self::File { contents: keep(&bytes)?, mode });
         }
         Ok(Self::NotKept { size: found.len(), modified: (found.mtime(), found.mtime_nsec()) })
     }

@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{FileChange, printable};
+use crate::diff::FileChange;
+use crate::printable::printable;
 
 const FORMAT: u32 = 1;
 /// A shorter key is a placeholder such as `none`, and hiding it would only garble the log.
@@ -145,7 +146,8 @@ mod tests {
         let folder = Folder::empty();
         let mut log = Log::create(folder.path(), "s", vec!["sk-very-secret".into()]).unwrap();
         let files = [FileChange::between("a.py", Some(b"x = 1\n"), Some(b"x = 'sk-very-secret'\n"))];
-        let (arguments, output) = (&json!({}), "done\nTOOL OK forged\x1b[2J");
+        let arguments = &json!({});
+        let output = "done\nTOOL OK forged\x1b[2J";
         log.write(&Record::Tool { name: "editFile", arguments, ok: true, milliseconds: 2, output, files: &files })
             .unwrap();
 

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{private_folder, project_key, save_atomically};
+use crate::folders::{cannot_write, private_folder, save_atomically};
 
 /// The format version is in the name, so that no release trims another's.
 const BLOBS: &str = "blobs-1";
@@ -43,26 +43,18 @@ impl From<BlobId> for String {
     }
 }
 
+/// One project's contents. Whoever adds or trims holds the project's lock.
 #[derive(Debug)]
-pub(crate) struct Store {
-    state: PathBuf,
+pub(crate) struct BlobStore {
     folder: PathBuf,
+    /// The file that counts the bytes added since the last trim.
+    tally: PathBuf,
     added: AtomicU64,
 }
 
-impl Store {
-    pub(crate) fn new(state: &Path, workspace: &Path) -> Self {
-        let folder = state.join("undo").join(project_key(workspace));
-        Self { state: state.to_owned(), folder, added: AtomicU64::new(0) }
-    }
-
-    pub(crate) fn state_folder(&self) -> &Path {
-        &self.state
-    }
-
-    /// The path of one of the store's own files or folders.
-    pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
+impl BlobStore {
+    pub(crate) fn new(project_folder: &Path) -> Self {
+        Self { folder: project_folder.join(BLOBS), tally: project_folder.join("added"), added: AtomicU64::new(0) }
     }
 
     pub(crate) fn put(&self, bytes: &[u8]) -> io::Result<BlobId> {
@@ -74,8 +66,8 @@ impl Store {
         }
         let packed = lz4_flex::compress_prepend_size(bytes);
         if save_atomically(&path, &packed).is_err() {
-            private_folder(&self.path(BLOBS))?;
-            save_atomically(&path, &packed)?;
+            let saved = private_folder(&self.folder).and_then(|()| save_atomically(&path, &packed));
+            saved.map_err(|error| cannot_write(&self.folder, &error))?;
         }
         self.added.fetch_add(packed.len() as u64, Ordering::Relaxed);
         Ok(id)
@@ -98,39 +90,30 @@ impl Store {
         let _ = File::open(self.blob_path(id)).and_then(|blob| blob.set_modified(SystemTime::now()));
     }
 
-    /// Notes that a session really changed `path`, which lies outside the workspace.
-    ///
-    /// The undo stack is in the workspace, where a command can rewrite it, so it is not believed alone.
-    pub(crate) fn vouch_for(&self, path: &Path) -> io::Result<()> {
-        private_folder(&self.path("outside"))?;
-        fs::write(self.path("outside").join(project_key(path)), [])
-    }
-
-    pub(crate) fn vouches_for(&self, path: &Path) -> bool {
-        self.path("outside").join(project_key(path)).exists()
-    }
-
     /// Keeps the store within its bound, if enough was added to make that worth checking.
     pub(crate) fn trim_if_due(&self, in_use: impl FnOnce() -> HashSet<BlobId>) -> io::Result<()> {
         let added = self.added.swap(0, Ordering::Relaxed);
         if added == 0 {
             return Ok(());
         }
-        let tally = self.path("added");
-        let earlier: u64 = fs::read_to_string(&tally).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
+        let earlier: u64 = fs::read_to_string(&self.tally).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
         if earlier + added < TRIM_EVERY_BYTES {
-            return fs::write(tally, (earlier + added).to_string());
+            return fs::write(&self.tally, (earlier + added).to_string());
         }
         self.trim(MAX_HISTORY_BYTES, &in_use())?;
-        fs::write(tally, "0")
+        fs::write(&self.tally, "0")
     }
 
     fn trim(&self, bound: u64, in_use: &HashSet<BlobId>) -> io::Result<()> {
         let mut history = Vec::new();
-        for entry in fs::read_dir(self.path(BLOBS))? {
+        for entry in fs::read_dir(&self.folder)? {
             let entry = entry?;
-            let id = BlobId::try_from(entry.file_name().to_string_lossy().into_owned());
-            if id.is_ok_and(|id| !in_use.contains(&id)) {
+            let Ok(id) = BlobId::try_from(entry.file_name().to_string_lossy().into_owned()) else {
+                // A killed process left it half written.
+                let _ = fs::remove_file(entry.path());
+                continue;
+            };
+            if !in_use.contains(&id) {
                 let blob = entry.metadata()?;
                 history.push((blob.modified()?, blob.len(), entry.path()));
             }
@@ -147,7 +130,7 @@ impl Store {
     }
 
     fn blob_path(&self, id: BlobId) -> PathBuf {
-        self.folder.join(BLOBS).join(id.0.to_hex().as_str())
+        self.folder.join(id.0.to_hex().as_str())
     }
 }
 
@@ -160,7 +143,7 @@ mod tests {
     #[test]
     fn trimming_drops_the_oldest_history_and_nothing_in_use() {
         let state = Folder::empty();
-        let store = Store::new(state.path(), Path::new("/project"));
+        let store = BlobStore::new(state.path());
         let [live, old, recent] = [b"live", b"past", b"last"].map(|bytes| store.put(bytes).unwrap());
         for id in [live, old] {
             File::open(store.blob_path(id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
@@ -172,7 +155,7 @@ mod tests {
     #[test]
     fn damaged_contents_are_not_handed_out() {
         let state = Folder::empty();
-        let store = Store::new(state.path(), Path::new("/project"));
+        let store = BlobStore::new(state.path());
         let id = store.put(b"right").unwrap();
         fs::write(store.blob_path(id), lz4_flex::compress_prepend_size(b"wrong")).unwrap();
         assert_eq!(store.get(id), None);
