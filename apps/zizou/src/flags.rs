@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
-use zizou_agent::host::{ModelChoice, Opening, Resume};
+use zizou_agent::host::{ModelChoice, Opening, Resume, UndoAction};
+use zizou_agent::journal::Direction;
 use zizou_agent::ledger::Decimal;
 use zizou_agent::providers::{Effort, ModelName, Reasoning};
 use zizou_agent::tools::Rule;
@@ -42,6 +43,9 @@ pub(crate) struct Flags {
     /// Allow without asking: 'file(src/**)', 'run(cargo test)' or 'mcp(SERVER)'
     #[arg(long, global = true, value_name = "RULE")]
     allow: Vec<Rule>,
+    /// Do not ask about commands that undo cannot cover, as in a folder too large for a snapshot
+    #[arg(long, global = true)]
+    allow_no_undo: bool,
     /// Make no further call once this much is spent
     #[arg(long, global = true, value_name = "USD", value_parser = dollars)]
     max_cost: Option<Decimal>,
@@ -81,19 +85,36 @@ struct ModeFlags {
     ask: bool,
 }
 
+#[derive(Debug, Args)]
+pub(crate) struct RevertFlags {
+    /// Also overwrite files that have changed since
+    #[arg(long)]
+    force: bool,
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl RevertFlags {
+    pub(crate) fn action(&self, direction: Direction) -> UndoAction {
+        let force = self.force;
+        if self.dry_run { UndoAction::Preview { direction, force } } else { UndoAction::Revert { direction, force } }
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Take back the last step of this workspace's latest session
-    Undo {
-        /// Also overwrite files that have changed since
-        #[arg(long)]
-        force: bool,
-    },
+    Undo(RevertFlags),
     /// Apply the step that was last taken back
-    Redo {
-        /// Also overwrite files that have changed since
-        #[arg(long)]
-        force: bool,
+    Redo(RevertFlags),
+    /// Bring back files that an undo removed or overwrote, or list them
+    Restore {
+        /// Files or folders, from the workspace's root
+        paths: Vec<PathBuf>,
+        /// Take them from this entry of the list, and not from the latest
+        #[arg(long, value_name = "NUMBER", requires = "paths")]
+        from: Option<u32>,
     },
     /// List this workspace's sessions
     Sessions,
@@ -158,6 +179,7 @@ impl Flags {
         settings.reasoning = self.reasoning.or(settings.reasoning);
         settings.budget = self.context.unwrap_or(settings.budget);
         settings.max_cost = self.max_cost;
+        settings.allows_no_undo = self.allow_no_undo;
         settings.allow.extend_from_slice(&self.allow);
         settings.surroundings.added = self.add_dir.iter().map(|path| folder(path)).collect::<Result<_>>()?;
         self.opening().choose_model(workspace, &mut settings).await?;

@@ -10,7 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use zizou_agent::host::{Host, OpenError, Response};
 use zizou_agent::ledger::compact_count;
 use zizou_agent::providers::SetupError;
-use zizou_agent::tools::Rule;
+use zizou_agent::tools::{Caution, Rule};
 use zizou_agent::{Approval, Approver, Event, Outcome, Permission, Route, Status, async_trait};
 
 use crate::flags::Flags;
@@ -33,7 +33,9 @@ impl Approver for Absent {
     async fn approve(&self, permission: &Permission) -> Approval {
         let is_unattended_enough = permission.offer.caution.is_none() && !permission.offer.wider.is_empty();
         let yes = is_unattended_enough.then(|| "--yes".to_owned());
-        let flags: Vec<_> = yes.into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
+        let no_undo = (permission.offer.caution == Some(Caution::NoUndo)).then(|| "--allow-no-undo".to_owned());
+        let flags: Vec<_> =
+            yes.or(no_undo).into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
         complain(format_args!("  nobody is here to approve it; pass {}", flags.join(" or ")));
         Approval::Refuse(None)
     }

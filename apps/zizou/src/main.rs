@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser};
 use flags::{Command, Flags};
 use output::{complain, say};
 use zizou_agent::Settings;
-use zizou_agent::host::{Resume, revert_saved};
+use zizou_agent::host::{Resume, UndoAction, undo_saved};
 use zizou_agent::journal::Direction;
 
 /// The exit code for bad flags or configuration, and for a missing provider or key.
@@ -46,8 +46,11 @@ async fn run(flags: Flags) -> Result<ExitCode> {
     match &flags.command {
         None if flags.print.is_some() => return headless::run(&flags, &workspace).await,
         None => return chat::run(&flags, &workspace).await,
-        Some(Command::Undo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Undo, *force)),
-        Some(Command::Redo { force }) => return Ok(revert(&flags, &settings()?, &workspace, Direction::Redo, *force)),
+        Some(Command::Undo(how)) => return undo(&flags, &workspace, &how.action(Direction::Undo)),
+        Some(Command::Redo(how)) => return undo(&flags, &workspace, &how.action(Direction::Redo)),
+        Some(Command::Restore { paths, from }) => {
+            return undo(&flags, &workspace, &UndoAction::Restore { paths: paths.clone(), from: *from });
+        }
         Some(Command::Doctor { live: None }) => return Ok(doctor::run(&flags, &workspace).await),
         Some(Command::Doctor { live: Some(model) }) => return doctor::live(&flags, &workspace, model.as_ref()).await,
         Some(Command::Acp) => serve_editor(flags).await?,
@@ -73,23 +76,15 @@ async fn serve_editor(flags: Flags) -> Result<()> {
     Ok(zizou_acp::serve(settings_for).await?)
 }
 
-fn revert(
-    flags: &Flags,
-    settings: &Settings,
-    workspace: &std::path::Path,
-    direction: Direction,
-    force: bool,
-) -> ExitCode {
+fn undo(flags: &Flags, workspace: &std::path::Path, action: &UndoAction) -> Result<ExitCode> {
     let session = flags.opening().resume.unwrap_or(Resume::Latest);
-    match revert_saved(workspace, settings, &session, direction, force) {
-        Ok((reverted, notices)) => {
-            notices.iter().for_each(complain);
-            if flags.json { output::say_json(&reverted) } else { say(reverted) }
-        }
+    match undo_saved(workspace, &Settings::load(workspace)?, &session, action, complain) {
+        Ok(report) if flags.json => output::say_json(&report),
+        Ok(report) => say(report),
         Err(error) => {
             complain(format_args!("zizou: {error}"));
-            return ExitCode::FAILURE;
+            return Ok(ExitCode::FAILURE);
         }
     }
-    ExitCode::SUCCESS
+    Ok(ExitCode::SUCCESS)
 }

@@ -54,6 +54,7 @@ impl Agent {
             budget: None,
             rules: Vec::new(),
             unattended: false,
+            allows_no_undo: None,
             check: None,
             window: None,
             ledger: None,
@@ -82,6 +83,7 @@ pub struct Builder {
     budget: Option<Budget>,
     rules: Vec<Rule>,
     unattended: bool,
+    allows_no_undo: Option<bool>,
     check: Option<String>,
     window: Option<u64>,
     ledger: Option<Ledger>,
@@ -174,6 +176,11 @@ impl Builder {
         Self { unattended, ..self }
     }
 
+    /// Runs a call that undo cannot cover, as in a workspace too large for a snapshot, without asking about that.
+    pub fn allow_no_undo(self, is_allowed: bool) -> Self {
+        Self { allows_no_undo: Some(is_allowed), ..self }
+    }
+
     /// Sets the command that verification runs, under the usual permissions.
     pub fn check(self, command: impl Into<String>) -> Self {
         Self { check: Some(command.into()), ..self }
@@ -214,7 +221,7 @@ impl Builder {
         Self { journal_folder: Some(folder.into()), ..self }
     }
 
-    /// Keeps these keys out of events, the session file and the journal. Pieces of a streamed reply may
+    /// Keeps these keys out of prompts, events, the session file and the journal. Pieces of a streamed reply may
     /// still spell one out between them.
     pub fn redact(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
         self.keys.extend(keys);
@@ -227,6 +234,7 @@ impl Builder {
         let builder = Self {
             mode: self.mode.or(Some(settings.mode)),
             budget: self.budget.or(Some(settings.budget)),
+            allows_no_undo: self.allows_no_undo.or(Some(settings.allows_no_undo)),
             check: self.check.or_else(|| settings.check.clone()),
             window: self.window.or(settings.window),
             ledger: self.ledger.or_else(|| Some(settings.ledger(&self.workspace))),
@@ -267,7 +275,7 @@ impl Builder {
         let briefing = Briefing::new(&workspace, self.config.clone(), log.clone());
         let command = self.check.take().filter(|command| !command.trim().is_empty());
         let project_check = command.map(|command| Arc::new(ProjectCheck::new(command)));
-        let mut services = self.services(root, ledger.clone(), log.clone())?;
+        let mut services = self.services(root, &state, ledger.clone(), log.clone())?;
         services.dispatcher.hooks = built_in_hooks(&briefing, &remote, project_check.clone());
         services.dispatcher.hooks.append(&mut self.hooks);
         services.caller.check_priced(lineup.main.info())?;
@@ -311,8 +319,8 @@ impl Builder {
         Ok(Some(Journal::new(writer, level)))
     }
 
-    fn services(&self, root: &Path, ledger: Ledger, log: Log) -> Result<Services, BuildError> {
-        let grants = self.config.as_ref().map(|config| Grants::new(config, root));
+    fn services(&self, root: &Path, state: &Path, ledger: Ledger, log: Log) -> Result<Services, BuildError> {
+        let grants = self.config.as_ref().map(|config| Grants::new(config, state, root));
         let saved_rules = grants.as_ref().map(Grants::load).transpose()?.unwrap_or_default();
         let mut policy = Policy::default();
         policy.set_unattended(self.unattended);
@@ -320,7 +328,8 @@ impl Builder {
 
         let questions = Questions::new(self.approver.clone().unwrap_or_else(|| Arc::new(Nobody)));
         let permissions = Permissions::new(policy, grants, questions.clone(), log.clone());
-        let dispatcher = Dispatcher::new(permissions, &self.tools, log.clone());
+        let mut dispatcher = Dispatcher::new(permissions, &self.tools, log.clone());
+        dispatcher.allows_no_undo = self.allows_no_undo.unwrap_or_default();
         Ok(Services { caller: Caller::new(ledger, log.clone()), dispatcher, questions, log })
     }
 }

@@ -238,7 +238,7 @@ impl Session {
             Job::Prompt { text, mode } => self.handle_prompt(text, *mode).await,
             Job::Command(command) => {
                 log.start_saving(command);
-                self.attempt.workspace.tracker().begin_step(command);
+                self.attempt.workspace.tracker().begin_step(&log.without_keys(command.clone()));
                 let role = self.turn_context().builder(&self.attempt);
                 let record =
                     self.services.dispatcher.run_command(command, Requester::User, &role, &mut self.attempt).await;
@@ -259,6 +259,7 @@ impl Session {
         let log = self.services.log.clone();
         log.start_saving(text);
         log.emit(Event::prompt(text));
+        let text = &log.admit(text);
         if let Some(name) = self.lineup.name() {
             log.save(&Entry::Model(name.clone()));
         }
@@ -326,7 +327,7 @@ impl Session {
             && !matches!(ended, Err(Stop::Blocked(_)))
         {
             if !matches!(&ended, Err(Stop::Provider(error)) if error.kind == ErrorKind::Declined) {
-                self.attempt.thread.close_exchange(prompt, &outcome.text);
+                self.attempt.thread.close_exchange(&log.without_keys(prompt.clone()), &outcome.text);
             }
             self.changes_of_last_prompt = changes;
         }

@@ -107,6 +107,13 @@ impl Log {
         })
     }
 
+    /// Keeps one more secret out of the files from here on.
+    pub fn add_secret(&mut self, secret: &str) {
+        if secret.len() >= SHORTEST_SECRET {
+            self.secrets.push(secret.to_owned());
+        }
+    }
+
     /// The path of the `.log` file.
     pub fn path(&self) -> &Path {
         &self.path

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::change_set::ChangeSet;
 
 /// How many steps can be undone, and how many undos are remembered for [`Removal`]s.
-const MAX_STEPS: usize = 200;
+pub(crate) const MAX_STEPS: usize = 200;
 /// The model hears of the latest undos only, so that many of them cannot fill its window.
 const MAX_UNTOLD: usize = 10;
 
@@ -114,6 +114,8 @@ pub(crate) enum Entry {
 pub(crate) struct History {
     /// Oldest first.
     pub(crate) done: Vec<Step>,
+    /// The latest turn that has lost a step to the limit.
+    pub(crate) last_forgotten_turn: Option<String>,
     /// The next to redo is last.
     pub(crate) undone: Vec<Step>,
     /// Oldest first.
@@ -192,7 +194,10 @@ impl History {
             None => self.done.push(step),
         }
         self.done.pop_if(|last| last.changes.is_empty());
-        keep_last(&mut self.done, MAX_STEPS);
+        let excess = self.done.len().saturating_sub(MAX_STEPS);
+        if let Some(turn) = self.done.drain(..excess).filter_map(|step| step.label.turn).next_back() {
+            self.last_forgotten_turn = Some(turn);
+        }
         self.undone.clear();
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use zizou_agent::journal::{private_folder, project_key, save_atomically};
+use zizou_agent::journal::{private_folder, project_id, save_atomically};
 
 const FORMAT: u32 = 1;
 const KEPT_LINES: usize = 500;
@@ -26,7 +26,7 @@ pub(crate) struct HistoryFile(PathBuf);
 
 impl HistoryFile {
     pub(crate) fn of(state_folder: &Path, workspace: &Path) -> Self {
-        Self(state_folder.join("history").join(format!("{}.jsonl", project_key(workspace))))
+        Self(state_folder.join("history").join(format!("{}.jsonl", project_id(state_folder, workspace))))
     }
 
     /// The latest lines, oldest first. A file that has grown to twice that is cut back, unless a newer Zizou uses it.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use zizou_agent::providers::Key;
 
 use crate::file_search::FileSearch;
 use crate::history::HistoryFile;
@@ -29,6 +30,8 @@ struct Screen {
     orders: UnboundedSender<Order>,
     files: FileSearch,
     history: HistoryFile,
+    /// What must stay out of the history.
+    keys: Vec<Key>,
 }
 
 enum Ending {
@@ -60,6 +63,7 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
         orders,
         files: FileSearch::start(chat.workspace.clone(), Outbox(sender.clone())),
         history,
+        keys: chat.settings.keys(),
     };
     let worker = worker::spawn(chat, inbox, Outbox(sender))?;
     let ending = screen.serve(updates).await;
@@ -123,10 +127,17 @@ impl Screen {
 
     fn perform(&mut self, effect: Effect) -> io::Result<ControlFlow<Ending>> {
         match effect {
-            Effect::Order(order) => drop(self.orders.send(order)),
+            Effect::Order(order) => {
+                if let Order::Do(Job::Keys { key: Some(key), .. }) = &order {
+                    self.keys.push(key.clone());
+                }
+                let _ = self.orders.send(order);
+            }
             Effect::Search(query) => self.files.ask(query),
             // A full disk must not stop the prompt, and the session reports it.
-            Effect::Remember(line) => drop(self.history.append(line)),
+            Effect::Remember(line) => {
+                drop(self.history.append(self.keys.iter().fold(line, |line, key| key.redact(&line))))
+            }
             Effect::Copy(text) => self.terminal.copy(text)?,
             Effect::Mouse(has_mouse) => self.terminal.set_mouse(has_mouse)?,
             Effect::Redraw => self.terminal.take_over()?,

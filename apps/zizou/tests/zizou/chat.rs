@@ -67,3 +67,13 @@ fn with_no_provider_a_key_is_taken_checked_and_stored_for_the_owner_alone() {
     assert_eq!(std::os::unix::fs::PermissionsExt::mode(&stored.permissions()) & 0o777, 0o600);
     assert!(!chat.written.contains(KEY));
 }
+
+#[test]
+fn a_key_in_a_prompt_stays_out_of_the_history() {
+    let desk = Desk::new([]);
+    let mut chat = open(&desk.command(&[&format!("Is {KEY} valid?")]));
+    chat.wait_for("All done.");
+    let mut files = std::fs::read_dir(desk.home.join(".local/state/zizou/history")).unwrap();
+    let history = desk.home.read(files.next().unwrap().unwrap().path()).unwrap();
+    assert!(history.contains("Is [key] valid?"), "{history}");
+}

@@ -7,6 +7,7 @@ mod formats;
 mod headless;
 mod mcp;
 mod models;
+mod undo;
 
 use std::process::Command;
 

@@ -12,7 +12,7 @@ use zizou_providers::{Part, ToolCall, ToolResult};
 use zizou_tools::{Confinement, Context, Image, Output, Workspace, sandbox_is_available};
 
 use super::hook::Ruling;
-use super::observe::Claim;
+use super::observe::{Claim, Snapshot};
 use super::permit::Denial;
 use super::vet::{Runnable, Vetted};
 use super::{Dispatcher, Hook, HookContext, Requester, Warning};
@@ -110,7 +110,8 @@ impl<'a> Batch<'a> {
     /// Runs the calls that were admitted, and reports them in the order asked.
     pub(super) async fn run(&mut self) -> Result<Vec<CallRecord>, Stop> {
         let HookContext { dispatcher, attempt, .. } = &self.scene;
-        join_all(self.open.iter_mut().map(|open| open.run(dispatcher, &attempt.workspace))).await;
+        let requester = self.requester;
+        join_all(self.open.iter_mut().map(|open| open.run(dispatcher, &attempt.workspace, requester))).await;
 
         let mut records = Vec::new();
         let hooks = self.hooks();
@@ -234,17 +235,29 @@ impl Drop for Batch<'_> {
 }
 
 impl OpenCall {
-    async fn run(&mut self, dispatcher: &Dispatcher, workspace: &Arc<Workspace>) {
+    async fn run(&mut self, dispatcher: &Dispatcher, workspace: &Arc<Workspace>, requester: Requester) {
         let Some(Allowed { runnable, claim }) = self.allowed.take() else { return };
         let _writing = if self.only_reads { None } else { Some(dispatcher.writing.lock().await) };
+        let snapshot = match requester {
+            _ if self.only_reads || runnable.effects.is_tracked() => None,
+            Requester::User => Some(Snapshot::take(workspace).await),
+            Requester::Model(_) | Requester::Zizou => match dispatcher.snapshot_or_ask(workspace, &self.call).await {
+                Ok(snapshot) => Some(snapshot),
+                Err(reason) => {
+                    self.status = CallStatus::Refused;
+                    self.output = Output::error(format!("REFUSED: {reason}"));
+                    return;
+                }
+            },
+        };
         let work = async {
             let began = Instant::now();
             let output = runnable.tool.call(self.call.arguments.clone(), &self.context).await;
             (output, began.elapsed())
         };
-        let (output, took) = match self.only_reads || runnable.effects.is_tracked() {
-            true => work.await,
-            false => dispatcher.observe(workspace, &self.context, claim, work).await,
+        let (output, took) = match snapshot {
+            Some(snapshot) => dispatcher.observe(snapshot, &self.context, claim, work).await,
+            None => work.await,
         };
         self.status = if output.is_error { CallStatus::Failed } else { CallStatus::Worked };
         self.output = output;

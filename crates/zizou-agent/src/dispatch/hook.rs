@@ -9,7 +9,7 @@ use serde_json::Value;
 use zizou_tools::Output;
 
 use super::Dispatcher;
-use super::observe::Claim;
+use super::observe::{Claim, Snapshot};
 use crate::attempt::Attempt;
 use crate::call::{Call, CallStatus};
 use crate::role::Role;
@@ -138,7 +138,8 @@ impl HookContext<'_> {
     pub async fn track<T>(&mut self, work: impl Future<Output = T>) -> T {
         let _writing = self.dispatcher.writing.lock().await;
         let context = self.attempt.context();
-        let result = self.dispatcher.observe(&self.attempt.workspace, &context, Claim::All, work).await;
+        let snapshot = Snapshot::take(&self.attempt.workspace).await;
+        let result = self.dispatcher.observe(snapshot, &context, Claim::All, work).await;
         self.attempt.changes.add(context.changes());
         result
     }

@@ -37,6 +37,8 @@ pub(crate) struct Dispatcher {
     pub(crate) log: Log,
     /// The shell for the commands of Zizou and of the user, which a role need not have.
     own_tools: Toolbox,
+    /// Whether a call that undo cannot cover runs without a question of its own.
+    pub(crate) allows_no_undo: bool,
     /// Held by the call that is changing the workspace, so that each change has one author.
     writing: Arc<tokio::sync::Mutex<()>>,
     warnings_given: Arc<Mutex<HashSet<Warning>>>,
@@ -70,6 +72,7 @@ impl Dispatcher {
             hooks: Vec::new(),
             log,
             own_tools,
+            allows_no_undo: false,
             writing: Arc::default(),
             warnings_given: Arc::default(),
         }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use zizou_tools::{Context, Workspace};
 
 use super::{Dispatcher, Warning};
+use crate::call::Call;
 
 /// Which of the changes that happen during a call are taken to be its doing.
 pub(super) enum Claim {
@@ -17,19 +18,49 @@ pub(super) enum Claim {
     Only(HashSet<PathBuf>),
 }
 
-/// A comparison with the last snapshot that is made exactly once, by whichever clone gets to it first.
+/// A snapshot that a call has yet to run after. Dropping it calls the call off, so that no later edit is put down to it.
+pub(super) struct Snapshot {
+    workspace: Option<Arc<Workspace>>,
+    /// Why undo would not cover the call.
+    problem: Option<io::Error>,
+}
+
+impl Snapshot {
+    pub(super) async fn take(workspace: &Arc<Workspace>) -> Self {
+        let workspace = Arc::clone(workspace);
+        // It is made on the other thread, so that it is dropped there if the call is cancelled meanwhile.
+        let taken = tokio::task::spawn_blocking(move || {
+            let problem = workspace.tracker().begin_command().err();
+            Self { workspace: Some(workspace), problem }
+        });
+        taken.await.unwrap_or_else(|crash| Self { workspace: None, problem: Some(io::Error::other(crash)) })
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        if let Some(workspace) = &self.workspace {
+            workspace.tracker().call_off_command();
+        }
+    }
+}
+
+/// A comparison with a snapshot that is made exactly once, by whichever clone gets to it first.
 #[derive(Clone)]
 struct Comparison {
-    claim: Arc<Mutex<Option<Claim>>>,
+    due: Arc<Mutex<Option<(Snapshot, Claim)>>>,
     context: Context,
 }
 
 impl Comparison {
     fn make(&self) -> io::Result<()> {
-        self.context.track(|tracker| match self.claim.lock().take() {
-            Some(Claim::All) => tracker.compare(),
-            Some(Claim::Only(paths)) => tracker.compare_where(|path| paths.contains(path)),
-            None => Ok(()),
+        self.context.track(|tracker| {
+            let Some((mut snapshot, claim)) = self.due.lock().take() else { return Ok(()) };
+            snapshot.workspace = None;
+            match claim {
+                Claim::All => tracker.compare(),
+                Claim::Only(paths) => tracker.compare_where(|path| paths.contains(path)),
+            }
         })
     }
 }
@@ -42,28 +73,43 @@ impl Drop for Comparison {
 }
 
 impl Dispatcher {
-    /// Does `work` between a snapshot and a comparison, and adds what changed to `context`.
+    /// Takes a snapshot for `call`. If that fails, the user must agree to go on without; the error is their refusal.
+    pub(super) async fn snapshot_or_ask(&self, workspace: &Arc<Workspace>, call: &Call) -> Result<Snapshot, String> {
+        let snapshot = Snapshot::take(workspace).await;
+        let Some(problem) = snapshot.problem.as_ref().filter(|_| !self.allows_no_undo) else { return Ok(snapshot) };
+        self.warn_once(
+            Warning::NoSnapshot,
+            format!("undo cannot cover commands, so each asks first unless you pass --allow-no-undo: {problem}"),
+        );
+        // What the user edits while the question is open is not the call's doing.
+        drop(snapshot);
+        self.permissions.obtain_without_undo(call).await?;
+        Ok(Snapshot::take(workspace).await)
+    }
+
+    /// Does `work`, and adds what has changed since `snapshot` to `context`.
     pub(super) async fn observe<T>(
         &self,
-        workspace: &Arc<Workspace>,
+        snapshot: Snapshot,
         context: &Context,
         claim: Claim,
         work: impl Future<Output = T>,
     ) -> T {
-        let workspace = Arc::clone(workspace);
-        self.walk(move || workspace.tracker().snapshot()).await;
-        let comparison = Comparison { claim: Arc::new(Mutex::new(Some(claim))), context: context.clone() };
+        if let Some(problem) = &snapshot.problem {
+            self.warn_of_no_undo(problem);
+        }
+        let comparison = Comparison { due: Arc::new(Mutex::new(Some((snapshot, claim)))), context: context.clone() };
         let result = work.await;
+        // A walk of the whole workspace must not hold up the screen.
         let in_background = comparison.clone();
-        self.walk(move || in_background.make()).await;
+        let compared = tokio::task::spawn_blocking(move || in_background.make()).await;
+        if let Err(problem) = compared.unwrap_or_else(|crash| Err(io::Error::other(crash))) {
+            self.warn_of_no_undo(&problem);
+        }
         result
     }
 
-    /// Runs a walk of the whole workspace where it cannot hold up the screen.
-    async fn walk(&self, walk: impl FnOnce() -> io::Result<()> + Send + 'static) {
-        let walked = tokio::task::spawn_blocking(walk).await;
-        if let Err(error) = walked.unwrap_or_else(|crash| Err(io::Error::other(crash))) {
-            self.warn_once(Warning::NoSnapshot, format!("undo does not cover all that commands change: {error}"));
-        }
+    fn warn_of_no_undo(&self, problem: &io::Error) {
+        self.warn_once(Warning::NoSnapshot, format!("undo does not cover all that commands change: {problem}"));
     }
 }

@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use zizou_journal::FileChange;
-use zizou_tools::{Access, Confinement, Context, Effects, Offer, Policy, Rights, Rule, Terms, Workspace};
+use zizou_tools::{Access, Caution, Confinement, Context, Effects, Offer, Policy, Rights, Rule, Terms, Workspace};
 
 use super::vet::Runnable;
 use crate::approver::{Approval, Permission, Questions};
@@ -73,19 +73,30 @@ impl Permissions {
         let permissions: Vec<_> = terms.questions.into_iter().map(permission).collect();
         let mut approvals = self.questions.approve(&permissions).await.into_iter();
         for permission in &permissions {
-            self.heed(permission, approvals.next().unwrap_or(Approval::Refuse(None)))?;
+            self.heed(permission, approvals.next().unwrap_or(Approval::Refuse(None))).map_err(Denial::Refused)?;
         }
         Ok(terms.confinement)
     }
 
-    fn heed(&self, permission: &Permission, approval: Approval) -> Result<(), Denial> {
+    /// Asks whether a call may run although undo cannot cover it. No rule answers that.
+    pub(super) async fn obtain_without_undo(&self, call: &Call) -> Result<(), String> {
+        let access =
+            call.command().map_or_else(|| Access::Tool(call.name.clone()), |line| Access::Command(line.into()));
+        let mut permission = Permission::new(&call.name, &call.subject, access);
+        permission.id.clone_from(&call.id);
+        permission.offer.caution = Some(Caution::NoUndo);
+        let approval = self.questions.approve(std::slice::from_ref(&permission)).await.pop();
+        self.heed(&permission, approval.unwrap_or(Approval::Refuse(None)))
+    }
+
+    fn heed(&self, permission: &Permission, approval: Approval) -> Result<(), String> {
         let rules = permission.rules(&approval);
         rules.iter().for_each(|rule| self.policy.lock().grant(rule.clone()));
         match approval {
-            Approval::Refuse(Some(reason)) => Err(Denial::Refused(format!("the user said: {reason}"))),
+            Approval::Refuse(Some(reason)) => Err(format!("the user said: {reason}")),
             Approval::Refuse(None) => {
                 let caution = permission.offer.caution.map(|caution| format!(" ({caution})")).unwrap_or_default();
-                Err(Denial::Refused(format!("the user has not approved this{caution}. Do not try another way to it.")))
+                Err(format!("the user has not approved this{caution}. Do not try another way to it."))
             }
             Approval::Always => {
                 if let Some(Err(error)) = self.grants.as_ref().map(|grants| grants.add(rules)) {

@@ -19,6 +19,7 @@ impl Hook for Steering {
             return Advice::default();
         }
         for text in self.remote.take_queued() {
+            let text = context.dispatcher.log.admit(&text);
             if let Some(reason) = context.objection_to_prompt(&text).await.unwrap_or_else(|stop| Some(stop.to_string()))
             {
                 context.tell_user(format!("a hook kept your message from the model: {reason}"));

@@ -6,7 +6,7 @@ use std::path::Path;
 use zizou_journal::{Direction, FileChange};
 use zizou_tools::TestCommand;
 
-use super::{Bill, Resume};
+use super::{Bill, Resume, UndoAction};
 use crate::choices::Mode;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -32,8 +32,9 @@ impl Spec {
 
 /// Every [`Command`].
 pub const COMMANDS: &[Spec] = &[
-    Spec::new("undo", "[--force]", "Take back the last step"),
-    Spec::new("redo", "[--force]", "Apply it again"),
+    Spec::new("undo", "[--force|--dry-run]", "Take back the last step"),
+    Spec::new("redo", "[--force|--dry-run]", "Apply it again"),
+    Spec::new("restore", "[PATH]", "Bring back what an undo removed"),
     Spec::new("diff", "", "Show this session's changes"),
     Spec::new("permissions", "[clear]", "List or drop what is allowed"),
     Spec::new("cost", "", "Show tokens and cost by stage"),
@@ -55,7 +56,7 @@ pub struct CommandLine<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "`COMMANDS` describes them")]
 pub enum Command {
-    Revert { direction: Direction, force: bool },
+    Undo(UndoAction),
     Diff,
     Permissions { clear: bool },
     Cost,
@@ -126,8 +127,11 @@ impl Command {
     /// `None` if no command has the line's name.
     pub fn parse(line: &CommandLine<'_>) -> Result<Option<Self>, CommandError> {
         Ok(Some(match line.name.as_str() {
-            "undo" => Self::Revert { direction: Direction::Undo, force: line.switch("--force")? },
-            "redo" => Self::Revert { direction: Direction::Redo, force: line.switch("--force")? },
+            "undo" => Self::Undo(revert(line, Direction::Undo)?),
+            "redo" => Self::Undo(revert(line, Direction::Redo)?),
+            "restore" => {
+                Self::Undo(UndoAction::Restore { paths: line.text().into_iter().map(Into::into).collect(), from: None })
+            }
             "diff" => line.bare(Self::Diff)?,
             "permissions" => Self::Permissions { clear: line.switch("clear")? },
             "cost" => line.bare(Self::Cost)?,
@@ -141,9 +145,7 @@ impl Command {
     /// Carries the command out. `settings` are those that later sessions will be opened with.
     pub fn run<'s>(self, session: &'s mut Session, settings: &mut Settings) -> Result<Response<'s>, CommandError> {
         Ok(match self {
-            Self::Revert { direction, force } => {
-                Response::Text(session.revert(direction, force).map_err(CommandError::new)?.to_string())
-            }
+            Self::Undo(action) => Response::Text(action.run(session)?.to_string()),
             Self::Diff => match session.changes().map_err(CommandError::new)? {
                 files if files.is_empty() => Response::Text("this session has changed no file".to_owned()),
                 files => Response::Diff(files),
@@ -175,6 +177,14 @@ impl Session {
             Some(command) => command.run(self, settings),
             None => Ok(Response::Turn(self.prompt(text))),
         }
+    }
+}
+
+fn revert(line: &CommandLine<'_>, direction: Direction) -> Result<UndoAction, CommandError> {
+    match (line.switch("--force"), line.switch("--dry-run")) {
+        (Ok(force), _) => Ok(UndoAction::Revert { direction, force }),
+        (_, Ok(_)) => Ok(UndoAction::Preview { direction, force: false }),
+        _ => Err(CommandError(format!("/{direction} takes `--force`, `--dry-run` or nothing"))),
     }
 }
 

@@ -3,13 +3,14 @@
 mod bill;
 mod commands;
 mod opening;
+mod undo;
 
 use std::path::Path;
 
 pub use bill::Bill;
 pub use commands::{COMMANDS, Command, CommandError, CommandLine, Response, Spec};
 pub use opening::{ModelChoice, OpenError, Opening, Resume};
-use zizou_journal::{Direction, Reverted, Tracker};
+pub use undo::{UndoAction, UndoReport, undo_saved};
 use zizou_ledger::Ledger;
 
 use crate::agent::Agent;
@@ -65,21 +66,4 @@ impl Host {
         *settings = chosen;
         Ok(Opened { session, saved })
     }
-}
-
-/// Undoes or redoes one step of a saved session, which needs no model. Also returns any notices.
-pub fn revert_saved(
-    workspace: &Path,
-    settings: &Settings,
-    session: &Resume,
-    direction: Direction,
-    force: bool,
-) -> Result<(Reverted, Vec<String>), CommandError> {
-    let saved = session.find(workspace, settings).map_err(|_| {
-        CommandError::new(format!("there is no such session in this folder, so nothing to {direction}"))
-    })?;
-    let mut tracker = Tracker::new(workspace, &settings.state_folder, &saved.id);
-    let mended = tracker.mend();
-    let notices = mended.iter().map(|path| format!("{} was left half written, and has been put back", path.display()));
-    Ok((tracker.revert(direction, force).map_err(CommandError::new)?, notices.collect()))
 }

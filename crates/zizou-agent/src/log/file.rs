@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use zizou_journal::{private_folder, project_key};
+use zizou_journal::{private_folder, project_id};
 
 use super::entry::{Entry, EntryId};
 use super::history::History;
@@ -48,7 +48,7 @@ pub(crate) struct SessionFile {
 }
 
 pub(super) fn folder(state: &Path, workspace: &Path) -> PathBuf {
-    state.join("sessions").join(project_key(&workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned())))
+    state.join("sessions").join(project_id(state, workspace))
 }
 
 pub(super) fn read_tree<'f>(path: &Path, bytes: &'f [u8]) -> Result<Tree<'f>, ArchiveError> {

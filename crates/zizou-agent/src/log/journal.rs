@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use zizou_journal::Record;
-use zizou_providers::Request;
+use zizou_providers::{Key, Request};
 
 use crate::choices::JournalLevel;
 use crate::event::Event;
@@ -25,6 +25,10 @@ impl Journal {
 
     pub(super) fn path(&self) -> &Path {
         self.writer.path()
+    }
+
+    pub(super) fn add_key(&mut self, key: &Key) {
+        self.writer.add_secret(key.expose());
     }
 
     pub(super) fn event(&mut self, event: &Event) -> io::Result<()> {

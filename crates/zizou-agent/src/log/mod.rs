@@ -122,7 +122,20 @@ impl Log {
     }
 
     pub(crate) fn add_key(&self, key: Key) {
-        self.sinks.lock().keys.0.push(key);
+        let mut sinks = self.sinks.lock();
+        if let Some(journal) = &mut sinks.journal {
+            journal.add_key(&key);
+        }
+        sinks.keys.0.push(key);
+    }
+
+    /// What the user wrote, as the session takes it in. A key goes at once, since a part of one would escape later.
+    pub(crate) fn admit(&self, written: &str) -> String {
+        let text = self.without_keys(written.to_owned());
+        if text != written {
+            self.notice("an API key in your message was replaced by [key], so it is neither sent nor stored");
+        }
+        text
     }
 
     pub(crate) fn without_keys(&self, text: String) -> String {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use zizou_journal::project_key;
+use zizou_journal::project_id;
 use zizou_tools::Rule;
 
 use super::{SettingsError, files};
@@ -23,8 +23,8 @@ struct GrantFile {
 }
 
 impl Grants {
-    pub(crate) fn new(config_folder: &Path, workspace: &Path) -> Self {
-        let path = config_folder.join("grants").join(format!("{}.toml", project_key(workspace)));
+    pub(crate) fn new(config_folder: &Path, state_folder: &Path, workspace: &Path) -> Self {
+        let path = config_folder.join("grants").join(format!("{}.toml", project_id(state_folder, workspace)));
         Self { path, project: workspace.to_string_lossy().into_owned() }
     }
 

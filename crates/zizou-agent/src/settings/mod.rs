@@ -49,6 +49,8 @@ pub struct Settings {
     pub test: Option<String>,
     /// What needs no approval.
     pub allow: Vec<Rule>,
+    /// Whether a call that undo cannot cover runs without a question about that.
+    pub allows_no_undo: bool,
     /// The MCP servers.
     pub mcp: Vec<McpServer>,
     /// The spend cap, in dollars.
@@ -164,6 +166,7 @@ impl Settings {
             allow: user.allow,
             mcp: user.mcp.into_iter().map(|(name, entry)| entry.server(name, |key| variables.text(key))).collect(),
             max_cost: None,
+            allows_no_undo: false,
             journal: match variables.text("ZIZOU_DEBUG").as_deref().map(str::trim) {
                 Some("0") => JournalLevel::Off,
                 Some("1") => JournalLevel::Events,

@@ -4,7 +4,7 @@ use zizou_providers::Message;
 
 use super::planner::{Planner, Proposal};
 use super::step::{self, Task};
-use super::{Conclusion, TurnContext};
+use super::{Conclusion, FILE_LIST_SHARE, TurnContext};
 use crate::approver::Confirmation;
 use crate::attempt::Attempt;
 use crate::caller::bytes_in;
@@ -29,7 +29,8 @@ pub(super) async fn plan(
         attempt.thread.recap(),
         attempt.thread.long_answer(bytes_in(turn.models.main.info(), LAST_ANSWER_SHARE)),
         attempt.thread.plan().map(|open| format!("<unfinished-plan>\n{}</unfinished-plan>", open.plan)),
-        built.as_ref().map(|built| work_so_far(built, attempt)),
+        built.as_ref().map(|built| work_so_far(turn, built, attempt)),
+        turn.note_reverts(attempt),
     ];
     let mut planner = Planner::new(turn, prompt, notes.into_iter().flatten().collect(), attempt.child()).await;
     planner.may_be_empty = built.is_some();
@@ -80,13 +81,13 @@ pub(super) fn set_aside(turn: &TurnContext, attempt: &mut Attempt) {
     turn.services.log.notice("the plan is set aside; say `continue the plan` to take it up");
 }
 
-fn work_so_far(built: &Conclusion, attempt: &Attempt) -> String {
+fn work_so_far(turn: &TurnContext, built: &Conclusion, attempt: &Attempt) -> String {
     let changes = attempt.changes.all();
     let changed: Vec<_> = changes.files().map(|path| path.to_string_lossy()).collect();
     format!(
         "<work-so-far>One step has already been spent on this, and is kept. It changed: {}. {}\n\
          Plan only what is left, which may be no steps at all.</work-so-far>",
-        changed.join(", "),
+        clip::middle(&changed.join(", "), bytes_in(turn.models.main.info(), FILE_LIST_SHARE)),
         built.problem.as_deref().unwrap_or_default()
     )
 }

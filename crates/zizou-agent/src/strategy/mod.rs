@@ -17,8 +17,10 @@ use zizou_tools::{Rights, Tool};
 
 use crate::agent_loop;
 use crate::attempt::Attempt;
+use crate::caller::bytes_in;
 use crate::checks::ProjectCheck;
 use crate::choices::{Budget, Mode, Route};
+use crate::clip;
 use crate::context::Briefing;
 use crate::event::Event;
 use crate::models::Models;
@@ -30,6 +32,8 @@ use crate::subagent::Subagent;
 use crate::toolbox::Toolbox;
 
 const MAX_BUILDER_ROUNDS: usize = 150;
+/// A list of changed files takes at most one part in so many of the window.
+const FILE_LIST_SHARE: u64 = 16;
 const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and change nothing.</mode>";
 
 /// All that stays the same throughout one turn.
@@ -107,10 +111,16 @@ impl TurnContext {
     /// The same for the builder, which must also hear of what the user has undone.
     async fn brief_builder(&self, prompt: &str, attempt: &mut Attempt) {
         self.brief(self.budget, prompt, attempt).await;
-        let reverts = attempt.workspace.tracker().take_reverts().unwrap_or_default();
-        for revert in reverts {
-            attempt.thread.note_text(format!("<by-the-user>\n{revert}\n</by-the-user>"));
-        }
+        self.note_reverts(attempt);
+    }
+
+    /// Notes what the user has undone since the last prompt, if anything, and returns the note.
+    fn note_reverts(&self, attempt: &mut Attempt) -> Option<String> {
+        let reverts = attempt.workspace.tracker().take_reverts().ok().filter(|reverts| !reverts.is_empty())?.join("\n");
+        let fitting = clip::middle(&reverts, bytes_in(self.models.main.info(), FILE_LIST_SHARE));
+        let note = format!("<by-the-user>\n{fitting}\n</by-the-user>");
+        attempt.thread.note_text(&note);
+        Some(note)
     }
 }
 

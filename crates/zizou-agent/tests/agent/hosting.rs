@@ -1,6 +1,6 @@
 //! What every front end gets from the host.
 
-use zizou_agent::host::{Host, ModelChoice, Opening, Response, Resume, revert_saved};
+use zizou_agent::host::{Host, ModelChoice, Opening, Response, Resume, UndoAction, undo_saved};
 use zizou_agent::journal::Direction;
 use zizou_agent::{ApproveEdits, Settings};
 use zizou_testkit::{Format, Said, Server};
@@ -68,7 +68,8 @@ async fn a_session_that_only_ran_the_tests_is_the_latest_to_undo() {
     let Ok(Response::Turn(tests)) = session.send("/TEST", &mut settings) else { panic!("/test is a turn") };
     assert_eq!(tests.outcome().await.unwrap().files.len(), 1);
 
-    revert_saved(desk.project.path(), &settings, &Resume::Id(session.id().into()), Direction::Undo, false).unwrap();
+    let undo = UndoAction::Revert { direction: Direction::Undo, force: false };
+    undo_saved(desk.project.path(), &settings, &Resume::Id(session.id().into()), &undo, drop).unwrap();
     assert_eq!(desk.project.read("litter"), None);
 }
 

@@ -12,6 +12,7 @@ mod permissions;
 mod planning;
 mod sessions;
 mod subagents;
+mod undoing;
 
 use zizou_agent::ledger::Stage;
 use zizou_agent::providers::{ErrorKind, ModelError, Reply, SeenRequest};

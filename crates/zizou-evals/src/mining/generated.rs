@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use zizou_agent::journal::walker;
+use zizou_agent::journal::walker_with_ignored;
 use zizou_agent::tools::is_secret;
 
 use crate::git::Repository;
@@ -53,7 +53,7 @@ fn may_be_lent(root: &Path, path: &Path) -> bool {
 
 /// Whether it is small, and holds no secret.
 fn is_fit_to_copy(root: &Path, group: &Group) -> bool {
-    let walk = |path: &InsidePath| walker(&root.join(path.as_path()), |_| true).standard_filters(false).build();
+    let walk = |path: &InsidePath| walker_with_ignored(&root.join(path.as_path()), |_| true).build();
     let mut bytes = 0;
     group.iter().flat_map(walk).flatten().all(|entry| {
         bytes += entry.metadata().map_or(0, |found| found.len());

@@ -32,7 +32,8 @@ impl TryFrom<PathBuf> for InsidePath {
 impl InsidePath {
     /// Every file and link under `root`, ignored ones too, but for installed dependencies.
     pub(crate) fn all_under(root: &Path) -> Vec<Self> {
-        let entries = walker_with_ignored(root, |entry| entry.depth() != 1 || entry.file_name() != "venv").build().flatten();
+        let entries =
+            walker_with_ignored(root, |entry| entry.depth() != 1 || entry.file_name() != "venv").build().flatten();
         let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
         files.filter_map(|file| file.path().strip_prefix(root).ok()?.to_owned().try_into().ok()).collect()
     }

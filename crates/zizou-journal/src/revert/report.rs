@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::diff::FileChange;
-use crate::history::Direction;
+use crate::history::{Direction, MAX_STEPS};
 
 /// A list in words names this many files and counts the rest, since it may go to the model.
 const MAX_NAMED: usize = 40;
@@ -102,6 +102,15 @@ pub enum RevertError {
     /// The step that the mark was in has ended, or has been undone. Nothing was touched.
     #[error("nothing was changed, because the step to roll back has ended or been undone")]
     StaleMark,
+    /// A rollback could not put these files back. Nothing was touched.
+    #[error("nothing was changed, because {} is too large or too old to be kept, or came from an ignored place", in_words(.0))]
+    NotKept(Vec<String>),
+    /// A command has run since the mark without a snapshot. Nothing was touched.
+    #[error("nothing was changed, because a command has run that undo does not cover")]
+    Uncovered,
+    /// Some of the steps to undo are no longer in the record. Nothing was touched.
+    #[error("nothing was changed, because only the last {MAX_STEPS} steps are kept; add --force to undo those")]
+    TooOld,
     /// No undo removed this path, or its contents are no longer kept. Nothing was touched.
     #[error("nothing was changed, because no removed version of {0} is kept; `zizou restore` lists those that are")]
     NotRemoved(String),

@@ -28,14 +28,25 @@ impl Tracker {
     }
 
     /// Like [`snapshot`](Self::snapshot), but commands that are running stay covered. Each call needs a
-    /// [`compare`](Self::compare) of its own, even one that fails.
+    /// [`compare`](Self::compare) or a [`call_off_command`](Self::call_off_command) of its own, even one that fails.
     #[doc(hidden)]
     pub fn begin_command(&mut self) -> io::Result<()> {
         let lock = self.lock();
         let count = self.watch.as_ref().map_or(0, |watch| watch.count) + 1;
         let recorded = if count > 1 { self.record_seen(lock.is_ok(), |_| true) } else { Ok(()) };
         let watching = self.start_watching(count, lock.is_ok(), Self::snapshot_every_folder);
-        lock.and(recorded).and(watching)
+        let begun = lock.and(recorded).and(watching);
+        self.is_watch_partial = begun.is_err() || (count > 1 && self.is_watch_partial);
+        begun
+    }
+
+    /// Ends a [`begin_command`](Self::begin_command) after which nothing was run.
+    #[doc(hidden)]
+    pub fn call_off_command(&mut self) {
+        match &mut self.watch {
+            Some(watch) if watch.count > 1 => watch.count -= 1,
+            _ => self.stop_watching(),
+        }
     }
 
     /// Adds whatever changed since the last [`snapshot`](Self::snapshot) to the current step, but for what other
@@ -52,7 +63,11 @@ impl Tracker {
         let recorded = self.record_seen(lock.is_ok(), counts);
         let watching =
             if still_running > 0 { self.start_watching(still_running, lock.is_ok(), |_| Ok(())) } else { Ok(()) };
-        lock.and(recorded).and(watching)
+        let compared = lock.and(recorded).and(watching);
+        if self.is_watch_partial || compared.is_err() {
+            self.marked.uncovered_commands += 1;
+        }
+        compared
     }
 
     /// Records what running commands have changed so far, and goes on watching. The caller holds the lock.

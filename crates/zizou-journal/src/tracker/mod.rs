@@ -36,6 +36,8 @@ pub struct Tracker {
     folders: Vec<WatchedFolder>,
     slot: Option<OwnSlot>,
     watch: Option<Watch>,
+    /// Whether a snapshot for the commands that are running has failed.
+    is_watch_partial: bool,
     step: StepLabel,
     /// What the step has changed since its first [`Mark`].
     marked: undo::MarkedChanges,
@@ -52,6 +54,7 @@ impl Tracker {
             folders: vec![WatchedFolder::new(workspace)],
             slot: None,
             watch: None,
+            is_watch_partial: false,
             step: StepLabel { id: StepId::fresh(), turn: None, title: String::new() },
             marked: undo::MarkedChanges::default(),
             untaken: ChangeSet::default(),

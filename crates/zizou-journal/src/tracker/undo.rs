@@ -19,6 +19,7 @@ use crate::revert::{self, Plan, Removed, RevertError, Reverted};
 pub struct Mark {
     series: u64,
     position: usize,
+    uncovered_commands: usize,
 }
 
 /// The changes since a step's first mark, in order.
@@ -27,6 +28,8 @@ pub(super) struct MarkedChanges {
     /// Names this list. `None` while there is no mark, and nothing needs keeping.
     series: Option<u64>,
     changes: Vec<ChangeSet>,
+    /// How many commands have run whose changes may be missing from the list.
+    pub(super) uncovered_commands: usize,
 }
 
 impl MarkedChanges {
@@ -54,6 +57,12 @@ impl Tracker {
         self.make_move(planned)
     }
 
+    /// Whether there is a step to undo, or to redo.
+    pub fn has_step(&mut self, direction: Direction) -> io::Result<bool> {
+        let _lock = self.lock()?;
+        Ok(!self.record.history().next(direction).is_empty())
+    }
+
     /// Says what [`revert`](Self::revert) would do, and changes nothing.
     pub fn preview(&mut self, direction: Direction, force: bool) -> Result<Reverted, RevertError> {
         let _lock = self.lock_for_change()?;
@@ -63,10 +72,14 @@ impl Tracker {
 
     /// Undoes the first step that was made in one of `turns`, and every step since: all of them, or none.
     ///
-    /// Without `force`, a file that the user changed after or between the steps stops it. Each can be redone.
+    /// Without `force`, it is stopped by a file that the user changed after or between the steps, and by a step
+    /// that is too old to be kept. Each step can be redone.
     pub fn undo_turns(&mut self, turns: &[impl AsRef<str>], force: bool) -> Result<Reverted, RevertError> {
         let _lock = self.lock_for_change()?;
         let is_given = |turn: &str| turns.iter().any(|given| given.as_ref() == turn);
+        if !force && self.record.history().last_forgotten_turn.as_deref().is_some_and(is_given) {
+            return Err(RevertError::TooOld);
+        }
         let done = self.record.history().done.iter();
         let steps = done.skip_while(|step| !step.label.turn.as_deref().is_some_and(is_given)).count();
         let planned = self.plan_move(Direction::Undo, steps, force)?;
@@ -76,21 +89,30 @@ impl Tracker {
     /// Marks this moment in the open step.
     pub fn mark(&mut self) -> Mark {
         let series = *self.marked.series.get_or_insert_with(|| fastrand::u64(..));
-        Mark { series, position: self.marked.changes.len() }
+        Mark { series, position: self.marked.changes.len(), uncovered_commands: self.marked.uncovered_commands }
     }
 
     /// Takes back what the step has changed since `mark`. The step stays open, and the mark can be used again.
     ///
-    /// If the user has edited one of those files meanwhile, nothing is changed. What this does shows in
-    /// [`take_changes`](Self::take_changes) like any other change, and what it removes can be [restored](Self::restore).
+    /// It does all of that or nothing. It refuses if the user has edited one of those files meanwhile, if one was not
+    /// kept, or if a command ran without a snapshot. It looks at no other file, so the workspace's size costs nothing.
+    ///
+    /// What it does shows in [`take_changes`](Self::take_changes) like any other change, and what it removes can be
+    /// [restored](Self::restore).
     pub fn roll_back(&mut self, mark: Mark) -> Result<Reverted, RevertError> {
         let _lock = self.lock_for_change()?;
         let is_undone = self.record.history().undone.iter().any(|step| step.label.id == self.step.id);
         if is_undone || self.marked.series != Some(mark.series) {
             return Err(RevertError::StaleMark);
         }
+        if self.marked.uncovered_commands > mark.uncovered_commands {
+            return Err(RevertError::Uncovered);
+        }
         let wanted = Span::of(&self.marked.changes[mark.position..]).reversed();
         let plan = Plan::new(&self.project, &wanted, &ChangeSet::default(), false)?;
+        if !plan.not_kept.is_empty() {
+            return Err(RevertError::NotKept(plan.not_kept));
+        }
         let title = self.step.title.clone();
         self.record.append(removal(format!("rollback of {title}"), &plan.changes))?;
         self.change(plan.changes.clone(), |project| revert::make(project, &plan.changes))?;

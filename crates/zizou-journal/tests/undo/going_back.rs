@@ -1,5 +1,9 @@
 //! Reopened steps, rewinding by turn, rolling back to a mark, and restoring what was removed.
 
+use std::thread;
+
+use parking_lot::Mutex;
+
 use crate::*;
 
 #[test]
@@ -153,4 +157,81 @@ fn what_a_rollback_removed_comes_back() {
     project.tracker.roll_back(mark).unwrap();
     project.tracker.restore(&["draft".into()], None).unwrap();
     assert_eq!(project.read(["draft"]), ["half right"]);
+}
+
+#[test]
+fn a_rollback_that_would_leave_something_behind_is_refused() {
+    let mut project = Project::with(&[]);
+    fs::File::create(project.files.join("huge")).unwrap().set_len(MAX_KEPT_BYTES + 1).unwrap();
+    let mark = project.tracker.mark();
+    project.tracker.snapshot().unwrap();
+    project.run("rm huge; printf x > a");
+    project.tracker.compare().unwrap();
+    assert!(matches!(project.tracker.roll_back(mark), Err(RevertError::NotKept(files)) if files == ["huge"]));
+    assert_eq!(project.read(["a"]), ["x"]);
+}
+
+#[test]
+fn a_rollback_over_a_command_with_no_snapshot_is_refused_unless_it_was_called_off() {
+    for has_run in [true, false] {
+        let mut project = Project::with(&[("a", "0")]);
+        let mark = project.tracker.mark();
+        project.state.write("undo", "a file where the folder belongs");
+        project.tracker.begin_command().unwrap_err();
+        fs::remove_file(project.state.join("undo")).unwrap();
+        if has_run {
+            let _ = project.tracker.compare();
+        } else {
+            project.tracker.call_off_command();
+        }
+        assert_eq!(matches!(project.tracker.roll_back(mark), Err(RevertError::Uncovered)), has_run);
+    }
+}
+
+#[test]
+fn a_command_that_was_called_off_claims_none_of_the_users_edits() {
+    let mut project = Project::with(&[("mine", "old")]);
+    project.write("a", "x");
+    project.tracker.begin_command().unwrap();
+    project.tracker.call_off_command();
+    project.files.write("mine", "new");
+    project.tracker.revert(Undo, false).unwrap();
+    assert_eq!(project.read(["a", "mine"]), ["-", "new"]);
+}
+
+#[test]
+fn a_rewind_past_the_oldest_step_that_is_kept_takes_force() {
+    let mut project = Project::with(&[]);
+    let turns: Vec<_> = (0..202).map(|turn| turn.to_string()).collect();
+    for turn in &turns {
+        project.tracker.begin_turn(turn);
+        project.tracker.begin_step(turn);
+        project.write(turn, "x");
+    }
+    assert!(matches!(project.tracker.undo_turns(&turns[1..], false), Err(RevertError::TooOld)));
+    assert_eq!(project.tracker.undo_turns(&turns[201..], false).unwrap().files.len(), 1);
+    assert_eq!(project.tracker.undo_turns(&turns, true).unwrap().files.len(), 199);
+}
+
+#[test]
+fn workers_that_write_and_run_commands_at_once_make_one_step() {
+    let project = Project::with(&[("mine", "kept")]);
+    let before = project.tree();
+    let tracker = Mutex::new(project.restarted("one"));
+    tracker.lock().begin_step("Together");
+    let work = |worker: usize| {
+        for round in 0..5 {
+            tracker.lock().write(&project.files.join(format!("written/{worker}-{round}")), b"x").unwrap();
+            tracker.lock().begin_command().unwrap();
+            project.run(&format!("printf x >> made-{worker}"));
+            tracker.lock().compare().unwrap();
+        }
+    };
+    thread::scope(|scope| {
+        for worker in 0..4 {
+            scope.spawn(move || work(worker));
+        }
+    });
+    assert_eq!(tracker.lock().revert(Undo, false).unwrap().files.len(), 24);
+    assert_eq!(project.tree(), before);
 }

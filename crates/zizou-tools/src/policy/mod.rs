@@ -78,6 +78,8 @@ pub enum Caution {
     Outside,
     /// It is likely to hold a secret.
     Secret,
+    /// No snapshot could be taken, so what the call changes may be lost for good.
+    NoUndo,
 }
 
 impl fmt::Display for Caution {
@@ -85,6 +87,7 @@ impl fmt::Display for Caution {
         f.pad(match self {
             Self::Outside => "outside the workspace",
             Self::Secret => "a likely secret",
+            Self::NoUndo => "undo cannot cover it",
         })
     }
 }

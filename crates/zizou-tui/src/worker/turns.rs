@@ -40,7 +40,7 @@ impl Worker {
         self.session()?;
         let Self { session: Some(session), chat, outbox, stop, .. } = self else { return Ok(false) };
         let is_test = matches!(command, Command::Test { .. });
-        let tone = if matches!(command, Command::Revert { .. }) { Tone::Good } else { Tone::Plain };
+        let tone = if matches!(command, Command::Undo(_)) { Tone::Good } else { Tone::Plain };
         match command.run(session, &mut chat.settings)? {
             Response::Text(text) => outbox.note(tone, text),
             Response::Markdown(text) => outbox.send(Update::Markdown(text)),
