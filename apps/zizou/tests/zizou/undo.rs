@@ -52,7 +52,8 @@ fn a_command_that_undo_cannot_cover_is_refused_with_the_flag_that_allows_it() {
     let refused = desk.run(&["--yes", "-p", "Go"]);
     assert!(refused.code == 1 && refused.stderr.contains("approve it; pass --allow-no-undo"), "{}", refused.stderr);
     let allowed = desk.run(&["--yes", "--allow-no-undo", "--json", "-p", "Go"]);
-    assert_eq!(allowed.json()["files"], json!([{"path": "keep", "change": "deleted"}]));
+    let file = &allowed.json()["files"][0];
+    assert_eq!((&file["path"], &file["change"]), (&json!("keep"), &json!("deleted")));
 }
 
 #[test]

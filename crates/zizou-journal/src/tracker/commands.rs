@@ -34,7 +34,10 @@ impl Tracker {
         let lock = self.lock();
         let count = self.watch.as_ref().map_or(0, |watch| watch.count) + 1;
         let recorded = if count > 1 { self.record_seen(lock.is_ok(), |_| true) } else { Ok(()) };
-        let watching = self.start_watching(count, lock.is_ok(), Self::snapshot_every_folder);
+        // A second look would take in, unrecorded, what a running command has changed since the first.
+        let has_looked = count > 1 && recorded.is_ok() && !self.is_watch_partial;
+        let look = |tracker: &mut Self| if has_looked { Ok(()) } else { tracker.snapshot_every_folder() };
+        let watching = self.start_watching(count, lock.is_ok(), look);
         let begun = lock.and(recorded).and(watching);
         self.is_watch_partial = begun.is_err() || (count > 1 && self.is_watch_partial);
         begun

@@ -50,7 +50,7 @@ impl Tracker {
         let old = self.contents(before);
         let new = self.contents(after);
         if old.is_some() != before.is_file() || new.is_some() != after.is_file() {
-            return FileChange::remark(path, change, "too large to keep, so undo does not cover it");
+            return FileChange::remark(path, change, "too large to keep, or no room for it, so undo does not cover it");
         }
         FileChange::between(path, old.as_deref(), new.as_deref())
     }
