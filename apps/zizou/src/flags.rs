@@ -116,6 +116,11 @@ pub(crate) enum Command {
         #[arg(long, value_name = "NUMBER", requires = "paths")]
         from: Option<u32>,
     },
+    /// Try the MCP servers, or log in to one
+    Mcp {
+        #[command(subcommand)]
+        action: Option<crate::mcp::Action>,
+    },
     /// List this workspace's sessions
     Sessions,
     /// Total all past spend by day, project, model and stage

@@ -5,6 +5,7 @@ mod doctor;
 mod flags;
 mod headless;
 mod listings;
+mod mcp;
 mod models;
 mod output;
 
@@ -39,8 +40,10 @@ fn main() -> ExitCode {
 async fn run(flags: Flags) -> Result<ExitCode> {
     let workspace = flags.workspace()?;
     let settings = || Settings::load(&workspace);
-    let has_only_text =
-        matches!(flags.command, Some(Command::Doctor { .. } | Command::Map { .. } | Command::Completions { .. }));
+    let has_only_text = matches!(
+        flags.command,
+        Some(Command::Doctor { .. } | Command::Mcp { .. } | Command::Map { .. } | Command::Completions { .. })
+    );
     ensure!(!(flags.json && has_only_text), "this command prints only text; leave out --json");
     ensure!(!flags.yes || flags.command.is_none(), "--yes is for the chat and -p; leave it out, or use --allow");
     match &flags.command {
@@ -53,6 +56,7 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         }
         Some(Command::Doctor { live: None }) => return Ok(doctor::run(&flags, &workspace).await),
         Some(Command::Doctor { live: Some(model) }) => return doctor::live(&flags, &workspace, model.as_ref()).await,
+        Some(Command::Mcp { action }) => return mcp::run(action.as_ref(), &workspace, &settings()?).await,
         Some(Command::Acp) => serve_editor(flags).await?,
         Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
         Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,

@@ -292,7 +292,7 @@ impl Builder {
             lineup,
             grants: services.dispatcher.permissions.rules(),
             services,
-            servers: Servers::new(self.servers, root.to_owned(), surroundings),
+            servers: Servers::new(self.servers, self.config.as_deref(), root.to_owned(), surroundings),
             attempt: Attempt::new(Thread::logged(restored.history, log), workspace),
             briefing,
             project_check,

@@ -43,7 +43,7 @@ impl Role {
 
     /// Every tool that the model is told of.
     pub(crate) fn specs(&self) -> Vec<ToolSpec> {
-        [self.tools.specs(), &self.handovers].concat()
+        [self.tools.specs(), self.handovers.clone()].concat()
     }
 
     pub(crate) fn request<'a>(&'a self, messages: &'a [Message], tools: &'a [ToolSpec]) -> Request<'a> {

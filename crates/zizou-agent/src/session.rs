@@ -46,7 +46,7 @@ pub struct Session {
     pub(crate) attempt: Attempt,
     pub(crate) briefing: Briefing,
     pub(crate) project_check: Option<Arc<ProjectCheck>>,
-    /// The embedder's tools, and those of the MCP servers that have answered.
+    /// The embedder's tools.
     pub(crate) added_tools: Vec<Arc<dyn Tool>>,
     pub(crate) servers: Servers,
     pub(crate) subagents: Arc<[Subagent]>,
@@ -264,7 +264,7 @@ impl Session {
             log.save(&Entry::Model(name.clone()));
         }
         self.notices.drain(..).for_each(|notice| log.notice(notice));
-        self.servers.join(&mut self.added_tools, &log).await;
+        self.servers.join(self.attempt.thread.messages(), &log).await;
 
         let turn = self.turn_context();
         let role = turn.builder(&self.attempt);
@@ -286,6 +286,7 @@ impl Session {
             services: self.services.clone(),
             models: Arc::clone(&self.models),
             added_tools: self.added_tools.clone(),
+            served: self.servers.offer(),
             subagents: Arc::clone(&self.subagents),
             briefing: self.briefing.clone(),
             conventions: self.briefing.standing_conventions(model),

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use zizou_providers::{Edits, ModelInfo, Profile, ToolSpec};
 use zizou_tools::{Tool, ToolKind, built_in_tools, symbol_tools};
 
+use crate::servers::Offer;
+
 #[derive(Clone, Default)]
 pub(crate) struct Toolbox {
     /// The tools that the model is told of.
@@ -12,6 +14,8 @@ pub(crate) struct Toolbox {
     specs: Vec<ToolSpec>,
     /// Tools that suit the model less. A call to one still works, or is refused for the right reason.
     unlisted: Vec<Arc<dyn Tool>>,
+    /// The tools of MCP servers, which can change from one request to the next.
+    served: Offer,
 }
 
 pub(crate) fn spec_of(tool: &dyn Tool) -> ToolSpec {
@@ -38,8 +42,13 @@ impl Toolbox {
         toolbox
     }
 
+    pub(crate) fn with_served(self, served: Offer) -> Self {
+        Self { served, ..self }
+    }
+
     pub(crate) fn add(&mut self, tool: Arc<dyn Tool>) {
-        self.retain(|earlier| earlier.name() != tool.name());
+        self.unlist(|earlier| earlier.name() == tool.name());
+        self.unlisted.retain(|earlier| earlier.name() != tool.name());
         self.specs.push(spec_of(&*tool));
         self.listed.push(tool);
     }
@@ -48,6 +57,7 @@ impl Toolbox {
     pub(crate) fn retain(&mut self, keep: impl Fn(&dyn Tool) -> bool) {
         self.unlist(|tool| !keep(tool));
         self.unlisted.retain(|tool| keep(&**tool));
+        self.served.retain(keep);
     }
 
     /// Stops telling the model of these tools.
@@ -58,8 +68,16 @@ impl Toolbox {
         }
     }
 
-    pub(crate) fn specs(&self) -> &[ToolSpec] {
-        &self.specs
+    /// The tools that the model is told of just now.
+    pub(crate) fn specs(&self) -> Vec<ToolSpec> {
+        let is_free = |spec: &ToolSpec| self.specs.iter().all(|own| own.name != spec.name);
+        let served = self.served.listed().into_iter().map(|tool| spec_of(&*tool)).filter(is_free);
+        self.specs.iter().cloned().chain(served).collect()
+    }
+
+    /// What MCP servers say about using their tools.
+    pub(crate) fn instructions(&self) -> String {
+        self.served.instructions()
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
@@ -67,9 +85,10 @@ impl Toolbox {
     }
 
     /// The tool of this name, or else the one whose name the model has misspelt.
-    pub(crate) fn find(&self, name: &str) -> Option<&Arc<dyn Tool>> {
-        self.all()
-            .find(|tool| tool.name() == name)
-            .or_else(|| self.all().find(|tool| spec_of(&***tool).answers_to(name)))
+    pub(crate) fn find(&self, name: &str) -> Option<Arc<dyn Tool>> {
+        let served = self.served.callable();
+        let all = || self.all().chain(&served);
+        let exact = all().find(|tool| tool.name() == name);
+        exact.or_else(|| all().find(|tool| spec_of(&***tool).answers_to(name))).cloned()
     }
 }

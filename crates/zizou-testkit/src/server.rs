@@ -94,6 +94,8 @@ pub struct Received {
     pub body: Value,
     /// The body as it was sent.
     pub bytes: Vec<u8>,
+    /// The body as it came, for one that is not JSON.
+    pub text: String,
     /// The body's size in bytes.
     pub size: usize,
     /// When it had arrived whole.
@@ -207,6 +209,7 @@ async fn handle(
         path => {
             let body = serde_json::from_slice(&bytes).unwrap_or_default();
             let received = Received {
+                text: String::from_utf8_lossy(&bytes).into_owned(),
                 path: path.to_owned(),
                 body,
                 bytes: bytes.to_vec(),

@@ -35,7 +35,9 @@ pub use effects::{Access, Effects, ToolKind};
 pub use error::ToolError;
 pub use files::patch_tool;
 pub use map::RepoMap;
-pub use mcp::McpServer;
+#[doc(hidden)]
+pub use mcp::McpConnection;
+pub use mcp::{McpOAuth, McpServer};
 pub use output::{Details, Image, Output};
 pub use policy::{Caution, Decision, Offer, Policy, Rule, RuleError};
 #[doc(hidden)]

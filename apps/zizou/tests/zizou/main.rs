@@ -6,6 +6,7 @@ mod chat;
 mod formats;
 mod headless;
 mod mcp;
+mod mcp_http;
 mod models;
 mod undo;
 

@@ -69,7 +69,8 @@ pub(crate) async fn compact(
 /// How much of the window the next request takes, with room for the reply.
 fn percent_full(role: &Role, thread: &Thread) -> u64 {
     let context = role.info().context.max(1);
-    let request = role.request(thread.messages(), role.tools.specs());
+    let tools = role.tools.specs();
+    let request = role.request(thread.messages(), &tools);
     let tokens = request.estimated_tokens() + thread.uncounted_tokens + request.window.tokens().min(context / 4);
     (tokens * 100).div_ceil(context)
 }

@@ -37,10 +37,10 @@ pub(super) async fn vet(asked: ToolCall, tools: &Toolbox, context: &Context) -> 
         files: Vec::new(),
     };
     let runnable = match tools.find(&asked.name) {
-        Some(tool) => fit(&mut call, tool, context).await,
+        Some(tool) => fit(&mut call, &tool, context).await,
         None => {
             call.subject = asked.arguments.to_string();
-            let names: Vec<_> = tools.specs().iter().map(|spec| spec.name.as_str()).collect();
+            let names: Vec<_> = tools.specs().into_iter().map(|spec| spec.name).collect();
             Err(format!("UNKNOWN_TOOL: there is no `{}`; the tools are {}", asked.name, names.join(", ")))
         }
     };

@@ -6,7 +6,7 @@ use std::path::Path;
 use zizou_journal::{Direction, FileChange};
 use zizou_tools::TestCommand;
 
-use super::{Bill, Resume, UndoAction};
+use super::{Bill, Resume, ServerAction, UndoAction};
 use crate::choices::Mode;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -37,6 +37,7 @@ pub const COMMANDS: &[Spec] = &[
     Spec::new("restore", "[PATH]", "Bring back what an undo removed"),
     Spec::new("diff", "", "Show this session's changes"),
     Spec::new("permissions", "[clear]", "List or drop what is allowed"),
+    Spec::new("mcp", "[restart NAME]", "Show the MCP servers"),
     Spec::new("cost", "", "Show tokens and cost by stage"),
     Spec::new("compact", "", "Summarise the conversation"),
     Spec::new("init", "", "Draft a ZIZOU.md"),
@@ -59,6 +60,7 @@ pub enum Command {
     Undo(UndoAction),
     Diff,
     Permissions { clear: bool },
+    Mcp(ServerAction),
     Cost,
     Compact,
     Init,
@@ -134,6 +136,7 @@ impl Command {
             }
             "diff" => line.bare(Self::Diff)?,
             "permissions" => Self::Permissions { clear: line.switch("clear")? },
+            "mcp" => Self::Mcp(ServerAction::parse(line)?),
             "cost" => line.bare(Self::Cost)?,
             "compact" => line.bare(Self::Compact)?,
             "init" => line.bare(Self::Init)?,
@@ -157,6 +160,7 @@ impl Command {
                 }
                 Response::Text(permissions(session))
             }
+            Self::Mcp(action) => Response::Text(action.run(session)?),
             Self::Cost => Response::Markdown(bill(session, settings)?.to_markdown()),
             Self::Compact => Response::Turn(session.compact()),
             Self::Init => Response::Turn(session.prompt_in(Mode::Build, include_str!("init.md").trim_end())),

@@ -142,7 +142,7 @@ impl Settings {
 
         let mut surroundings = Surroundings::default();
         surroundings.variables = variables.0.clone();
-        let mcp_variables = || user.mcp.values().filter_map(mcp::Entry::key_variable);
+        let mcp_variables = || user.mcp.values().flat_map(mcp::Entry::key_variables);
         let mcp_keys = mcp_variables().filter_map(|name| variables.text(name)).map(|key| Key::new(&key)).collect();
         for name in providers.key_variables().into_iter().chain(mcp_variables().map(String::as_str)) {
             surroundings.variables.remove(OsStr::new(name));

@@ -92,6 +92,7 @@ impl Delegate {
             ..builder
         };
         narrow(&mut role.tools, agent);
+        role.prompt += &role.tools.instructions();
         role
     }
 

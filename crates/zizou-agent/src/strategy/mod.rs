@@ -26,6 +26,7 @@ use crate::event::Event;
 use crate::models::Models;
 use crate::outcome::{Escalation, Status};
 use crate::role::Role;
+use crate::servers::Offer;
 use crate::services::Services;
 use crate::stop::Stop;
 use crate::subagent::Subagent;
@@ -41,8 +42,10 @@ const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and
 pub(crate) struct TurnContext {
     pub(crate) services: Services,
     pub(crate) models: Arc<Models>,
-    /// The embedder's tools, and those of the MCP servers that have answered.
+    /// The embedder's tools.
     pub(crate) added_tools: Vec<Arc<dyn Tool>>,
+    /// The tools of the MCP servers that have answered.
+    pub(crate) served: Offer,
     pub(crate) subagents: Arc<[Subagent]>,
     pub(crate) briefing: Briefing,
     /// The conventions that go into every system prompt.
@@ -74,6 +77,7 @@ impl TurnContext {
     /// Whatever its rights, it has the builder's prompt and tools, so that the cache holds across a change of mode.
     fn main_role(&self, rights: Rights, attempt: &Attempt) -> Role {
         let mut role = Role { rights, ..self.role_on(Arc::clone(&self.models.main)) };
+        role.prompt += &role.tools.instructions();
         let delegate = Delegate::new(self, rights, attempt);
         if role.info().profile != Profile::Small && role.tools.find(delegate.name()).is_none() {
             role.tools.add(Arc::new(delegate));
@@ -86,7 +90,7 @@ impl TurnContext {
         Role {
             stage: Stage::Build,
             prompt: self.system_prompt(include_str!("builder.md")),
-            tools: Toolbox::for_model(model.info(), &self.added_tools),
+            tools: Toolbox::for_model(model.info(), &self.added_tools).with_served(self.served.to(model.info())),
             handovers: Vec::new(),
             rights: Rights::Change,
             model,
@@ -98,7 +102,9 @@ impl TurnContext {
     }
 
     fn system_prompt(&self, instructions: &str) -> String {
-        format!("{}\n\n{}", instructions.trim_end(), self.conventions).trim_end().to_owned()
+        format!("{}{}\n\n{}", instructions.trim_end(), self.tools.instructions(), self.conventions)
+            .trim_end()
+            .to_owned()
     }
 
     /// Notes what a role is shown ahead of `prompt`: the overview, and the files that it mentions.
