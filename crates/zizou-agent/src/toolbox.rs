@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zizou_providers::{Edits, ModelInfo, Profile, ToolSpec};
-use zizou_tools::{Tool, ToolKind, built_in_tools, symbol_tools};
+use zizou_tools::{Tool, ToolKind, built_in_tools, patch_tool, symbol_tools};
 
 use crate::servers::Offer;
 
@@ -31,8 +31,14 @@ impl Toolbox {
     pub(crate) fn for_model(model: &ModelInfo, added: &[Arc<dyn Tool>]) -> Self {
         let mut toolbox = Self::default();
         built_in_tools().into_iter().for_each(|tool| toolbox.add(tool));
-        if model.edits == Edits::Whole {
+        if model.edits != Edits::Replace {
             toolbox.unlist(|tool| tool.kind() == ToolKind::Edit);
+        }
+        if model.edits == Edits::Patch {
+            toolbox.add(patch_tool());
+        } else {
+            // A model that takes over a conversation may copy its patches.
+            toolbox.unlisted.push(patch_tool());
         }
         if model.profile == Profile::Small {
             toolbox.unlist(|tool| matches!(tool.kind(), ToolKind::Find | ToolKind::List | ToolKind::Other));

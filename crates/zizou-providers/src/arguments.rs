@@ -10,6 +10,7 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("content", &["contents", "text", "filetext", "code", "body"]),
     ("old_string", &["old", "oldstr", "oldtext", "search", "find"]),
     ("new_string", &["new", "newstr", "newtext", "replace", "replacement"]),
+    ("input", &["patch", "patchtext"]),
     ("command", &["cmd", "script"]),
     ("pattern", &["query", "regex"]),
     ("glob", &["include"]),

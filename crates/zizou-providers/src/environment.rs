@@ -7,10 +7,12 @@ use std::process::{Output, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
 /// Long enough to unlock a password manager.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Environment(Arc<BTreeMap<String, String>>);
@@ -43,8 +45,14 @@ impl Environment {
         // Not in the workspace, where a cloned repository could supply the script that a relative path names.
         command.current_dir(self.get("HOME").unwrap_or("/"));
         command.args(arguments).env_clear().envs(self.iter()).stdin(Stdio::null()).kill_on_drop(true);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (stdout, stderr) = (read_all(child.stdout.take()), read_all(child.stderr.take()));
+        let output = async {
+            let (stdout, stderr, status) = tokio::try_join!(stdout, stderr, child.wait())?;
+            Ok(Output { status, stdout, stderr })
+        };
         let too_slow = |_| io::Error::other(format!("it did not end within {COMMAND_PATIENCE:?}"));
-        tokio::time::timeout(COMMAND_PATIENCE, command.output()).await.map_err(too_slow)?
+        tokio::time::timeout(COMMAND_PATIENCE, output).await.map_err(too_slow)?
     }
 }
 
@@ -58,6 +66,17 @@ impl fmt::Debug for Environment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Environment(…)")
     }
+}
+
+async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
+    }
+    if bytes.len() > MAX_OUTPUT_BYTES {
+        return Err(io::Error::other(format!("it printed more than {} MiB", MAX_OUTPUT_BYTES >> 20)));
+    }
+    Ok(bytes)
 }
 
 /// The name in each `${NAME}`.

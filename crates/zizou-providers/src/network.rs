@@ -116,7 +116,9 @@ fn parse_proxy(variable: &str, address: &str) -> Result<Proxy, ModelError> {
 }
 
 fn no_https(error: &dyn Error) -> ModelError {
-    let problem = format!("cannot set up HTTPS: {}; install CA certificates, or set SSL_CERT_FILE", root_cause(error));
+    let cause = root_cause(error);
+    let problem =
+        format!("cannot set up HTTPS: {cause}; install CA certificates, or make SSL_CERT_FILE name a file of them");
     ModelError::new(ErrorKind::Rejected, problem)
 }
 

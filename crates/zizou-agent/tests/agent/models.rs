@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zizou_agent::Lineup;
-use zizou_agent::providers::{Profile, Tier};
+use zizou_agent::providers::{Edits, Profile, Tier};
 
 use crate::*;
 
@@ -127,4 +127,21 @@ async fn a_refused_image_leaves_and_an_earlier_one_stays() {
 
     let images_in = |request: &SeenRequest| json!(request.messages).to_string().matches("image/png").count();
     assert_eq!(model.requests().iter().map(images_in).collect::<Vec<_>>(), [1, 2, 1]);
+}
+
+#[tokio::test]
+async fn a_model_is_told_only_of_its_own_way_to_edit_and_a_patch_works_for_any() {
+    let patch = "*** Begin Patch\n*** Update File: a.txt\n-one\n+two\n*** End Patch";
+    let cases: [(_, &[&str]); 3] =
+        [(Edits::Patch, &["apply_patch"]), (Edits::Replace, &["editFile"]), (Edits::Whole, &[])];
+    for (edits, editors) in cases {
+        let folder = Folder::with(&[("a.txt", "one\r\n")]);
+        let model = passing([Reply::call("apply_patch", json!({"patch": patch})), done()]);
+        let model = model.with_info(|info| info.edits = edits);
+        one_turn(unattended(&folder, &model), "Go").await;
+
+        let offered = model.requests().remove(0).tools.into_iter().map(|tool| tool.name);
+        assert_eq!(offered.filter(|name| name == "apply_patch" || name == "editFile").collect::<Vec<_>>(), editors);
+        assert_eq!(folder.read("a.txt").unwrap(), "two\r\n");
+    }
 }

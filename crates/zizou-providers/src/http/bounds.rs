@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Delta, ErrorKind, ModelError, Tier};
+use crate::{Delta, ErrorKind, ModelError, ModelInfo, Tier};
 
 /// About two million tokens, which no model writes in one reply.
 const MAX_WORDS_BYTES: usize = 8 << 20;
@@ -12,7 +12,7 @@ const STREAM_BYTES: u64 = 32 << 20;
 const STREAM_BYTES_PER_TOKEN: u64 = 1 << 10;
 
 /// How long a server may go without progress, which keep-alives are not. `None` takes the default for the model's
-/// tier.
+/// tier. A hosted model that thinks gets twice as long, since it may think in silence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Timeouts {
@@ -31,11 +31,15 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub(super) fn of_reply(timeouts: Timeouts, tier: Tier, window: u64) -> Self {
-        let minutes = |local, hosted| Duration::from_mins(if tier == Tier::Local { local } else { hosted });
+    pub(super) fn of_reply(timeouts: Timeouts, info: &ModelInfo, window: u64) -> Self {
+        let (first_token, idle) = match info.tier {
+            Tier::Local => (30, 10),
+            Tier::Hosted if info.thinks => (10, 10),
+            Tier::Hosted => (5, 5),
+        };
         Self {
-            first_token: timeouts.first_token.unwrap_or(minutes(30, 5)),
-            idle: timeouts.idle.unwrap_or(minutes(10, 5)),
+            first_token: timeouts.first_token.unwrap_or(Duration::from_mins(first_token)),
+            idle: timeouts.idle.unwrap_or(Duration::from_mins(idle)),
             bytes: window.saturating_mul(STREAM_BYTES_PER_TOKEN).saturating_add(STREAM_BYTES),
         }
     }
@@ -54,6 +58,7 @@ pub(crate) enum Step {
 #[derive(Default)]
 pub(super) struct Gauge {
     bytes_of_words: usize,
+    parts: usize,
     has_advanced: bool,
 }
 
@@ -79,6 +84,9 @@ impl Gauge {
         if self.bytes_of_words > MAX_WORDS_BYTES {
             return Err(endless(MAX_WORDS_BYTES as u64));
         }
+        // Hidden reasoning has no words, and shows only as one block after another.
+        self.has_advanced |= parts > self.parts;
+        self.parts = parts;
         Ok(if std::mem::take(&mut self.has_advanced) { Step::Advanced } else { Step::Stalled })
     }
 }
@@ -94,4 +102,16 @@ pub(super) fn endless(limit: u64) -> ModelError {
 pub(super) fn silent(patience: Duration) -> ModelError {
     let problem = format!("the model made no progress for {patience:?}; [timeouts] in config.toml sets that limit");
     ModelError::new(ErrorKind::BrokenStream, problem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_block_is_progress_even_without_words() {
+        let mut gauge = Gauge::default();
+        let steps = [0, 1, 1, 2].map(|parts| gauge.step(parts).unwrap());
+        assert_eq!(steps, [Step::Stalled, Step::Advanced, Step::Stalled, Step::Advanced]);
+    }
 }

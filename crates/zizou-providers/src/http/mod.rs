@@ -110,7 +110,7 @@ impl HttpModel {
         let endpoint = self.connection.endpoint();
         let post = self.connection.post_request(path, body).header("x-zizou-stage", request.stage.name());
         let framing = endpoint.dialect.framing.unwrap_or(endpoint.api.framing());
-        let bounds = Bounds::of_reply(self.timeouts, self.info.tier, request.window.tokens());
+        let bounds = Bounds::of_reply(self.timeouts, &self.info, request.window.tokens());
 
         let mut decoder = wire::decoder(endpoint.api);
         let mut gauge = Gauge::default();

@@ -124,6 +124,7 @@ async fn a_broken_command_or_header_is_named_before_any_call() {
     let cases = [
         (gateway().with_key_command("echo the vault is locked >&2; exit 3"), "the vault is locked"),
         (gateway().with_key_command("true"), "key_command"),
+        (gateway().with_key_command("yes"), "more than 1 MiB"),
         (gateway().with_header("X-Team", "a\nb"), "x-team"),
     ];
     for (gateway, words) in cases {

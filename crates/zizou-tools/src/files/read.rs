@@ -70,7 +70,7 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
             let (number, length) = (end + 1, line.len());
             return Ok(format!(
                 "{start}\n[line {number} of {total} is {length} bytes long, and this is its start; \
-                 the file can be changed only with editFile or runBash{}]",
+                 the file can be changed only with an edit or runBash{}]",
                 onward(number, total)
             ));
         } else {

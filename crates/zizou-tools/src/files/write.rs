@@ -92,15 +92,14 @@ pub(super) fn plan(path: &Path, content: String, context: &Context) -> Result<Re
     let knowledge = context.seen.knowledge(&real, &before);
     let refusal = match knowledge {
         _ if before.is_empty() => None,
-        Knowledge::Nothing => Some(format!("NOT_READ: {name} exists; read it first, or use editFile")),
-        Knowledge::Part => Some(format!("NOT_READ: you have seen only part of {name}; read the rest, or use editFile")),
+        Knowledge::Nothing => Some(format!("NOT_READ: {name} exists; read it first, or edit it")),
+        Knowledge::Part => Some(format!("NOT_READ: you have seen only part of {name}; read the rest, or edit it")),
         Knowledge::Outdated => Some(format!("CHANGED: {name} has changed since you read it; read it again")),
         Knowledge::Whole if new.contains('\u{fffd}') && str::from_utf8(&before).is_err() => {
-            Some(format!("NOT_UTF8: a rewrite would lose the bytes of {name} that are not UTF-8; use editFile"))
+            Some(format!("NOT_UTF8: a rewrite would lose the bytes of {name} that are not UTF-8; edit it instead"))
         }
-        Knowledge::Whole => guards::elision(&text.to_string(), &new).map(|comment| {
-            format!("ELIDED: `{comment}` would replace real code in {name}; use editFile, or send it all")
-        }),
+        Knowledge::Whole => guards::elision(&text.to_string(), &new)
+            .map(|comment| format!("ELIDED: `{comment}` would replace real code in {name}; edit it, or send it all")),
     };
     if let Some(refusal) = refusal {
         return Err(ToolError::new(refusal));
