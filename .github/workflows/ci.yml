@@ -20,6 +20,8 @@ jobs:
       - uses: taiki-e/install-action@v2
         with:
           tool: cargo-deny,cargo-semver-checks@0.51.0
+      # Ubuntu bars user namespaces, which the sandbox's tests need.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - run: cargo deny check advisories
       - run: cargo package --workspace --locked

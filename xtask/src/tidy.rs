@@ -27,8 +27,6 @@ const LAYERS: [(&str, &[&str]); 13] = [
     ("xtask", &[]),
 ];
 const MAX_SOURCE_LINES: usize = 600;
-/// Crates whose modules are not yet free of circles.
-const MAY_HAVE_CIRCLES: &[&str] = &["zizou-tools"];
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "helpers", "common", "misc"];
 
 pub(crate) fn run() -> Result<()> {
@@ -72,9 +70,6 @@ fn wrong_edges(package: &Value) -> Vec<String> {
 
 fn module_circles(package: &Value) -> Result<Vec<String>> {
     let name = package["name"].as_str().unwrap_or_default();
-    if MAY_HAVE_CIRCLES.contains(&name) {
-        return Ok(Vec::new());
-    }
     let mut problems = Vec::new();
     let targets = package["targets"].as_array().into_iter().flatten();
     for target in targets.filter(|target| target["kind"][0] == "lib" || target["kind"][0] == "bin") {

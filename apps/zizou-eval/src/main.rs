@@ -26,8 +26,17 @@ enum Exit {
     Interrupted = 130,
 }
 
+fn main() -> ExitCode {
+    #[allow(unsafe_code, reason = "the keys must be out of sight before any command starts")]
+    // SAFETY: no other thread has been started.
+    unsafe {
+        zizou_agent::tools::conceal_environment();
+    }
+    start()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn start() -> ExitCode {
     zizou_evals::keep_backtraces();
     let flags = Flags::parse();
     let exit = run(&flags).await.unwrap_or_else(|error| {

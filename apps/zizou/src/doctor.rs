@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use zizou_agent::Settings;
 use zizou_agent::journal::{private_folder, save_atomically};
 use zizou_agent::providers::{Client, Delta, Finding, ModelName, Progress, probe};
-use zizou_agent::tools::sandbox_is_available;
+use zizou_agent::tools::sandbox_description;
 
 use crate::flags::Flags;
 use crate::output::say;
@@ -51,9 +51,9 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> ExitCode {
         "shell",
         bash.map(|_| "bash").map_err(|error| format!("{error}; install bash, and put it on the PATH")),
     );
-    match sandbox_is_available() {
-        true => findings.report("sandbox", Ok::<_, String>("Landlock")),
-        false => {
+    match sandbox_description() {
+        Some(sandbox) => findings.report("sandbox", Ok::<_, String>(sandbox)),
+        None => {
             note("sandbox", "none here, so --yes runs commands unconfined; it needs Linux 5.13 with Landlock enabled")
         }
     }

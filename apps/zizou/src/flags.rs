@@ -8,7 +8,7 @@ use zizou_agent::host::{ModelChoice, Opening, Resume, UndoAction};
 use zizou_agent::journal::Direction;
 use zizou_agent::ledger::Decimal;
 use zizou_agent::providers::{Effort, ModelName, Reasoning};
-use zizou_agent::tools::Rule;
+use zizou_agent::tools::{Network, Rule};
 use zizou_agent::{Budget, Mode, Settings};
 
 /// A coding agent that measures how reliable a model is on your code, and what it costs.
@@ -40,9 +40,15 @@ pub(crate) struct Flags {
     /// Approve plans, file tools in the workspace (secrets excepted) and sandboxed commands
     #[arg(short, long)]
     pub(crate) yes: bool,
-    /// Allow without asking: 'file(src/**)', 'run(cargo test)' or 'mcp(SERVER)'
+    /// Allow without asking: 'file(src/**)', 'run(cargo test)', 'web(HOST)', 'mcp(SERVER)' or 'unconfined(docker)'
     #[arg(long, global = true, value_name = "RULE")]
     allow: Vec<Rule>,
+    /// Refuse, whatever is allowed or approved; it takes the same rules
+    #[arg(long, global = true, value_name = "RULE")]
+    deny: Vec<Rule>,
+    /// What commands can reach; a limit puts every command in the sandbox
+    #[arg(long, global = true, value_name = "open|registries|none", value_parser = network)]
+    network: Option<Network>,
     /// Do not ask about commands that undo cannot cover, as in a folder too large for a snapshot
     #[arg(long, global = true)]
     allow_no_undo: bool,
@@ -164,6 +170,10 @@ fn dollars(text: &str) -> Result<Decimal> {
     amount.context("give an amount in dollars, such as 0.50")
 }
 
+fn network(text: &str) -> Result<Network> {
+    text.parse().ok().context("give open, registries or none")
+}
+
 fn folder(path: &Path) -> Result<PathBuf> {
     let real = path.canonicalize().with_context(|| format!("cannot open the folder {}", path.display()))?;
     ensure!(real.is_dir(), "{} is not a folder", path.display());
@@ -186,6 +196,8 @@ impl Flags {
         settings.max_cost = self.max_cost;
         settings.allows_no_undo = self.allow_no_undo;
         settings.allow.extend_from_slice(&self.allow);
+        settings.surroundings.deny.extend_from_slice(&self.deny);
+        settings.network = self.network;
         settings.surroundings.added = self.add_dir.iter().map(|path| folder(path)).collect::<Result<_>>()?;
         self.opening().choose_model(workspace, &mut settings).await?;
         Ok(settings)

@@ -10,7 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use zizou_agent::host::{Host, OpenError, Response};
 use zizou_agent::ledger::compact_count;
 use zizou_agent::providers::SetupError;
-use zizou_agent::tools::{Caution, Rule};
+use zizou_agent::tools::{Access, Caution, Rule};
 use zizou_agent::{Approval, Approver, Event, Outcome, Permission, Route, Status, async_trait};
 
 use crate::flags::Flags;
@@ -31,12 +31,12 @@ struct Absent;
 #[async_trait]
 impl Approver for Absent {
     async fn approve(&self, permission: &Permission) -> Approval {
-        let is_unattended_enough = permission.offer.caution.is_none() && !permission.offer.wider.is_empty();
-        let yes = is_unattended_enough.then(|| "--yes".to_owned());
+        let is_contained = matches!(permission.access, Access::Write(_) | Access::Delete(_) | Access::Command(_));
+        let yes = (is_contained && permission.offer.caution.is_none()).then(|| "--yes".to_owned());
         let no_undo = (permission.offer.caution == Some(Caution::NoUndo)).then(|| "--allow-no-undo".to_owned());
-        let flags: Vec<_> =
-            yes.or(no_undo).into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
-        complain(format_args!("  nobody is here to approve it; pass {}", flags.join(" or ")));
+        let flags: Vec<_> = yes.or(no_undo).into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
+        let fix = if flags.is_empty() { "use the chat".to_owned() } else { format!("pass {}", flags.join(" or ")) };
+        complain(format_args!("  nobody is here to approve it; {fix}"));
         Approval::Refuse(None)
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{ToSpan, ZonedDateTime};
 use zizou_agent::ledger::{Totals, compact_count};
-use zizou_agent::tools::RepoMap;
+use zizou_agent::tools::{RepoMap, Surroundings};
 use zizou_agent::{Settings, saved_sessions};
 
 use crate::output::{complain, say, say_json, say_table};
@@ -57,8 +57,8 @@ pub(crate) fn usage(settings: &Settings, days: Option<u16>, as_json: bool) -> Re
     Ok(())
 }
 
-pub(crate) fn map(workspace: &Path, prompt: &str, tokens: u32) {
-    let map = RepoMap::new(workspace);
+pub(crate) fn map(workspace: &Path, surroundings: Surroundings, prompt: &str, tokens: u32) {
+    let map = RepoMap::around(workspace, surroundings);
     map.refresh();
     map.wait();
     say(map.render(prompt, (f64::from(tokens) * BYTES_PER_TOKEN) as usize));

@@ -23,6 +23,11 @@ use zizou_agent::journal::Direction;
 const BAD_SETUP: u8 = 2;
 
 fn main() -> ExitCode {
+    #[allow(unsafe_code, reason = "the keys must be out of sight before any command starts")]
+    // SAFETY: no other thread has been started.
+    unsafe {
+        zizou_agent::tools::conceal_environment();
+    }
     let flags = Flags::parse();
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
@@ -61,7 +66,9 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
         Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,
         Some(Command::Models { all, refresh }) => models::list(settings()?, *all, *refresh, flags.json).await?,
-        Some(Command::Map { prompt, tokens }) => listings::map(&workspace, prompt, *tokens),
+        Some(Command::Map { prompt, tokens }) => {
+            listings::map(&workspace, flags.settings(&workspace).await?.surroundings, prompt, *tokens);
+        }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Flags::command(), "zizou", &mut script);

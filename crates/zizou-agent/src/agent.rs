@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use zizou_journal::project_folder;
 use zizou_ledger::Ledger;
 use zizou_providers::{Key, Model, Uncappable};
-use zizou_tools::{Policy, Rule, Surroundings, Tool, Workspace};
+use zizou_tools::{Network, Policy, Rule, Surroundings, Tool, Workspace};
 
 use crate::approver::{Approver, Nobody, Questions};
 use crate::attempt::Attempt;
@@ -17,7 +17,7 @@ use crate::caller::Caller;
 use crate::checks::ProjectCheck;
 use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
-use crate::dispatch::{Dispatcher, Hook, Moment, Permissions};
+use crate::dispatch::{Dispatcher, Hook, Moment, Permissions, Requester};
 use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
@@ -53,9 +53,12 @@ impl Agent {
             mode: None,
             budget: None,
             rules: Vec::new(),
+            deny: Vec::new(),
             unattended: false,
             allows_no_undo: None,
+            network: None,
             check: None,
+            project_check: None,
             window: None,
             ledger: None,
             surroundings: None,
@@ -82,9 +85,12 @@ pub struct Builder {
     mode: Option<Mode>,
     budget: Option<Budget>,
     rules: Vec<Rule>,
+    deny: Vec<Rule>,
     unattended: bool,
     allows_no_undo: Option<bool>,
+    network: Option<Network>,
     check: Option<String>,
+    project_check: Option<String>,
     window: Option<u64>,
     ledger: Option<Ledger>,
     surroundings: Option<Surroundings>,
@@ -171,6 +177,17 @@ impl Builder {
         self
     }
 
+    /// Refuses what these rules cover, whatever is allowed or approved.
+    pub fn deny(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
+        self.deny.extend(rules);
+        self
+    }
+
+    /// Sets what sandboxed commands can reach. Under a limit, every command is sandboxed, whoever approved it.
+    pub fn network(self, network: Network) -> Self {
+        Self { network: Some(network), ..self }
+    }
+
     /// Approves plans, file tools in the workspace (secrets excepted) and sandboxed commands.
     pub fn unattended(self, unattended: bool) -> Self {
         Self { unattended, ..self }
@@ -236,6 +253,8 @@ impl Builder {
             budget: self.budget.or(Some(settings.budget)),
             allows_no_undo: self.allows_no_undo.or(Some(settings.allows_no_undo)),
             check: self.check.or_else(|| settings.check.clone()),
+            project_check: settings.project_check.clone(),
+            network: self.network.or(settings.network),
             window: self.window.or(settings.window),
             ledger: self.ledger.or_else(|| Some(settings.ledger(&self.workspace))),
             surroundings: self.surroundings.or_else(|| Some(settings.surroundings.clone())),
@@ -245,6 +264,7 @@ impl Builder {
             ..self
         };
         let builder = settings.mcp.iter().cloned().fold(builder, Self::mcp);
+        let builder = builder.deny(settings.surroundings.deny.iter().cloned());
         builder.allow(settings.allow.iter().cloned()).redact(settings.keys())
     }
 
@@ -259,7 +279,7 @@ impl Builder {
             }
         };
         let id = self.resume.clone().unwrap_or_else(fresh_id);
-        let surroundings = self.surroundings.take().unwrap_or_else(bare_surroundings);
+        let surroundings = self.take_surroundings();
         let workspace = Workspace::open(&self.workspace, &state, &id, surroundings.clone());
         let workspace = Arc::new(workspace.map_err(unusable(&self.workspace))?);
         let root = workspace.root();
@@ -274,7 +294,8 @@ impl Builder {
         let remote = Remote::default();
         let briefing = Briefing::new(&workspace, self.config.clone(), log.clone());
         let command = self.check.take().filter(|command| !command.trim().is_empty());
-        let project_check = command.map(|command| Arc::new(ProjectCheck::new(command)));
+        let requester = if command == self.project_check { Requester::Project } else { Requester::Zizou };
+        let project_check = command.map(|command| Arc::new(ProjectCheck::new(command, requester)));
         let mut services = self.services(root, &state, ledger.clone(), log.clone())?;
         services.dispatcher.hooks = built_in_hooks(&briefing, &remote, project_check.clone());
         services.dispatcher.hooks.append(&mut self.hooks);
@@ -286,7 +307,6 @@ impl Builder {
                 mode: self.mode.unwrap_or_default(),
                 budget: self.budget.unwrap_or_default(),
                 output_window: self.window,
-                unattended: self.unattended,
             },
             models: Arc::new(Models::new(&lineup)),
             lineup,
@@ -305,6 +325,17 @@ impl Builder {
             changes_of_last_prompt: Default::default(),
             _scratch: scratch,
         })
+    }
+
+    /// The surroundings, with the rules that the sandbox goes by.
+    fn take_surroundings(&mut self) -> Surroundings {
+        let mut surroundings = self.surroundings.take().unwrap_or_else(bare_surroundings);
+        for rule in self.deny.drain(..) {
+            if !surroundings.deny.contains(&rule) {
+                surroundings.deny.push(rule);
+            }
+        }
+        surroundings
     }
 
     fn open_journal(&self, root: &Path, id: &str) -> Result<Option<Journal>, BuildError> {
@@ -327,7 +358,7 @@ impl Builder {
         self.rules.iter().cloned().chain(saved_rules).for_each(|rule| policy.grant(rule));
 
         let questions = Questions::new(self.approver.clone().unwrap_or_else(|| Arc::new(Nobody)));
-        let permissions = Permissions::new(policy, grants, questions.clone(), log.clone());
+        let permissions = Permissions::new(policy, self.network, grants, questions.clone(), log.clone());
         let mut dispatcher = Dispatcher::new(permissions, &self.tools, log.clone());
         dispatcher.allows_no_undo = self.allows_no_undo.unwrap_or_default();
         Ok(Services { caller: Caller::new(ledger, log.clone()), dispatcher, questions, log })

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use zizou_tools::{Access, CommandLine, ToolKind};
+use zizou_tools::{Access, CommandLine, Details, ToolKind};
 
 use crate::clip;
 
@@ -54,6 +54,7 @@ pub(crate) struct CallRecord {
     pub(crate) output: String,
     /// A hash of all that the model was told.
     pub(crate) digest: u64,
+    pub(crate) details: Details,
     /// Whether it ran on terms under which it could change nothing.
     pub(crate) only_read: bool,
     pub(crate) changed_files: bool,
@@ -85,7 +86,7 @@ impl Call {
 
     /// Whether it lets time pass, after which the same question may have another answer.
     pub(crate) fn waits(&self) -> bool {
-        self.command().is_some_and(|line| CommandLine::parse(line).waits())
+        self.kind == ToolKind::Job || self.command().is_some_and(|line| CommandLine::parse(line).waits())
     }
 
     /// The call in a few words.
@@ -123,6 +124,7 @@ impl CallRecord {
             status,
             output: String::new(),
             digest: 0,
+            details: Details::None,
             only_read: !call.writes() && kind != ToolKind::Command,
             changed_files: call.writes() && status == CallStatus::Worked,
             call,

@@ -4,6 +4,7 @@ mod agent;
 mod agent_loop;
 mod approver;
 mod attempt;
+mod auto_approval;
 mod call;
 mod caller;
 mod checks;
@@ -36,6 +37,8 @@ mod turn;
 pub use agent::{Agent, BuildError, Builder};
 pub use approver::{Approval, ApproveEdits, Approver, Confirmation, Permission};
 pub use async_trait::async_trait;
+#[doc(hidden)]
+pub use auto_approval::AutoApproval;
 pub use call::{Call, CallStatus};
 pub use choices::{Budget, JournalLevel, Mode, Route};
 pub use dispatch::{Advice, Answer, Hook, HookContext, Moment};

@@ -14,6 +14,7 @@ use zizou_tools::{Rule, Tool};
 
 use crate::agent_loop::make_room;
 use crate::attempt::Attempt;
+use crate::auto_approval::AutoApproval;
 use crate::checks::ProjectCheck;
 use crate::choices::{Budget, Mode, Route};
 use crate::clip;
@@ -68,12 +69,11 @@ pub(crate) struct Choices {
     pub(crate) mode: Mode,
     pub(crate) budget: Budget,
     pub(crate) output_window: Option<u64>,
-    pub(crate) unattended: bool,
 }
 
 enum Job {
     Prompt { text: String, mode: Mode },
-    Command(String),
+    Command(String, Requester),
     Compact,
 }
 
@@ -89,7 +89,11 @@ impl Session {
 
     /// Runs a shell command that the user gave, as an undo step and outside the sandbox. The model is not involved.
     pub fn run_command(&mut self, command: impl Into<String>) -> Turn<'_> {
-        self.start(Job::Command(command.into()))
+        self.start(Job::Command(command.into(), Requester::User))
+    }
+
+    pub(crate) fn run_tests(&mut self, command: String) -> Turn<'_> {
+        self.start(Job::Command(command, Requester::UserForProject))
     }
 
     /// Replaces the conversation so far with a summary.
@@ -217,6 +221,34 @@ impl Session {
         cleared
     }
 
+    /// Drops one permission, also from those saved for this project.
+    pub fn drop_grant(&mut self, rule: &Rule) -> Result<(), SettingsError> {
+        let permissions = &self.services.dispatcher.permissions;
+        let dropped = permissions.revoke(rule);
+        self.grants = permissions.rules();
+        dropped
+    }
+
+    /// The switch behind `/yes`.
+    #[doc(hidden)]
+    pub fn auto_approval(&self) -> AutoApproval {
+        AutoApproval(Arc::clone(&self.services.dispatcher.permissions))
+    }
+
+    /// Whether a file is a likely secret, or one that a rule keeps from the model.
+    #[doc(hidden)]
+    pub fn is_private(&self, path: &Path) -> bool {
+        let workspace = &self.attempt.workspace;
+        workspace.is_private(&self.root().join(path))
+            || workspace.resolve(path).is_ok_and(|real| workspace.is_private(&real))
+    }
+
+    /// `text` as it may be stored.
+    #[doc(hidden)]
+    pub fn without_keys(&self, text: String) -> String {
+        self.services.log.without_keys(text)
+    }
+
     fn start(&mut self, job: Job) -> Turn<'_> {
         let events = self.services.log.begin_turn();
         let cancellation = self.remote.begin_turn();
@@ -236,12 +268,11 @@ impl Session {
                 Ok(Conclusion::failed("the prompt is empty".to_owned()))
             }
             Job::Prompt { text, mode } => self.handle_prompt(text, *mode).await,
-            Job::Command(command) => {
+            Job::Command(command, requester) => {
                 log.start_saving(command);
                 self.attempt.workspace.tracker().begin_step(&log.without_keys(command.clone()));
                 let role = self.turn_context().builder(&self.attempt);
-                let record =
-                    self.services.dispatcher.run_command(command, Requester::User, &role, &mut self.attempt).await;
+                let record = self.services.dispatcher.run_command(command, *requester, &role, &mut self.attempt).await;
                 let worked = record.is_some_and(|record| record.worked());
                 Ok(if worked { Conclusion::default() } else { Conclusion::failed(format!("`{command}` failed")) })
             }
@@ -293,7 +324,7 @@ impl Session {
             budget: self.choices.budget,
             output_window: self.choices.output_window,
             project_check: self.project_check.clone(),
-            confirms_plans: self.choices.unattended,
+            confirms_plans: self.auto_approval().state().is_some(),
         }
     }
 

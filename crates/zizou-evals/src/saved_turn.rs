@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use zizou_agent::tools::{is_secret, project_files};
+use zizou_agent::tools::project_files;
 use zizou_agent::{Mode, Session};
 
 use crate::project::EvalFolder;
@@ -19,10 +19,13 @@ const SMALL_PROJECT_BYTES: u64 = 200_000;
 pub fn save_turn(project: &Project, session: &Session, prompt: &str, read: &[PathBuf]) -> Result<PathBuf, EvalError> {
     let root = session.root();
     let shareable = |path: &Path| {
-        InsidePath::try_from(path.strip_prefix(root).unwrap_or(path).to_owned()).ok().filter(|_| !is_secret(path))
+        InsidePath::try_from(path.strip_prefix(root).unwrap_or(path).to_owned())
+            .ok()
+            .filter(|_| !session.is_private(path))
     };
     let text_of = |path: &InsidePath| path.read(root).filter(|text| !text.contains(['\0', '\u{fffd}']));
 
+    let prompt = &session.without_keys(prompt.to_owned());
     let mut task = Task::named(&prompt.split_whitespace().take(6).collect::<Vec<_>>().join(" "));
     task.prompt = prompt.to_owned();
     task.intent = "Saved from a session. Edit the assertions to say what must be true.".to_owned();

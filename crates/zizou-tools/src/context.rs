@@ -25,6 +25,7 @@ pub struct Context {
     allowed: Option<Arc<Effects>>,
     progress: Arc<dyn Fn(&str) + Send + Sync>,
     record: Arc<Mutex<Record>>,
+    unfinished_output: Arc<Mutex<String>>,
 }
 
 #[derive(Default)]
@@ -49,6 +50,7 @@ impl Context {
             allowed: None,
             progress: Arc::new(|_| {}),
             record: Arc::default(),
+            unfinished_output: Arc::default(),
         }
     }
 
@@ -120,6 +122,16 @@ impl Context {
     /// Shows the user a few lines on how the call is going, in place of the last report.
     pub fn report(&self, lines: &str) {
         (self.progress)(lines);
+    }
+
+    /// What the call's command had printed when the call was cancelled.
+    #[doc(hidden)]
+    pub fn take_unfinished_output(&self) -> String {
+        std::mem::take(&mut self.unfinished_output.lock())
+    }
+
+    pub(crate) fn leave_output(&self, output: String) {
+        *self.unfinished_output.lock() = output;
     }
 
     /// What the call has changed so far.

@@ -25,6 +25,8 @@ pub enum ToolKind {
     Delete,
     /// It runs a shell command.
     Command,
+    /// It follows a command in the background, so that the same call may give another answer each time.
+    Job,
     /// It gives a task to a subagent.
     Subagent,
     /// It ends the model's work, and hands its arguments to whoever asked for that work.
@@ -57,6 +59,8 @@ pub enum Access {
     Delete(PathBuf),
     /// It runs this shell command, through [`Context::run_command`](crate::Context::run_command).
     Command(String),
+    /// It fetches from this host, a name or an address with no port, and changes nothing.
+    Web(String),
     /// It calls a tool of this MCP server.
     Server(String),
     /// It may do anything; this is the tool's name.
@@ -78,17 +82,29 @@ impl Access {
 pub struct Effects {
     accesses: Vec<Access>,
     is_tracked: bool,
+    is_untrusted: bool,
 }
 
 impl Effects {
     /// A call that touches these. It runs only if all of them are allowed.
     pub fn new(accesses: impl IntoIterator<Item = Access>) -> Self {
-        Self { accesses: accesses.into_iter().collect(), is_tracked: false }
+        Self { accesses: accesses.into_iter().collect(), ..Self::default() }
     }
 
     /// The same, for a call that makes every change through the undo tracker.
     pub(crate) fn tracked(accesses: impl IntoIterator<Item = Access>) -> Self {
         Self { is_tracked: true, ..Self::new(accesses) }
+    }
+
+    /// Marks a call that the project's own files asked for. Its commands need approval however harmless they look.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn untrusted(self) -> Self {
+        Self { is_untrusted: true, ..self }
+    }
+
+    pub(crate) fn is_untrusted(&self) -> bool {
+        self.is_untrusted
     }
 
     /// What it touches.

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod arguments;
+mod command_line;
 mod commands;
 mod confinement;
 mod context;
@@ -11,14 +12,19 @@ mod map;
 mod mcp;
 mod missing;
 mod output;
+mod own_environment;
 mod policy;
 mod relevance;
+mod repository;
+mod rules;
 mod search;
 mod secrets;
 mod seen;
 mod shell;
 mod symbols;
 mod syntax;
+mod system;
+mod territory;
 mod test_command;
 mod text;
 mod tool;
@@ -29,7 +35,9 @@ use std::sync::Arc;
 #[doc(hidden)]
 pub use arguments::schema_of;
 pub use async_trait::async_trait;
-pub use confinement::{Confinement, Trust};
+#[doc(hidden)]
+pub use command_line::{CommandLine, runs_tests};
+pub use confinement::{Confinement, Network, Trust};
 pub use context::Context;
 pub use effects::{Access, Effects, ToolKind};
 pub use error::ToolError;
@@ -39,19 +47,27 @@ pub use map::RepoMap;
 pub use mcp::McpConnection;
 pub use mcp::{McpOAuth, McpServer};
 pub use output::{Details, Image, Output};
-pub use policy::{Caution, Decision, Offer, Policy, Rule, RuleError};
 #[doc(hidden)]
-pub use policy::{CommandLine, Rights, Terms};
+pub use own_environment::conceal_environment;
+pub use policy::{Caution, Decision, Offer, Policy};
+#[doc(hidden)]
+pub use policy::{Rights, Terms};
 #[doc(hidden)]
 pub use relevance::{relevant_files, relevant_passages};
+#[doc(hidden)]
+pub use rules::is_private_address;
+pub use rules::{Rule, RuleError};
 pub use search::project_files;
 pub use secrets::is_secret;
 #[doc(hidden)]
 pub use seen::Seen;
-pub use shell::{Ending, Finished, Shell, Surroundings, sandbox_is_available};
+#[doc(hidden)]
+pub use shell::sandbox_description;
+pub use shell::{Ending, Finished, Shell, sandbox_is_available};
 pub use symbols::symbol_tools;
 #[doc(hidden)]
 pub use syntax::{Definition, definitions, identifiers, syntax_error};
+pub use territory::Surroundings;
 pub use test_command::TestCommand;
 pub use tool::Tool;
 pub use workspace::Workspace;

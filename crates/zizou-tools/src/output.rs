@@ -1,5 +1,7 @@
 //! What a call came to.
 
+use std::time::Duration;
+
 use zizou_journal::ChangeSet;
 
 use crate::{Ending, ToolError};
@@ -42,8 +44,14 @@ pub enum Details {
     Command {
         /// How it ended.
         ending: Ending,
+        /// How long it ran, without the time to ask, to confine it or to see what it changed.
+        took: Duration,
+        /// How the tests in it ended, even inside a pipe or a chain. `None` if none came to a result.
+        tests: Option<Ending>,
         /// Whether it printed nothing.
         was_silent: bool,
+        /// Whether its confinement refused it something that the same line will ask for the next time.
+        was_stopped: bool,
     },
 }
 

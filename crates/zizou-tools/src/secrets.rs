@@ -34,6 +34,25 @@ pub fn is_secret(path: &Path) -> bool {
     (is_named_so || is_kept_so) && !HARMLESS_EXTENSIONS.contains(&extension)
 }
 
+/// The same names as patterns, for git.
+pub(crate) fn patterns() -> impl Iterator<Item = String> {
+    let names = NAMES.iter().map(|name| (*name).to_owned());
+    let extensions = EXTENSIONS.iter().map(|extension| format!("*.{extension}"));
+    let prefixes = PREFIXES.iter().map(|prefix| format!("{prefix}*"));
+    let folders = FOLDERS.iter().map(|folder| format!("**/{folder}/**"));
+    names.chain(extensions).chain(prefixes).chain(folders).map(|pattern| in_any_case(&pattern))
+}
+
+/// The exceptions to those patterns.
+pub(crate) fn harmless_patterns() -> impl Iterator<Item = String> {
+    HARMLESS_EXTENSIONS.iter().map(|extension| in_any_case(&format!("*.{extension}")))
+}
+
+fn in_any_case(pattern: &str) -> String {
+    let either = |c: char| if c.is_ascii_lowercase() { format!("[{c}{}]", c.to_ascii_uppercase()) } else { c.into() };
+    pattern.chars().map(either).collect()
+}
+
 /// Whether the file begins as a private key does. Keys go by any name, and mostly with no extension.
 pub(crate) fn holds_private_key(real: &Path) -> bool {
     let mut start = Vec::new();

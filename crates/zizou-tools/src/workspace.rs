@@ -3,14 +3,16 @@
 use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use zizou_journal::{MAX_KEPT_BYTES, Tracker};
 
-use crate::secrets::holds_private_key;
+use crate::rules::Host;
 use crate::seen::Seen;
+use crate::territory::Territory;
 use crate::text::Text;
-use crate::{Shell, Surroundings, ToolError, is_secret};
+use crate::{Access, Effects, Rule, Shell, Surroundings, ToolError, is_secret};
 
 const MAX_LINKS: usize = 40;
 
@@ -40,6 +42,11 @@ impl Workspace {
         &self.root
     }
 
+    /// What it was opened with.
+    pub fn surroundings(&self) -> &Surroundings {
+        &self.territory().around
+    }
+
     /// The session's changes and undo stack.
     #[doc(hidden)]
     pub fn tracker(&self) -> MutexGuard<'_, Tracker> {
@@ -51,9 +58,29 @@ impl Workspace {
         &self.shell
     }
 
+    /// Says which limits this system could not enforce on the commands so far. Each is said once.
+    #[doc(hidden)]
+    pub fn take_sandbox_gaps(&self) -> Vec<&'static str> {
+        self.shell.take_gaps()
+    }
+
+    /// Sets the hosts that the proxy lets commands reach: those of the `web` rules among `grants`, and those of a call
+    /// that has been approved.
+    #[doc(hidden)]
+    pub fn open_hosts(&self, grants: &[Rule], approved: &Effects) {
+        let host = |access: &Access| if let Access::Web(host) = access { Host::parse(host) } else { None };
+        self.shell.hosts().open(grants, approved.accesses().iter().filter_map(host).collect());
+    }
+
+    /// The same workspace on a system that has no sandbox.
+    #[cfg(test)]
+    pub(crate) fn without_sandbox(self) -> Self {
+        Self { shell: Shell::without_sandbox(&self.root, self.territory().around.clone()), ..self }
+    }
+
     /// Where `path` really leads, whether or not anything is there yet.
     pub fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
-        let home = self.shell.surroundings().home.as_ref();
+        let home = self.territory().around.home.as_ref();
         let from_home = path.strip_prefix("~").ok().zip(home).map(|(rest, home)| home.join(rest));
         let mut real = PathBuf::new();
         follow(&mut real, &from_home.unwrap_or_else(|| self.root.join(path)), &mut 0)
@@ -78,23 +105,34 @@ impl Workspace {
     /// Whether a real path is in the workspace or a folder added to it.
     #[doc(hidden)]
     pub fn contains(&self, real: &Path) -> bool {
-        real.starts_with(&self.root) || self.shell.surroundings().added.iter().any(|added| real.starts_with(added))
+        self.territory().contains(real)
     }
 
-    /// Whether a real path is a likely secret, or in a folder that commands may not see either.
+    /// Whether a deny rule keeps a real path from the model, so that not even its name is listed.
+    #[doc(hidden)]
+    pub fn is_denied(&self, real: &Path) -> bool {
+        self.territory().is_denied(real)
+    }
+
+    /// Whether the text of a real path must not be shown unasked: it is denied, asked about, a likely secret, or in a
+    /// folder that commands may not see either.
     #[doc(hidden)]
     pub fn is_private(&self, real: &Path) -> bool {
-        let mut hidden = self.shell.surroundings().hidden.iter();
-        is_secret(self.name(real))
-            || hidden.any(|hidden| real.starts_with(hidden) && !self.root.starts_with(hidden))
-            || holds_private_key(real)
+        self.territory().is_private(real)
     }
 
-    /// The text of a file in the workspace that may be shown unasked: no secret, and not binary.
+    pub(crate) fn territory(&self) -> &Arc<Territory> {
+        self.shell.territory()
+    }
+
+    /// The text of a file in the repository that may be shown unasked: no secret, and not binary.
     #[doc(hidden)]
     pub fn peek(&self, path: &Path) -> Result<String, ToolError> {
         let real = self.resolve(path)?;
-        if !self.contains(&real) || self.is_private(&real) || is_secret(path) {
+        if self.is_denied(&real) || self.is_denied(&self.resolve_entry(path)?) {
+            return Err(ToolError::new(format!("a deny rule covers {}", path.display())));
+        }
+        if !self.territory().surrounds(&real) || self.is_private(&real) || is_secret(path) {
             return Err(ToolError::new(format!("{} is outside the workspace or a likely secret", path.display())));
         }
         Ok(Text::of(&self.read(&real)?, path)?.to_string())

@@ -7,6 +7,7 @@ use zizou_agent::host::{self, Resume};
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Call;
 use zizou_agent::providers::{Effort, Key, ModelName, Reasoning, Tier};
+use zizou_agent::tools::Network;
 use zizou_agent::{Approval, Budget, Confirmation, Escalation, Event, Mode, Outcome, Permission};
 use zizou_evals::Standing;
 
@@ -15,6 +16,8 @@ pub(crate) enum Order {
     /// Sent only while the worker is idle. [`Update::Idle`] follows.
     Do(Job),
     Steer(String),
+    /// `/yes`, which takes effect during a job too.
+    AutoApprove(Option<bool>),
     Interrupt,
 }
 
@@ -73,6 +76,8 @@ pub(crate) enum Update {
         succeeded: bool,
     },
     Model(ModelFacts),
+    /// What commands can reach while auto-approval is on.
+    AutoApproval(Option<Network>),
     Standing(Option<Box<Standing>>),
     Note(Tone, String),
     Markdown(String),

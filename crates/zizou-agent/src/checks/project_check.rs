@@ -13,6 +13,7 @@ use crate::role::Role;
 
 pub(crate) struct ProjectCheck {
     command: String,
+    requester: Requester,
     /// `None` once the command has been refused.
     baseline: Mutex<Option<Baseline>>,
     /// Held while the baseline is taken, so that no subagent changes a file meanwhile.
@@ -28,8 +29,13 @@ impl Hook for ProjectCheck {
 }
 
 impl ProjectCheck {
-    pub(crate) fn new(command: String) -> Self {
-        Self { command, baseline: Mutex::new(Some(Baseline::Untaken)), taking: tokio::sync::Mutex::default() }
+    pub(crate) fn new(command: String, requester: Requester) -> Self {
+        Self {
+            command,
+            requester,
+            baseline: Mutex::new(Some(Baseline::Untaken)),
+            taking: tokio::sync::Mutex::default(),
+        }
     }
 
     /// After an undo or a redo, nothing is known of how the command would end.
@@ -80,7 +86,7 @@ impl ProjectCheck {
     /// `None` if it is not allowed to run.
     async fn run(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Option<CallRecord> {
         let before = self.baseline()?;
-        let record = dispatcher.run_command(&self.command, Requester::Zizou, role, attempt).await?;
+        let record = dispatcher.run_command(&self.command, self.requester, role, attempt).await?;
         let after = match (record.status, before) {
             (CallStatus::Refused, _) => None,
             (CallStatus::Worked, _) | (_, Baseline::Green) => Some(Baseline::Green),

@@ -48,7 +48,7 @@ pub(crate) struct Briefing {
 impl Briefing {
     pub(crate) fn new(workspace: &Arc<Workspace>, user_folder: Option<PathBuf>, log: Log) -> Self {
         let conventions = Conventions::new(Arc::clone(workspace), user_folder, log.clone());
-        Self { map: Arc::new(RepoMap::new(workspace.root())), conventions: Arc::new(conventions), log }
+        Self { map: Arc::new(RepoMap::of(workspace)), conventions: Arc::new(conventions), log }
     }
 
     /// Starts on the map, so that it is ready by the time it is wanted.

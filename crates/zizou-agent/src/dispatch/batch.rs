@@ -9,13 +9,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures_util::future::join_all;
 use zizou_providers::{Part, ToolCall, ToolResult};
-use zizou_tools::{Confinement, Context, Image, Output, Workspace, sandbox_is_available};
+use zizou_tools::{Confinement, Context, Image, Output, ToolKind, Workspace};
 
 use super::hook::Ruling;
 use super::observe::{Claim, Snapshot};
 use super::permit::Denial;
 use super::vet::{Runnable, Vetted};
-use super::{Dispatcher, Hook, HookContext, Requester, Warning};
+use super::{Dispatcher, Hook, HookContext, Requester};
 use crate::call::{Call, CallRecord, CallStatus};
 use crate::clip;
 use crate::event::{Event, Origin};
@@ -95,6 +95,9 @@ impl<'a> Batch<'a> {
         let Some(open) = self.open.back_mut() else { return Ok(()) };
         match admitted {
             Ok((runnable, confinement)) => {
+                if confinement == Confinement::Registries {
+                    self.scene.dispatcher.permissions.open_hosts(&runnable.effects, &self.scene.attempt.workspace);
+                }
                 open.context = context.with_confinement(confinement).with_allowed(runnable.effects.clone());
                 open.only_reads = confinement == Confinement::ReadOnly;
                 open.allowed = Some(Allowed { runnable, claim });
@@ -129,14 +132,14 @@ impl<'a> Batch<'a> {
     fn hooks(&self) -> &'a [Arc<dyn Hook>] {
         match self.requester {
             Requester::Model(_) => &self.scene.dispatcher.hooks,
-            Requester::Zizou | Requester::User => &[],
+            _ => &[],
         }
     }
 
     fn announce(&mut self, asked: ToolCall, call: &Call) -> Context {
         let origin = match self.requester {
             Requester::Model(origin) => origin,
-            Requester::Zizou | Requester::User => Origin::Harness,
+            _ => Origin::Harness,
         };
         let Call { id, name, kind, arguments, subject, .. } = call.clone();
         let log = self.scene.dispatcher.log.clone();
@@ -163,25 +166,29 @@ impl<'a> Batch<'a> {
         runnable: &Runnable,
         context: &Context,
     ) -> Result<Confinement, Denial> {
-        if self.requester == Requester::User {
-            return Ok(Confinement::Unconfined);
-        }
-        let HookContext { dispatcher, role, .. } = self.scene;
-        let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &self.scene.attempt.workspace);
-        let mut terms = terms.map_err(Denial::Refused)?;
+        let HookContext { dispatcher: Dispatcher { permissions, .. }, role, .. } = self.scene;
+        let workspace = Arc::clone(&self.scene.attempt.workspace);
+        let effects = match self.requester {
+            Requester::User => return Ok(Confinement::Unconfined),
+            Requester::UserForProject => return Ok(permissions.sandbox_for(&call.subject, &workspace)),
+            Requester::Project => runnable.effects.clone().untrusted(),
+            Requester::Model(_) | Requester::Zizou => runnable.effects.clone(),
+        };
+        let judge = || permissions.terms(&effects, role.rights, &workspace).map_err(Denial::Refused);
+        let mut terms = judge()?;
         ruling.apply(&mut terms, call);
-        if !terms.questions.is_empty() && self.requester != Requester::Zizou {
+        if terms.questions.is_empty() {
+            return Ok(terms.confinement);
+        }
+        if matches!(self.requester, Requester::Model(_)) {
             match self.scene.review_question(call).await.map_err(Denial::Stopped)? {
                 Ruling::Block(reason) => return Err(Denial::Refused(reason)),
                 answer => answer.apply(&mut terms, call),
             }
         }
-        let confinement = dispatcher.permissions.obtain(terms, call, runnable, role, context).await?;
-        if confinement == Confinement::Workspace && call.command().is_some() && !sandbox_is_available() {
-            dispatcher
-                .warn_once(Warning::NoSandbox, "this system has no sandbox, so commands run with all of your rights");
-        }
-        Ok(confinement)
+        permissions.obtain(terms, call, runnable, role, context).await?;
+        // Auto-approval may have been turned on while the question was open, and its sandbox holds from then on.
+        Ok(judge()?.confinement)
     }
 
     /// Reports the oldest open call as finished, to the user and to the model.
@@ -189,6 +196,10 @@ impl<'a> Batch<'a> {
         let OpenCall { asked, call, only_reads, status, output, took, .. } = self.open.pop_front()?;
         let HookContext { dispatcher, role, attempt } = &mut self.scene;
         let mut text = clip::middle(&output.text, role.max_output() + REMARK_BYTES).into_owned();
+        if matches!(call.kind, ToolKind::Command | ToolKind::Job) {
+            // Outside the sandbox, a command can read the environment of the shell that started Zizou.
+            text = dispatcher.log.without_keys(text);
+        }
         if !output.images.is_empty() && !role.info().images {
             text += "\n[an image is left out, since you cannot see images]";
         }
@@ -200,12 +211,16 @@ impl<'a> Batch<'a> {
             milliseconds: took.as_millis() as u64,
             files: attempt.describe(&output.changes, &dispatcher.log),
         });
+        for gap in attempt.workspace.take_sandbox_gaps() {
+            dispatcher.log.notice(gap);
+        }
         let record = CallRecord {
             call,
             round: self.round,
             status,
             output: clip::middle(&text, RECORDED_BYTES).into_owned(),
             digest: BuildHasherDefault::<DefaultHasher>::new().hash_one(&text),
+            details: output.details.clone(),
             only_read: only_reads,
             changed_files: !output.changes.is_empty(),
         };
@@ -226,6 +241,10 @@ impl Drop for Batch<'_> {
     fn drop(&mut self) {
         while let Some(open) = self.open.front_mut() {
             if open.status == CallStatus::Cancelled {
+                let so_far = open.context.take_unfinished_output();
+                if !so_far.is_empty() {
+                    open.output.text = format!("{so_far}\n{INTERRUPTED}");
+                }
                 open.output.changes = open.context.abandon();
                 self.scene.attempt.changes.add(open.output.changes.clone());
             }

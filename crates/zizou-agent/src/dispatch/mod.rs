@@ -47,7 +47,6 @@ pub(crate) struct Dispatcher {
 /// What the user is told only once in a session.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Warning {
-    NoSandbox,
     NoSnapshot,
 }
 
@@ -57,8 +56,12 @@ pub(crate) enum Requester {
     Model(Origin),
     /// Zizou, as for the project's check. The usual permissions apply.
     Zizou,
+    /// The same, with a command from the project's own files. However harmless it looks, it needs approval.
+    Project,
     /// The user, who needs no permission and no sandbox.
     User,
+    /// The user, who needs no permission, with a command that the project chose. It runs in the sandbox.
+    UserForProject,
 }
 
 impl Dispatcher {
@@ -125,7 +128,9 @@ impl Dispatcher {
         let shell = built_in_tools().into_iter().find(|tool| tool.kind() == ToolKind::Command)?;
         let call = ToolCall::new(shell.name(), json!({"command": command, "timeout_seconds": OWN_COMMAND_SECONDS}));
         let claim = match requester {
-            Requester::Zizou => Claim::Only(attempt.changes.all().files().map(Into::into).collect()),
+            Requester::Zizou | Requester::Project => {
+                Claim::Only(attempt.changes.all().files().map(Into::into).collect())
+            }
             _ => Claim::All,
         };
         let mut batch = Batch::new(self.hooks_for(role, attempt), requester);

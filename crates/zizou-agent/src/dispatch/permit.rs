@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use zizou_journal::FileChange;
-use zizou_tools::{Access, Caution, Confinement, Context, Effects, Offer, Policy, Rights, Rule, Terms, Workspace};
+use zizou_tools::{Access, Caution, Confinement, Context, Effects, Network, Offer, Policy, Rights, Rule, Terms, Workspace};
 
 use super::vet::Runnable;
 use crate::approver::{Approval, Permission, Questions};
@@ -14,6 +14,8 @@ use crate::stop::Stop;
 
 pub(crate) struct Permissions {
     policy: Mutex<Policy>,
+    /// The network that the user chose, if they did.
+    network: Option<Network>,
     /// Where "always in this project" is kept.
     grants: Option<Grants>,
     questions: Questions,
@@ -30,8 +32,28 @@ pub(super) enum Denial {
 }
 
 impl Permissions {
-    pub(crate) fn new(policy: Policy, grants: Option<Grants>, questions: Questions, log: Log) -> Self {
-        Self { policy: Mutex::new(policy), grants, questions, log }
+    pub(crate) fn new(
+        mut policy: Policy,
+        network: Option<Network>,
+        grants: Option<Grants>,
+        questions: Questions,
+        log: Log,
+    ) -> Self {
+        policy.set_network(network.unwrap_or_default());
+        Self { policy: Mutex::new(policy), network, grants, questions, log }
+    }
+
+    /// What commands can reach of the network, if the session runs unattended.
+    pub(crate) fn unattended_network(&self) -> Option<Network> {
+        let policy = self.policy.lock();
+        policy.is_unattended().then(|| policy.network())
+    }
+
+    /// Someone is at hand to widen the network, so it starts narrower than for a session that began unattended.
+    pub(crate) fn set_unattended(&self, unattended: bool) {
+        let mut policy = self.policy.lock();
+        policy.set_unattended(unattended);
+        policy.set_network(self.network.unwrap_or(if unattended { Network::Registries } else { Network::Open }));
     }
 
     pub(crate) fn rules(&self) -> Vec<Rule> {
@@ -44,11 +66,25 @@ impl Permissions {
         self.grants.as_ref().map_or(Ok(()), Grants::clear)
     }
 
+    pub(crate) fn revoke(&self, rule: &Rule) -> Result<(), SettingsError> {
+        self.policy.lock().revoke(rule);
+        self.grants.as_ref().map_or(Ok(()), |grants| grants.remove(rule))
+    }
+
+    pub(super) fn sandbox_for(&self, line: &str, workspace: &Workspace) -> Confinement {
+        self.policy.lock().sandbox_for(line, workspace)
+    }
+
+    /// Tells the sandbox's proxy what a call that has been allowed may reach.
+    pub(super) fn open_hosts(&self, allowed: &Effects, workspace: &Workspace) {
+        workspace.open_hosts(self.policy.lock().rules(), allowed);
+    }
+
     pub(super) fn terms(&self, effects: &Effects, rights: Rights, workspace: &Workspace) -> Result<Terms, String> {
         self.policy.lock().judge(effects, rights, workspace)
     }
 
-    /// Gets whatever approval `terms` call for, and returns the confinement that the call runs in.
+    /// Gets whatever approval `terms` call for.
     pub(super) async fn obtain(
         &self,
         terms: Terms,
@@ -56,9 +92,9 @@ impl Permissions {
         runnable: &Runnable,
         role: &Role,
         context: &Context,
-    ) -> Result<Confinement, Denial> {
+    ) -> Result<(), Denial> {
         if terms.questions.is_empty() {
-            return Ok(terms.confinement);
+            return Ok(());
         }
         let previews = match runnable.tool.previews(&call.arguments, context).await {
             Ok(previews) => previews,
@@ -75,7 +111,7 @@ impl Permissions {
         for permission in &permissions {
             self.heed(permission, approvals.next().unwrap_or(Approval::Refuse(None))).map_err(Denial::Refused)?;
         }
-        Ok(terms.confinement)
+        Ok(())
     }
 
     /// Asks whether a call may run although undo cannot cover it. No rule answers that.
@@ -112,6 +148,8 @@ impl Permissions {
 fn permission(call: &Call, access: Access, offer: Offer, previews: &[FileChange], context: &Context) -> Permission {
     let subject = match (&access, access.path()) {
         (Access::Command(line), _) => line.clone(),
+        (Access::Web(host), _) if call.command().is_some() => host.clone(),
+        (Access::Web(_), _) => call.subject.clone(),
         (_, Some(path)) => path.display().to_string(),
         _ => call.arguments.to_string(),
     };

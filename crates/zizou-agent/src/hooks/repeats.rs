@@ -1,7 +1,7 @@
 //! Keeps a step from going round in circles.
 
 use async_trait::async_trait;
-use zizou_tools::{Access, ToolKind};
+use zizou_tools::{Access, Details, ToolKind};
 
 use crate::call::{Call, CallRecord, CallStatus};
 use crate::dispatch::{Advice, Hook, HookContext};
@@ -10,6 +10,8 @@ use crate::dispatch::{Advice, Hook, HookContext};
 const MAX_REPEATS: usize = 5;
 /// A model that is blocked this often is not going to find another way.
 const MAX_BLOCKS: usize = 8;
+/// How often its confinement may stop one command. An installer may need one host after another.
+const MAX_STOPS: usize = 3;
 
 pub(crate) struct Repeats;
 
@@ -36,8 +38,12 @@ impl Hook for Repeats {
 }
 
 fn has_just_failed(call: &Call, earlier: &[CallRecord]) -> bool {
-    let mut since_change = earlier.iter().rev().take_while(|record| !may_cure(record, call));
-    since_change.any(|record| record.status == CallStatus::Failed && record.call.repeats(call))
+    let since_change = earlier.iter().rev().take_while(|record| !may_cure(record, call));
+    let failures: Vec<_> =
+        since_change.filter(|record| record.status == CallStatus::Failed && record.call.repeats(call)).collect();
+    // A command that its confinement stopped is meant to come again, for approval.
+    let was_stopped = |record: &&CallRecord| matches!(record.details, Details::Command { was_stopped: true, .. });
+    failures.len() > MAX_STOPS || !failures.iter().all(was_stopped)
 }
 
 /// Whether `call` may work after `record`, though it failed before.
@@ -47,7 +53,7 @@ fn may_cure(record: &CallRecord, call: &Call) -> bool {
     let shows_its_file = call.kind == ToolKind::Write
         && record.call.files == call.files
         && (record.worked() || record.call.kind == ToolKind::Edit);
-    (record.worked() && acts) || shows_its_file
+    (record.worked() && (acts || record.call.waits())) || shows_its_file
 }
 
 /// How many times in a row the call has given its latest result, with no change or wait in between.

@@ -6,7 +6,7 @@ use std::path::Path;
 use zizou_journal::{Direction, FileChange};
 use zizou_tools::TestCommand;
 
-use super::{Bill, Resume, ServerAction, UndoAction};
+use super::{Bill, PermissionsAction, Resume, ServerAction, UndoAction};
 use crate::choices::Mode;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -36,7 +36,8 @@ pub const COMMANDS: &[Spec] = &[
     Spec::new("redo", "[--force|--dry-run]", "Apply it again"),
     Spec::new("restore", "[PATH]", "Bring back what an undo removed"),
     Spec::new("diff", "", "Show this session's changes"),
-    Spec::new("permissions", "[clear]", "List or drop what is allowed"),
+    Spec::new("permissions", "[drop N|clear]", "List or drop what is allowed"),
+    Spec::new("yes", "[on|off]", "Approve edits and sandboxed commands without asking"),
     Spec::new("mcp", "[restart NAME]", "Show the MCP servers"),
     Spec::new("cost", "", "Show tokens and cost by stage"),
     Spec::new("compact", "", "Summarise the conversation"),
@@ -59,7 +60,8 @@ pub struct CommandLine<'a> {
 pub enum Command {
     Undo(UndoAction),
     Diff,
-    Permissions { clear: bool },
+    Permissions(PermissionsAction),
+    Yes { on: Option<bool> },
     Mcp(ServerAction),
     Cost,
     Compact,
@@ -116,6 +118,15 @@ impl<'a> CommandLine<'a> {
         }
     }
 
+    fn on_or_off(&self) -> Result<Option<bool>, CommandError> {
+        match self.arguments.to_lowercase().as_str() {
+            "" => Ok(None),
+            "on" => Ok(Some(true)),
+            "off" => Ok(Some(false)),
+            _ => Err(CommandError(format!("/{} takes `on`, `off` or nothing", self.name))),
+        }
+    }
+
     /// Gives `command`, which takes no arguments.
     pub fn bare<T>(&self, command: T) -> Result<T, CommandError> {
         match self.arguments {
@@ -135,7 +146,8 @@ impl Command {
                 Self::Undo(UndoAction::Restore { paths: line.text().into_iter().map(Into::into).collect(), from: None })
             }
             "diff" => line.bare(Self::Diff)?,
-            "permissions" => Self::Permissions { clear: line.switch("clear")? },
+            "permissions" => Self::Permissions(PermissionsAction::parse(line.arguments).map_err(CommandError::new)?),
+            "yes" => Self::Yes { on: line.on_or_off()? },
             "mcp" => Self::Mcp(ServerAction::parse(line)?),
             "cost" => line.bare(Self::Cost)?,
             "compact" => line.bare(Self::Compact)?,
@@ -153,12 +165,10 @@ impl Command {
                 files if files.is_empty() => Response::Text("this session has changed no file".to_owned()),
                 files => Response::Diff(files),
             },
-            Self::Permissions { clear } => {
-                if clear {
-                    session.clear_grants().map_err(CommandError::new)?;
-                    settings.allow.clear();
-                }
-                Response::Text(permissions(session))
+            Self::Permissions(action) => Response::Text(action.run(session, settings).map_err(CommandError::new)?),
+            Self::Yes { on } => {
+                session.auto_approval().switch(on);
+                Response::Text(session.auto_approval().to_string())
             }
             Self::Mcp(action) => Response::Text(action.run(session)?),
             Self::Cost => Response::Markdown(bill(session, settings)?.to_markdown()),
@@ -166,7 +176,7 @@ impl Command {
             Self::Init => Response::Turn(session.prompt_in(Mode::Build, include_str!("init.md").trim_end())),
             Self::Test { path } => {
                 let line = test_line(session.root(), settings.test.as_deref(), path.as_deref())?;
-                Response::Turn(session.run_command(line))
+                Response::Turn(session.run_tests(line))
             }
         })
     }
@@ -190,18 +200,6 @@ fn revert(line: &CommandLine<'_>, direction: Direction) -> Result<UndoAction, Co
         (_, Ok(_)) => Ok(UndoAction::Preview { direction, force: false }),
         _ => Err(CommandError(format!("/{direction} takes `--force`, `--dry-run` or nothing"))),
     }
-}
-
-fn permissions(session: &Session) -> String {
-    let rules: String = session.grants().iter().map(|rule| format!("\n  {rule}")).collect();
-    let mut text = match rules.is_empty() {
-        true => "No permission is granted.".to_owned(),
-        false => format!("Allowed without asking (/permissions clear drops them):{rules}"),
-    };
-    if session.choices.unattended {
-        text += "\n--yes approves edits in the workspace and sandboxed commands.";
-    }
-    text
 }
 
 /// The ledger is shared with the host's other sessions, so this one's spend is read from its log.

@@ -3,6 +3,7 @@
 mod bill;
 mod commands;
 mod opening;
+mod permissions;
 mod servers;
 mod undo;
 
@@ -11,6 +12,7 @@ use std::path::Path;
 pub use bill::Bill;
 pub use commands::{COMMANDS, Command, CommandError, CommandLine, Response, Spec};
 pub use opening::{ModelChoice, OpenError, Opening, Resume};
+pub use permissions::PermissionsAction;
 pub use servers::ServerAction;
 pub use undo::{UndoAction, UndoReport, undo_saved};
 use zizou_ledger::Ledger;

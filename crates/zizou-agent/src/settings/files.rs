@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use zizou_journal::{private_folder, save_atomically};
 use zizou_providers::{ModelName, Reasoning, Timeouts, parse_toml};
-use zizou_tools::Rule;
+use zizou_tools::{Network, Rule};
 
 use super::SettingsError;
 use crate::{Budget, Mode};
@@ -33,6 +33,9 @@ pub(super) struct UserFile {
     pub(super) check: Option<String>,
     pub(super) test: Option<String>,
     pub(super) allow: Vec<Rule>,
+    pub(super) ask: Vec<Rule>,
+    pub(super) deny: Vec<Rule>,
+    pub(super) network: Option<Network>,
     pub(super) timeouts: Seconds,
     pub(super) providers: BTreeMap<String, Spanned<super::providers::Entry>>,
     pub(super) mcp: BTreeMap<String, super::mcp::Entry>,
@@ -48,6 +51,7 @@ pub(super) struct ProjectFile {
     pub(super) context: Option<Budget>,
     pub(super) check: Option<String>,
     pub(super) test: Option<String>,
+    pub(super) deny: Vec<Rule>,
 }
 
 #[derive(Default, Deserialize)]

@@ -39,6 +39,11 @@ impl Grants {
         self.save(allow)
     }
 
+    pub(crate) fn remove(&self, rule: &Rule) -> Result<(), SettingsError> {
+        let (removed, kept): (Vec<_>, Vec<_>) = self.load()?.into_iter().partition(|saved| saved == rule);
+        if removed.is_empty() { Ok(()) } else { self.save(kept) }
+    }
+
     pub(crate) fn clear(&self) -> Result<(), SettingsError> {
         if self.load()?.is_empty() { Ok(()) } else { self.save(Vec::new()) }
     }

@@ -18,7 +18,7 @@ use files::{ProjectFile, UserFile};
 pub(crate) use grants::Grants;
 use zizou_ledger::{Decimal, History, Ledger};
 use zizou_providers::{Effort, Key, ModelName, Providers, Reasoning, SetupError, Tier, TomlError};
-use zizou_tools::{McpServer, Rule, Surroundings};
+use zizou_tools::{McpServer, Network, Rule, Surroundings};
 
 use crate::{Budget, JournalLevel, Lineup, Mode};
 
@@ -51,14 +51,18 @@ pub struct Settings {
     pub allow: Vec<Rule>,
     /// Whether a call that undo cannot cover runs without a question about that.
     pub allows_no_undo: bool,
+    /// What sandboxed commands can reach, if the user has chosen.
+    pub network: Option<Network>,
     /// The MCP servers.
     pub mcp: Vec<McpServer>,
     /// The spend cap, in dollars.
     pub max_cost: Option<Decimal>,
     /// How much goes into the journal.
     pub journal: JournalLevel,
-    /// The environment of commands, without the providers' keys.
+    /// The environment of commands, without the providers' keys, and the deny rules and ask rules.
     pub surroundings: Surroundings,
+    /// The `check` of the project's own file, which anyone may have written.
+    pub(crate) project_check: Option<String>,
     mcp_keys: Vec<Key>,
 }
 
@@ -151,6 +155,8 @@ impl Settings {
         let ssh = surroundings.home.iter().map(|home| home.join(".ssh"));
         surroundings.hidden =
             ssh.chain([config_folder.clone(), state_folder.clone()]).map(|path| real(&path)).collect();
+        surroundings.deny = [user.deny, project.deny].concat();
+        surroundings.ask = user.ask;
 
         Ok(Self {
             config_folder,
@@ -161,9 +167,11 @@ impl Settings {
             window: user.window.map(Into::into),
             mode: variables.parsed("ZIZOU_MODE")?.or(project.mode).or(user.mode).unwrap_or_default(),
             budget: variables.parsed("ZIZOU_CONTEXT")?.or(project.context).or(user.context).unwrap_or_default(),
+            project_check: project.check.clone(),
             check: project.check.or(user.check),
             test: project.test.or(user.test),
             allow: user.allow,
+            network: user.network,
             mcp: user.mcp.into_iter().map(|(name, entry)| entry.server(name, |key| variables.text(key))).collect(),
             max_cost: None,
             allows_no_undo: false,

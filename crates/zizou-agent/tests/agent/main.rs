@@ -4,6 +4,8 @@
 
 mod building;
 mod compacting;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod guards;
 mod hooks;
 mod hosting;

@@ -25,6 +25,7 @@ pub(super) async fn drive(
     let builder = builder.journal(JournalLevel::Prompts).journal_folder(workspace.aside()).redact(settings.keys());
     let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::output_window);
     let builder = context.check.as_ref().or(task.check.as_ref()).into_iter().fold(builder, Builder::check);
+    let builder = builder.network(settings.network.unwrap_or_default());
     let mut session = builder.build().map_err(|error| EvalError::Unfit(error.to_string()))?;
     attempt.journal = session.journal_path();
 

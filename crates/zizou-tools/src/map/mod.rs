@@ -14,7 +14,8 @@ use index::{File, Index};
 use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 
-use crate::{is_secret, project_files};
+use crate::territory::Territory;
+use crate::{Surroundings, Workspace, project_files};
 
 const MAX_FILES: usize = 100_000;
 const BATCH: usize = 256;
@@ -35,9 +36,10 @@ const LARGE_PROJECT: usize = 5_000;
 #[derive(Debug)]
 pub struct RepoMap(Arc<Shared>);
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Shared {
     root: PathBuf,
+    territory: Arc<Territory>,
     state: Mutex<State>,
     progressed: Condvar,
     files_found: AtomicUsize,
@@ -54,7 +56,29 @@ struct State {
 impl RepoMap {
     /// An empty map of the project at `root`.
     pub fn new(root: &Path) -> Self {
-        Self(Arc::new(Shared { root: root.to_owned(), ..Shared::default() }))
+        Self::around(root, Surroundings::default())
+    }
+
+    /// The same, without the files that the deny rules and ask rules of `surroundings` cover.
+    pub fn around(root: &Path, surroundings: Surroundings) -> Self {
+        let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+        Self::within(Arc::new(Territory::new(&root, surroundings)))
+    }
+
+    /// An empty map of what a model may see of `workspace`.
+    pub fn of(workspace: &Workspace) -> Self {
+        Self::within(Arc::clone(workspace.territory()))
+    }
+
+    fn within(territory: Arc<Territory>) -> Self {
+        Self(Arc::new(Shared {
+            root: territory.root.clone(),
+            territory,
+            state: Mutex::default(),
+            progressed: Condvar::new(),
+            files_found: AtomicUsize::new(0),
+            is_dropped: AtomicBool::new(false),
+        }))
     }
 
     /// Starts catching up with the disk, and returns at once.
@@ -116,12 +140,15 @@ impl Drop for RepoMap {
 
 impl Shared {
     fn refresh(&self) {
+        let is_shown = |path: &Path| !self.territory.is_private_by_name(&self.root.join(path));
         if self.state.lock().index.files.is_empty() {
-            let cached = Index::load(&self.root);
+            let mut cached = Index::load(&self.root);
+            // The rules may be newer than the cache.
+            cached.files.retain(|file| is_shown(file.path.as_ref()));
             self.state.lock().index = cached;
             self.progressed.notify_all();
         }
-        let found = project_files(&self.root).filter(|path| !is_secret(path)).take(MAX_FILES);
+        let found = project_files(&self.root).filter(|path| is_shown(path)).take(MAX_FILES);
         let found = found.inspect(|_| _ = self.files_found.fetch_add(1, Ordering::Relaxed));
         let found = found.take_while(|_| !self.is_dropped.load(Ordering::Relaxed));
         let paths: Vec<_> = found.filter_map(|path| path.into_os_string().into_string().ok()).collect();

@@ -48,6 +48,7 @@ impl Tool for Glob {
         let wanted = matcher(&context.workspace.name(&pattern).to_string_lossy())?;
         let search = move |context: &Context| {
             let found = project_files(context.root()).filter(|path| wanted.is_match(path));
+            let found = found.filter(|path| !context.workspace.is_denied(&context.root().join(path)));
             Ok(listing(found.map(|path| path.display().to_string()), context, "No files match."))
         };
         context.in_background(search).await
@@ -84,6 +85,7 @@ impl Tool for ListDir {
             let folder = context.workspace.resolve(&path)?;
             folder.read_dir().map_err(|error| ToolError::io(&path, &error))?;
             let entries = walker(&folder, |_| true).max_depth(Some(1)).build().flatten().skip(1);
+            let entries = entries.filter(|entry| !context.workspace.is_denied(entry.path()));
             let names = entries.map(|entry| {
                 format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
             });

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Surroundings;
+use crate::Surroundings;
 
 struct Manager {
     /// Names its folder, in place of the one in the home folder.

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use tempfile::NamedTempFile;
 
+use super::censor::Censor;
+
 const MAX_SPILL_BYTES: u64 = 8 << 20;
 const LIVE_LINES: usize = 5;
 const LIVE_BYTES: usize = 2_000;
@@ -20,15 +22,34 @@ pub(super) struct Capture {
     tail: Vec<u8>,
     total: u64,
     spill: Option<(File, PathBuf)>,
+    censor: Option<Censor>,
 }
 
 impl Capture {
     /// Keeps about `limit` bytes. Longer output also goes to a file in `scratch`.
     pub(super) fn new(limit: usize, scratch: Option<&Path>) -> Self {
-        Self { limit, scratch: scratch.map(Path::to_owned), head: Vec::new(), tail: Vec::new(), total: 0, spill: None }
+        Self {
+            limit,
+            scratch: scratch.map(Path::to_owned),
+            head: Vec::new(),
+            tail: Vec::new(),
+            total: 0,
+            spill: None,
+            censor: None,
+        }
+    }
+
+    /// Lets `censor` see the output before any of it is kept.
+    pub(super) fn through(self, censor: Option<Censor>) -> Self {
+        Self { censor, ..self }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
+        let shown = self.censor.as_mut().map(|censor| censor.push(bytes));
+        self.keep(shown.as_deref().unwrap_or(bytes));
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         if self.is_cut() {
             self.tail.extend(bytes);
             if let Some((file, _)) = self.spill.as_mut().filter(|_| self.total < MAX_SPILL_BYTES) {
@@ -55,7 +76,13 @@ impl Capture {
 
     /// Returns the output so far and starts afresh.
     pub(super) fn take(&mut self) -> String {
-        let whole = std::mem::replace(self, Self::new(self.limit, self.scratch.as_deref()));
+        let mut last_line = Vec::new();
+        if let Some(censor) = &mut self.censor {
+            censor.flush(&mut last_line);
+        }
+        self.keep(&last_line);
+        let fresh = Self::new(self.limit, self.scratch.as_deref()).through(self.censor.take());
+        let whole = std::mem::replace(self, fresh);
         if !whole.is_cut() {
             return clean(&whole.head);
         }

@@ -1,80 +1,60 @@
 //! Running commands: no terminal, no keys, bounded output, and nothing left behind.
 
-#[cfg(target_os = "linux")]
+mod allow_list;
 mod caches;
 mod capture;
+mod censor;
+mod environment;
+mod git;
+mod launcher;
+mod limits;
 mod process;
-#[cfg_attr(not(target_os = "linux"), path = "no_sandbox.rs")]
+mod proxy;
+mod registries;
 mod sandbox;
+mod stop;
+mod survey;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::collections::HashSet;
 use std::fmt;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use allow_list::AllowList;
+pub(crate) use environment::is_plain_variable;
+use launcher::{Launch, Launcher};
 use parking_lot::Mutex;
 use process::Process;
-use sandbox::Sandbox;
-pub use sandbox::sandbox_is_available;
-use tempfile::TempDir;
-use tokio::process::Command;
-use tokio::time::Instant;
+pub(crate) use process::Watcher;
+pub use sandbox::{sandbox_description, sandbox_is_available};
+use tempfile::NamedTempFile;
+use tokio::time::{Instant, timeout};
 
-use crate::{Confinement, Trust};
+use crate::territory::Territory;
+use crate::{Confinement, Surroundings, Trust};
 
 /// The most bytes of a command's output that are kept.
 pub(crate) const MAX_OUTPUT: usize = 24_000;
-const REPORT_EVERY: Duration = Duration::from_millis(100);
-
-/// Keeps programs from waiting for a person who is not there.
-const UNATTENDED: &[(&str, &str)] = &[
-    ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("GIT_EDITOR", "false"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GIT_OPTIONAL_LOCKS", "0"),
-    // Python's cache goes by size and whole seconds, so it can hide a quick one-character fix.
-    ("PYTHONDONTWRITEBYTECODE", "1"),
-];
-
-/// What lies around a workspace. Every path is absolute and holds no links.
-#[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct Surroundings {
-    /// The whole environment of every command.
-    pub variables: BTreeMap<OsString, OsString>,
-    /// The user's home folder, where the package caches are.
-    pub home: Option<PathBuf>,
-    /// Further folders that count as the workspace.
-    pub added: Vec<PathBuf>,
-    /// Further folders that a sandboxed command can write to, such as a build cache. Undo does not cover them.
-    pub writable: Vec<PathBuf>,
-    /// Folders that a sandboxed command can neither read nor write.
-    pub hidden: Vec<PathBuf>,
-    /// Folders inside the hidden ones that it can read after all.
-    pub readable: Vec<PathBuf>,
-}
-
-impl fmt::Debug for Surroundings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Surroundings").field("added", &self.added).field("hidden", &self.hidden).finish_non_exhaustive()
-    }
-}
+/// How long git may take to say what a hash stands for.
+const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Runs commands in one folder. Whatever they left running ends when it is dropped.
 #[derive(Debug)]
 pub struct Shell {
-    folder: PathBuf,
-    surroundings: Surroundings,
+    launcher: Arc<Launcher>,
     jobs: Mutex<Vec<Arc<Process>>>,
-    scratch: OnceLock<Option<TempDir>>,
-    read_only_sandbox: OnceLock<io::Result<Option<Sandbox>>>,
-    workspace_sandbox: OnceLock<io::Result<Option<Sandbox>>>,
+    /// The lines that needed more than read-only confinement gave them.
+    stopped: Mutex<HashSet<String>>,
+    gaps: Mutex<Gaps>,
+}
+
+/// The limits that this system could not enforce.
+#[derive(Debug, Default)]
+struct Gaps {
+    met: HashSet<&'static str>,
+    untold: Vec<&'static str>,
 }
 
 /// How a command ended.
@@ -104,8 +84,12 @@ pub struct Finished {
     pub ending: Ending,
     /// The head and tail of both its streams, without control codes.
     pub output: String,
+    /// How long it ran.
+    pub took: Duration,
     /// The job that stands for the processes it left running.
     pub(crate) job: Option<usize>,
+    /// What to tell the model, if the command's confinement seems to have stood in its way.
+    pub(crate) hindrance: Option<&'static str>,
 }
 
 impl Finished {
@@ -115,17 +99,24 @@ impl Finished {
     }
 }
 
+struct Nobody;
+
+impl Watcher for Nobody {}
+
 impl Shell {
     /// A shell in `folder`.
     pub fn new(folder: &Path, surroundings: Surroundings) -> Self {
-        Self {
-            folder: folder.to_owned(),
-            surroundings,
-            jobs: Mutex::default(),
-            scratch: OnceLock::new(),
-            read_only_sandbox: OnceLock::new(),
-            workspace_sandbox: OnceLock::new(),
-        }
+        Self::with(Launcher::new(Territory::new(folder, surroundings)))
+    }
+
+    fn with(launcher: Launcher) -> Self {
+        Self { launcher: Arc::new(launcher), jobs: Mutex::default(), stopped: Mutex::default(), gaps: Mutex::default() }
+    }
+
+    /// As on a system that has no sandbox.
+    #[cfg(test)]
+    pub(crate) fn without_sandbox(folder: &Path, surroundings: Surroundings) -> Self {
+        Self::with(Launcher::new(Territory::new(folder, surroundings)).with_sandbox(None))
     }
 
     /// Runs `command` with bash until it exits or `timeout` passes. Dropping the future kills it.
@@ -140,78 +131,111 @@ impl Shell {
         confinement: Confinement,
         timeout: Duration,
     ) -> io::Result<Finished> {
-        self.run_reporting(command, confinement, timeout, MAX_OUTPUT, &|_| {}).await
+        self.run_watched(command, confinement, timeout, MAX_OUTPUT, &Nobody).await
     }
 
     /// Starts `command` in the background, and returns the number of its job.
-    pub(crate) fn start_job(&self, command: &str, confinement: Confinement, max_output: usize) -> io::Result<usize> {
-        Ok(self.keep(self.start(command, confinement, max_output)?))
+    pub(crate) async fn start_job(
+        &self,
+        command: &str,
+        confinement: Confinement,
+        max_output: usize,
+    ) -> io::Result<usize> {
+        Ok(self.keep(self.start(command, confinement, max_output).await?))
     }
 
     pub(crate) fn job(&self, number: usize) -> Option<Arc<Process>> {
         self.jobs.lock().get(number.checked_sub(1)?).cloned()
     }
 
-    pub(crate) async fn run_reporting(
+    pub(crate) async fn run_watched(
         &self,
         command: &str,
         confinement: Confinement,
         timeout: Duration,
         max_output: usize,
-        report: &(dyn Fn(&str) + Sync),
+        watcher: &dyn Watcher,
     ) -> io::Result<Finished> {
-        let process = self.start(command, confinement, max_output)?;
-        let deadline = Instant::now() + timeout;
-        let mut reported = String::new();
-        let ending = loop {
-            if let Ok(code) = tokio::time::timeout(REPORT_EVERY, process.exited()).await {
-                break Ending::Exited(code);
-            }
-            if Instant::now() >= deadline {
-                process.stop().await;
-                break Ending::TimedOut(timeout);
-            }
-            let lines = process.last_lines();
-            if lines != reported {
-                report(&lines);
-                reported = lines;
-            }
-        };
+        let process = self.start(command, confinement, max_output).await?;
+        let began = Instant::now();
+        let exit_code = process.follow(process.exited(), timeout, watcher).await;
+        let took = began.elapsed();
+        let ending = exit_code.map_or(Ending::TimedOut(timeout), Ending::Exited);
+        if exit_code.is_none() {
+            process.stop().await;
+        }
         process.drain().await;
         let output = process.take_output();
         let left_running = matches!(ending, Ending::Exited(_)) && process.is_alive();
-        Ok(Finished { ending, output, job: left_running.then(|| self.keep(process)) })
+        let hindrance = stop::explanation(&output, confinement).filter(|_| self.has_sandbox());
+        if confinement == Confinement::ReadOnly && hindrance.is_some() {
+            self.stopped.lock().insert(command.trim().to_owned());
+        }
+        // A command that may write says "Permission denied" for many reasons, and that matters only if it failed.
+        let hindrance = hindrance.filter(|_| confinement == Confinement::ReadOnly || ending != Ending::Exited(0));
+        Ok(Finished { ending, output, took, job: left_running.then(|| self.keep(process)), hindrance })
     }
 
-    pub(crate) fn surroundings(&self) -> &Surroundings {
-        &self.surroundings
+    pub(crate) fn territory(&self) -> &Arc<Territory> {
+        &self.launcher.territory
+    }
+
+    /// The hosts that commands can reach while they are kept to the registries.
+    pub(crate) fn hosts(&self) -> &AllowList {
+        &self.launcher.hosts
+    }
+
+    pub(crate) fn has_sandbox(&self) -> bool {
+        self.launcher.sandbox().is_some()
+    }
+
+    /// Whether this line has run read-only, and was refused something.
+    pub(crate) fn was_stopped(&self, line: &str) -> bool {
+        self.stopped.lock().contains(line)
+    }
+
+    /// Whether a read-only command can reach a real path.
+    pub(crate) fn lets_read(&self, real: &Path) -> bool {
+        self.launcher.session_limits(Confinement::ReadOnly).is_ok_and(|limits| limits.lets_read(real))
     }
 
     /// Whether `path` is in the session's own temporary folder, where long output is saved.
     pub(crate) fn is_scratch(&self, path: &Path) -> bool {
-        self.scratch.get().and_then(Option::as_ref).is_some_and(|scratch| path.starts_with(scratch.path()))
+        self.launcher.is_scratch(path)
     }
 
-    fn start(&self, line: &str, confinement: Confinement, max_output: usize) -> io::Result<Process> {
-        let mut command = Command::new("bash");
-        command.args(["--noprofile", "--norc", "-c", line]).current_dir(&self.folder);
-        command.env_clear().envs(&self.surroundings.variables).envs(UNATTENDED.iter().copied());
-        command.env("PWD", &self.folder).env_remove("CDPATH").env_remove("BASH_ENV");
+    /// A new file there, which every command can write unless it only reads.
+    pub(crate) fn temporary_file(&self) -> io::Result<NamedTempFile> {
+        NamedTempFile::new_in(self.launcher.scratch()?)
+    }
 
-        let make_scratch = || TempDir::with_prefix_in("zizou-", std::env::temp_dir().canonicalize().ok()?).ok();
-        let scratch = self.scratch.get_or_init(make_scratch).as_ref().map(TempDir::path);
-        let mut sandbox = None;
-        if confinement != Confinement::Unconfined {
-            let cached =
-                if confinement == Confinement::ReadOnly { &self.read_only_sandbox } else { &self.workspace_sandbox };
-            command.envs(scratch.map(|scratch| ("TMPDIR", scratch)));
-            sandbox = match cached.get_or_init(|| Sandbox::new(confinement, &self.folder, scratch, &self.surroundings))
-            {
-                Ok(sandbox) => sandbox.as_ref().map(Sandbox::try_clone).transpose()?,
-                Err(error) => return Err(io::Error::other(format!("the sandbox could not be set up: {error}"))),
-            };
+    /// The limits that could not be enforced on the commands so far. Each is returned once.
+    pub(crate) fn take_gaps(&self) -> Vec<&'static str> {
+        std::mem::take(&mut self.gaps.lock().untold)
+    }
+
+    async fn start(&self, line: &str, confinement: Confinement, max_output: usize) -> io::Result<Process> {
+        let launcher = Arc::clone(&self.launcher);
+        let launch = tokio::task::spawn_blocking(move || launcher.prepare(confinement)).await??;
+        self.note_gaps(&launch);
+        if launch.withholds_files {
+            self.refuse_nameless_objects(&launch, line).await?;
         }
-        Process::start(command, sandbox, capture::Capture::new(max_output, scratch))
+        self.launcher.start(&launch, line, max_output)
+    }
+
+    fn note_gaps(&self, launch: &Launch) {
+        let Gaps { met, untold } = &mut *self.gaps.lock();
+        untold.extend(launch.gaps.iter().filter(|gap| met.insert(gap)));
+    }
+
+    async fn refuse_nameless_objects(&self, launch: &Launch, line: &str) -> io::Result<()> {
+        let Some(test) = git::test_for_nameless_objects(line).filter(|_| self.has_sandbox()) else { return Ok(()) };
+        let process = self.launcher.start(launch, &test, MAX_OUTPUT)?;
+        match timeout(GIT_PATIENCE, process.exited()).await? {
+            0 => Err(io::Error::other("a hash may stand for a private file; name the file, as in `git show REV:PATH`")),
+            _ => Ok(()),
+        }
     }
 
     fn keep(&self, process: Process) -> usize {

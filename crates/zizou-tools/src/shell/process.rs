@@ -1,13 +1,15 @@
 //! One command and everything that it starts, as a process group of its own.
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::pin::pin;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
@@ -16,11 +18,33 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::capture::Capture;
-use super::sandbox::Sandbox;
 
 /// How long to wait for the end of output that a child in the background may hold open for ever.
 const DRAIN: Duration = Duration::from_millis(100);
 const GRACE: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+/// Hears of a command while someone waits for it.
+pub(crate) trait Watcher: Sync {
+    fn progress(&self, _last_lines: &str) {}
+
+    /// The wait was cancelled, and this is what the command had printed.
+    fn interrupted(&self, _output: String) {}
+}
+
+/// Hands over the output if it is dropped while it still has a watcher.
+struct Wait<'a> {
+    process: &'a Process,
+    watcher: Option<&'a dyn Watcher>,
+}
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        if let Some(watcher) = self.watcher {
+            watcher.interrupted(self.process.take_output());
+        }
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Process {
@@ -28,6 +52,14 @@ pub(crate) struct Process {
     capture: Arc<Mutex<Capture>>,
     status: watch::Receiver<Status>,
     _tasks: JoinSet<()>,
+    _own_folder: Option<Arc<TempDir>>,
+}
+
+/// What becomes of the processes that are still running when the shell exits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Leftovers {
+    Kept,
+    Ended,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,10 +71,15 @@ struct Status {
 }
 
 impl Process {
-    pub(super) fn start(mut command: Command, sandbox: Option<Sandbox>, capture: Capture) -> io::Result<Self> {
+    /// `command` must be [`detached`].
+    pub(super) fn start(
+        mut command: Command,
+        capture: Capture,
+        leftovers: Leftovers,
+        own_folder: Option<Arc<TempDir>>,
+    ) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        detach(&mut command, sandbox);
         let child = command.spawn()?;
         // It holds the pipe's other end, which must close for the output to end.
         drop(command);
@@ -52,14 +89,45 @@ impl Process {
         let (sender, status) = watch::channel(Status::default());
         let mut tasks = JoinSet::new();
         tasks.spawn(collect(Receiver::from_owned_fd(reader.into())?, Arc::clone(&capture), sender.clone()));
-        tasks.spawn(supervise(child, group, sender));
-        Ok(Self { group, capture, status, _tasks: tasks })
+        tasks.spawn(supervise(child, group, leftovers, sender));
+        Ok(Self { group, capture, status, _tasks: tasks, _own_folder: own_folder })
     }
 
     /// Waits for the shell itself, not for what it put in the background.
     pub(super) async fn exited(&self) -> i32 {
         self.until(|status| status.exit_code.is_some()).await;
         self.exit_code().unwrap_or(-1)
+    }
+
+    /// Waits for the shell and all that it started.
+    pub(crate) async fn ended(&self) {
+        self.exited().await;
+        while self.is_alive() {
+            sleep(LOOK_EVERY).await;
+        }
+    }
+
+    /// Waits for `end` for as long as `patience` lasts, and meanwhile keeps `watcher` informed.
+    pub(crate) async fn follow<T>(
+        &self,
+        end: impl Future<Output = T>,
+        patience: Duration,
+        watcher: &dyn Watcher,
+    ) -> Option<T> {
+        let mut wait = Wait { process: self, watcher: Some(watcher) };
+        let mut end = pin!(timeout(patience, end));
+        let mut reported = String::new();
+        loop {
+            if let Ok(ended) = timeout(LOOK_EVERY, &mut end).await {
+                wait.watcher.take();
+                return ended.ok();
+            }
+            let lines = self.capture.lock().last_lines();
+            if lines != reported {
+                watcher.progress(&lines);
+                reported = lines;
+            }
+        }
     }
 
     pub(crate) fn exit_code(&self) -> Option<i32> {
@@ -78,10 +146,6 @@ impl Process {
         self.signal(Signal::TERM);
         let _ = timeout(GRACE, self.until(|status| status.output_ended && status.exit_code.is_some())).await;
         self.signal(Signal::KILL);
-    }
-
-    pub(super) fn last_lines(&self) -> String {
-        self.capture.lock().last_lines()
     }
 
     /// The output since this was last called.
@@ -109,13 +173,11 @@ impl Drop for Process {
 
 /// A session of its own takes away the terminal, so `sudo` and `ssh` fail where they would hang.
 #[allow(unsafe_code, reason = "the standard library has no safe way to start a session")]
-fn detach(command: &mut Command, mut sandbox: Option<Sandbox>) {
-    let in_child = move || {
-        rustix::process::setsid()?;
-        sandbox.take().map_or(Ok(()), Sandbox::enter)
-    };
-    // SAFETY: between fork and exec the closure only makes system calls. It takes no lock and allocates nothing.
-    unsafe { command.pre_exec(in_child) };
+pub(super) fn detached(program: &str) -> std::process::Command {
+    let mut command = std::process::Command::new(program);
+    // SAFETY: between fork and exec the closure only makes a system call.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    command
 }
 
 async fn collect(mut output: Receiver, capture: Arc<Mutex<Capture>>, status: watch::Sender<Status>) {
@@ -126,9 +188,13 @@ async fn collect(mut output: Receiver, capture: Arc<Mutex<Capture>>, status: wat
     status.send_modify(|status| status.output_ended = true);
 }
 
-async fn supervise(mut child: Child, group: Pid, status: watch::Sender<Status>) {
+async fn supervise(mut child: Child, group: Pid, leftovers: Leftovers, status: watch::Sender<Status>) {
     let ended = child.wait().await.ok();
     let code = ended.and_then(|ended| ended.code().or(ended.signal().map(|signal| 128 + signal)));
+    if leftovers == Leftovers::Ended {
+        let _ = kill_process_group(group, Signal::KILL);
+        status.send_modify(|status| status.group_ended = true);
+    }
     status.send_modify(|status| status.exit_code = Some(code.unwrap_or(-1)));
     while test_kill_process_group(group).is_ok() {
         sleep(GRACE).await;

@@ -1,6 +1,7 @@
 //! Acting on what the user sends.
 
 use pulldown_cmark::{Event, Parser, Tag};
+use zizou_agent::host;
 
 use super::queue::Waiting;
 use super::{App, Effect, Entry};
@@ -36,6 +37,12 @@ impl App {
         }
         let needs_worker = matches!(command, Command::Say(_) | Command::Mode(_, Some(_)) | Command::Work(_));
         match &self.work {
+            Some(work)
+                if work.prompt.is_some()
+                    && let Command::Work(Job::Command(host::Command::Yes { on })) = command =>
+            {
+                self.effect(Effect::Order(Order::AutoApprove(on)));
+            }
             Some(work) if needs_worker => {
                 if work.prompt.is_some() && matches!(command, Command::Say(_)) && self.queue.holds_only_messages() {
                     self.effect(Effect::Order(Order::Steer(line.clone())));

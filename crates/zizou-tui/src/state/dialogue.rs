@@ -214,6 +214,7 @@ fn approvals(permission: &Permission) -> Vec<Answer> {
         let target = match permission.access {
             Access::Command(_) => "this command",
             Access::Read(_) | Access::Write(_) | Access::Delete(_) => "this file",
+            Access::Web(_) => "this host",
             _ => "this tool",
         };
         let yes = answer('y', format!("Yes, {target}, for this session"), Reply::Grant(Approval::Target));

@@ -28,6 +28,7 @@ use recall::Recall;
 pub(crate) use transcript::{Item, Place, Transcript};
 use zizou_agent::Mode;
 use zizou_agent::providers::Tier;
+use zizou_agent::tools::Network;
 use zizou_evals::Standing;
 
 use crate::message::{Job, ModelFacts, Order, Question, Tone};
@@ -98,6 +99,8 @@ pub(crate) struct App {
     pub(crate) work: Option<Work>,
     pub(crate) mode: Mode,
     pub(crate) model: Option<ModelFacts>,
+    /// What commands can reach while auto-approval is on.
+    pub(crate) auto_approval: Option<Network>,
     pub(crate) meter: Meter,
     pub(crate) standing: Option<Box<Standing>>,
     pub(crate) now: Instant,
@@ -125,6 +128,7 @@ impl App {
             work: None,
             mode,
             model: None,
+            auto_approval: None,
             meter: Meter::default(),
             standing: None,
             now,

@@ -152,6 +152,7 @@ impl Panel {
             Access::Write(_) => "Write",
             Access::Delete(_) => "Delete",
             Access::Read(_) => "Read",
+            Access::Web(_) => "Reach",
             _ => &permission.tool,
         };
         let mut line =

@@ -3,6 +3,7 @@
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use zizou_agent::providers::Reasoning;
+use zizou_agent::tools::Network;
 
 use super::style::{ACCENT, mode_tag, tier_tag};
 use super::wrap::{Lines, clip};
@@ -19,6 +20,7 @@ fn width_of(spans: &[Span<'_>]) -> usize {
 /// When room is short, the hint goes first, and then the model's name is cut.
 pub(super) fn status_bar(app: &App, width: usize) -> Line<'static> {
     let (mut line, mut after_name) = (Line::from(vec![mode_tag(app.mode), "  ".into()]), Vec::new());
+    line.extend(app.auto_approval.map(|network| auto_approval_tag(network, width)));
     let cost = app.meter.bill.usage().cost;
     if let Some(model) = &app.model {
         after_name.extend([" ".into(), tier_tag(model.tier)]);
@@ -39,6 +41,14 @@ pub(super) fn status_bar(app: &App, width: usize) -> Line<'static> {
         line.extend([" ".repeat(gap).into(), hint]);
     }
     line
+}
+
+fn auto_approval_tag(network: Network, width: usize) -> Span<'static> {
+    match network {
+        _ if width < 60 => "yes  ".yellow(),
+        Network::Open => "auto-approve  ".yellow(),
+        limited => format!("auto-approve (network: {limited})  ").yellow(),
+    }
 }
 
 pub(super) fn activity(app: &App, width: usize) -> Lines {

@@ -53,6 +53,7 @@ fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
         ToolKind::Search => "Search",
         ToolKind::List => "List",
         ToolKind::Command => "Run",
+        ToolKind::Job => "Job",
         _ => &tool.name,
     };
     let mut notes = tool.files.first().filter(|_| is_about_one_file(tool)).map(counts).unwrap_or_default();

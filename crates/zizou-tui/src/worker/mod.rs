@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use turns::LastTurn;
 use zizou_agent::host::{Host, ModelChoice, OpenError, Opened, Resume};
 use zizou_agent::providers::{ModelName, SetupError};
-use zizou_agent::{Session, saved_sessions};
+use zizou_agent::{AutoApproval, Session, saved_sessions};
 
 use crate::Chat;
 use crate::message::{Choice, Job, Order, Outbox, Tone, Update};
@@ -77,14 +77,26 @@ pub(crate) fn spawn(chat: Chat, orders: UnboundedReceiver<Order>, outbox: Outbox
     })
 }
 
+fn auto_approve(switch: Option<&AutoApproval>, on: Option<bool>, outbox: &Outbox) {
+    if let Some(switch) = switch {
+        switch.switch(on);
+        outbox.send(Update::AutoApproval(switch.state()));
+        outbox.note(Tone::Plain, switch);
+    }
+}
+
 impl Worker {
     async fn serve(mut self, mut orders: UnboundedReceiver<Order>) {
         while let Some(order) = orders.recv().await {
+            if let Order::AutoApprove(on) = order {
+                auto_approve(self.auto_approval().as_ref(), on, &self.outbox);
+            }
             let Order::Do(job) = order else { continue };
             let succeeded = self.attend(job, &mut orders).await.unwrap_or_else(|failure| {
                 self.outbox.note(Tone::Error, failure);
                 false
             });
+            self.outbox.send(Update::AutoApproval(self.auto_approval().and_then(|switch| switch.state())));
             self.outbox.send(Update::Idle { succeeded });
             self.report_standing();
         }
@@ -96,6 +108,7 @@ impl Worker {
         let (stop, remote) = (self.stop.clone(), self.session.as_ref().map(Session::remote).unwrap_or_default());
         // The screen still holds whatever the last turn did not take, and sends it again.
         remote.take_queued();
+        let (auto_approval, outbox) = (self.auto_approval(), self.outbox.clone());
         let mut work = pin!(self.carry_out(job));
         loop {
             tokio::select! {
@@ -103,6 +116,7 @@ impl Worker {
                 result = &mut work => return result,
                 order = orders.recv(), if !stop.is_cancelled() => match order {
                     Some(Order::Steer(text)) => remote.steer(text),
+                    Some(Order::AutoApprove(on)) => auto_approve(auto_approval.as_ref(), on, &outbox),
                     Some(Order::Do(_)) => {}
                     Some(Order::Interrupt) | None => stop.cancel(),
                 },
@@ -138,6 +152,10 @@ impl Worker {
             Job::Prompt { .. } | Job::Command(_) | Job::Evals(_) | Job::GoLocal => {}
         }
         Ok(())
+    }
+
+    fn auto_approval(&self) -> Option<AutoApproval> {
+        self.session.as_ref().map(Session::auto_approval)
     }
 
     fn session(&mut self) -> Result<&mut Session, Failure> {
@@ -178,6 +196,10 @@ impl Worker {
         opening.model = ModelChoice::default();
         let past = saved.map(|saved| saved.transcript()).transpose().map_err(zizou_agent::BuildError::from)?;
         self.outbox.send(Update::Opened { id: session.id().to_owned(), past: past.unwrap_or_default() });
+        if let Some(earlier) = self.auto_approval().filter(|earlier| earlier.state() != session.auto_approval().state())
+        {
+            session.auto_approval().switch(Some(earlier.state().is_some()));
+        }
         session.warm_up();
         self.session = Some(session);
         self.last_turn = None;

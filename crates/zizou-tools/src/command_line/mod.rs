@@ -1,8 +1,17 @@
-//! What a command line seems to be for. These are hints for the guards, and never a reason to allow it.
+//! Command lines, taken apart with a real parser.
 
-use super::script::{Script, Word};
+mod script;
+mod sketch;
+mod test_runs;
+
+pub(crate) use script::{Script, Word};
+pub(crate) use sketch::Sketch;
+pub use test_runs::runs_tests;
+pub(crate) use test_runs::test_starts;
 
 /// The programs of a command line, each with the arguments that are known. A line that cannot be read has none.
+///
+/// What they seem to be for is a hint for the guards, and never a reason to allow the line.
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine(Vec<Vec<String>>);
 

@@ -1,21 +1,21 @@
 //! A command line taken apart. Anything that is not known for certain makes it unreadable.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 const MAX_BYTES: usize = 16 << 10;
 const MAX_DEPTH: usize = 32;
 
 /// Everything that a line runs and redirects, wherever it is nested.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Script {
+pub(crate) struct Script {
     /// Each starts with its program.
-    pub(super) commands: Vec<Vec<Word>>,
-    pub(super) reads: Vec<String>,
-    pub(super) writes: Vec<String>,
+    pub(crate) commands: Vec<Vec<Word>>,
+    pub(crate) reads: Vec<String>,
+    pub(crate) writes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Word {
+pub(crate) enum Word {
     Literal(String),
     /// Holds `*` or `?`, and so stands for file names.
     Pattern(String),
@@ -24,21 +24,33 @@ pub(super) enum Word {
 }
 
 impl Word {
-    pub(super) fn literal(&self) -> Option<&str> {
+    pub(crate) fn literal(&self) -> Option<&str> {
         if let Self::Literal(text) = self { Some(text) } else { None }
+    }
+
+    /// Its text, with a mark that is in no rule or list for what is not known.
+    pub(crate) fn text(&self) -> &str {
+        match self {
+            Self::Literal(text) | Self::Pattern(text) => text,
+            Self::Computed => "\0",
+        }
     }
 }
 
+pub(super) fn parse(line: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(line, None)
+}
+
 impl Script {
-    pub(super) fn read(line: &str) -> Option<Self> {
+    pub(crate) fn read(line: &str) -> Option<Self> {
         // Bash and the grammar disagree about these.
         let is_doubtful = |c: char| c == '`' || ((c.is_control() || c.is_whitespace()) && !" \t\n".contains(c));
         if line.len() > MAX_BYTES || line.contains(is_doubtful) || line.contains("\\\n") {
             return None;
         }
-        let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-        let tree = parser.parse(line, None).filter(|tree| !tree.root_node().has_error())?;
+        let tree = parse(line).filter(|tree| !tree.root_node().has_error())?;
         let root = tree.root_node();
         let mut reader = Reader { line, script: Self::default() };
         reader.statement(root, 0)?;

@@ -1,18 +1,12 @@
-//! Commands that plainly only read, and cannot print a secret.
+//! Commands that only read and cannot print a secret, even with all of the user's rights.
 //!
-//! Programs and their flags are listed, and whatever is not listed is asked about.
+//! They need no grant beside a command that has one, and they stand in for the guess where there is no sandbox.
+//! Git is not among them, since a repository can name programs for it to run.
 
 use std::path::Path;
 
-use super::script::Word;
-
-/// Judges the paths in a command.
-pub(super) trait Paths {
-    /// Whether the path may be looked at: it is inside the workspace and is no secret.
-    fn is_open(&self, path: &str) -> bool;
-    fn is_folder(&self, path: &str) -> bool;
-    fn is_file(&self, path: &str) -> bool;
-}
+use super::place::Place;
+use crate::command_line::Word;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operands {
@@ -55,15 +49,11 @@ const PROGRAMS: &[(&str, &str, Operands)] = &[
 ];
 
 const FIND_TESTS: &str = "-name -iname -path -ipath -type -maxdepth -mindepth -not -o -a -print -prune -empty -size";
-const GIT_FLAGS: &str = "-- -n -s -b -a -r -v -sb --short --porcelain --branch --oneline --graph --decorate --all \
-    --cached --staged --show-current --show-toplevel --abbrev-ref --no-color --others --exclude-standard";
-const GIT_SUMMARIES: &str = "--stat --name-only --name-status --shortstat --numstat";
 
-pub(super) fn is_read_only(command: &[Word], paths: &dyn Paths) -> bool {
+pub(super) fn is_harmless(command: &[Word], paths: &Place<'_>) -> bool {
     let Some((Word::Literal(program), arguments)) = command.split_first() else { return false };
     let literals: Option<Vec<_>> = arguments.iter().map(Word::literal).collect();
     match (program.as_str(), literals) {
-        ("git", Some(words)) => git(&words, paths),
         ("find", Some(words)) => find(&words, paths),
         ("sed", Some(words)) => prints_lines(&words, paths),
         ("uniq", Some(words)) => words.iter().all(|word| is_flag_of(word, "cdiu")),
@@ -71,7 +61,7 @@ pub(super) fn is_read_only(command: &[Word], paths: &dyn Paths) -> bool {
     }
 }
 
-fn listed(program: &str, arguments: &[Word], paths: &dyn Paths) -> bool {
+fn listed(program: &str, arguments: &[Word], paths: &Place<'_>) -> bool {
     let Some(&(_, letters, operands)) = PROGRAMS.iter().find(|(name, ..)| *name == program) else { return false };
     let mut awaits_pattern = program == "grep";
     arguments.iter().all(|argument| match argument {
@@ -98,38 +88,16 @@ fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
 }
 
-fn find(words: &[&str], paths: &dyn Paths) -> bool {
+fn find(words: &[&str], paths: &Place<'_>) -> bool {
     let (starts, tests) = words.split_at(words.iter().position(|word| word.starts_with('-')).unwrap_or(words.len()));
     starts.iter().all(|start| paths.is_open(start))
         && tests.iter().all(|word| !word.starts_with('-') || is_in(FIND_TESTS, word))
 }
 
 /// Only `sed -n 10,20p FILE`.
-fn prints_lines(words: &[&str], paths: &dyn Paths) -> bool {
+fn prints_lines(words: &[&str], paths: &Place<'_>) -> bool {
     let ["-n", script, files @ ..] = words else { return false };
     let is_range = |range: &str| range.chars().all(|c| c.is_ascii_digit() || c == ',');
     script.strip_suffix('p').is_some_and(is_range)
         && files.iter().all(|file| !file.starts_with('-') && paths.is_open(file))
-}
-
-fn git(words: &[&str], paths: &dyn Paths) -> bool {
-    let Some((subcommand, rest)) = words.split_first() else { return false };
-    let (flags, operands): (Vec<&str>, Vec<&str>) = rest.iter().partition(|word| word.starts_with('-'));
-    let is_known = |flag: &&str| is_in(GIT_FLAGS, flag) || is_in(GIT_SUMMARIES, flag) || is_flag_of(flag, "n");
-    // `HEAD:.env` or a blob's hash would print a file.
-    let is_safe = |operand: &&str| !operand.contains(':') && paths.is_open(operand);
-    if !flags.iter().all(is_known) || !operands.iter().all(is_safe) {
-        return false;
-    }
-    let is_summary = flags.iter().any(|flag| is_in(GIT_SUMMARIES, flag));
-    let names_files = !operands.is_empty() && operands.iter().all(|operand| paths.is_file(operand));
-    match *subcommand {
-        "status" => !flags.contains(&"-v"),
-        "log" | "ls-files" | "rev-parse" => true,
-        "branch" | "remote" => operands.is_empty(),
-        "diff" => is_summary || names_files,
-        "show" => is_summary && operands.iter().all(|operand| operand.starts_with("HEAD")),
-        "blame" => names_files,
-        _ => false,
-    }
 }
