@@ -41,7 +41,8 @@ fn is_absent(real: &Path) -> bool {
 
 pub(crate) fn not_found(path: &Path, context: &Context) -> ToolError {
     let entries = walker(context.root(), |_| true).build().flatten().skip(1).take(MAX_COMPARED);
-    let names = entries.map(|entry| context.workspace.name(entry.path()).to_owned());
+    let shown = entries.filter(|entry| !context.workspace.is_denied(entry.path()));
+    let names = shown.map(|entry| context.workspace.name(entry.path()).to_owned());
     let near: Vec<_> = nearest(path, names).iter().map(|name| name.display().to_string()).collect();
     let mut message = format!("NOT_FOUND: {} does not exist.", path.display());
     if path.is_absolute() && !path.starts_with(context.root()) {

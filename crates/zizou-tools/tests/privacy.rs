@@ -117,6 +117,7 @@ async fn a_deny_rule_holds_for_every_way_of_reading() {
         ("grep", json!({"pattern": "."})),
         ("glob", json!({"pattern": "*.py"})),
         ("listDir", json!({"path": "private"})),
+        ("readFile", json!({"path": "lists.py"})),
         ("runBash", json!({"command": "sh -c 'cat p*/l*; git log -p | grep ='"})),
     ] {
         let told = session.call(tool, arguments).await;

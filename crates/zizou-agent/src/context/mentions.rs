@@ -62,11 +62,15 @@ fn load(path: &Path, room: usize, model: &ModelInfo, attempt: &Attempt, log: &Lo
     if !workspace.contains(&real) {
         return Err("it is outside the workspace; start with --add-dir to include its folder".to_owned());
     }
+    if workspace.is_denied(&real) {
+        return Err("a deny rule covers it".to_owned());
+    }
     if workspace.is_private(&real) {
         return Err("it is a likely secret".to_owned());
     }
     if real.is_dir() {
-        let names = project_files(&real).take(MAX_LISTED).map(|name| format!("{}\n", name.display()));
+        let shown = project_files(&real).filter(|name| !workspace.is_denied(&real.join(name)));
+        let names = shown.take(MAX_LISTED).map(|name| format!("{}\n", name.display()));
         return Ok(Part::Text(format!(
             "<folder path={path:?}>\n{}</folder>",
             clip::head(&names.collect::<String>(), room)

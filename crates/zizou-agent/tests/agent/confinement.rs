@@ -120,9 +120,10 @@ async fn a_project_s_deny_rule_beats_every_grant_and_keeps_the_file_from_the_mod
     let search = Reply::call("grep", json!({"pattern": "def"}));
     let model = script([read("private/a.py"), search, run("sh -c 'cat priv*/*'"), write("private/b", "x")]);
     let builder = site.agent(&model).unattended(true).allow(rules(&["file(**)", "unconfined(sh)"]));
-    one_turn(builder.budget(zizou_agent::Budget::Max), "Look at @private/a.py").await;
+    one_turn(builder.budget(zizou_agent::Budget::Max), "Look at @private/a.py and @./").await;
     assert!(told(&model)[0].contains("file(private/**) denies"));
-    assert!(!format!("{:?}", model.requests()).contains("hunter2"));
+    let sent = format!("{:?}", model.requests());
+    assert!(!sent.contains("hunter2") && !sent.contains("private/a.py\\n"), "{sent}");
     assert_eq!(site.project.read("private/b"), None);
 }
 

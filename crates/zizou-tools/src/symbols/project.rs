@@ -32,6 +32,7 @@ impl Project {
         }
         let family = home.family;
         let mut all: Vec<_> = project_files(context.root()).collect();
+        all.retain(|path| !context.workspace.territory().is_private_by_name(&context.root().join(path)));
         all.sort();
         let is_neighbour =
             |path: &Path| path.extension().is_some_and(|end| family.neighbours().iter().any(|known| end == *known));
