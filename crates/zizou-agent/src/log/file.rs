@@ -64,6 +64,15 @@ fn header_line(title: String) -> io::Result<String> {
     Ok(serde_json::to_string(&Header { format: FORMAT, title })? + "\n")
 }
 
+/// A command that another session is just starting holds a copy of the handle, so closing it may not free the lock.
+impl Drop for SessionFile {
+    fn drop(&mut self) {
+        if let Some(file) = &self.file {
+            let _ = file.unlock();
+        }
+    }
+}
+
 impl SessionFile {
     pub(crate) fn new(state: &Path, workspace: &Path, id: &str) -> Self {
         let path = folder(state, workspace).join(format!("{id}.jsonl"));
@@ -71,7 +80,7 @@ impl SessionFile {
     }
 
     pub(crate) fn open(state: &Path, workspace: &Path, id: &str) -> Result<(Self, Restored), ArchiveError> {
-        let path = Self::new(state, workspace, id).path;
+        let path = Self::new(state, workspace, id).path.clone();
         if id.contains('/') || !path.is_file() {
             return Err(ArchiveError::Unknown(id.to_owned()));
         }
