@@ -58,6 +58,16 @@ pub(crate) struct RunFlags {
     /// Grade another agent: a shell command in which {prompt} stands for the task
     #[arg(long, value_name = "COMMAND")]
     pub(crate) agent: Vec<String>,
+    /// Do one share of the runs, for `merge`
+    #[arg(long, value_name = "I/N")]
+    pub(crate) shard: Option<Shard>,
+    #[command(flatten)]
+    pub(crate) suite: SuiteFlags,
+}
+
+/// How a suite is run, whoever its contestants are.
+#[derive(Debug, Args)]
+pub(crate) struct SuiteFlags {
     /// How hard each model works on a reply
     #[arg(long, value_name = "low|medium|high")]
     pub(crate) reasoning: Option<Reasoning>,
@@ -79,9 +89,6 @@ pub(crate) struct RunFlags {
     /// Keep the graded runs of the same suite, if it was left unfinished
     #[arg(long)]
     pub(crate) resume: bool,
-    /// Do one share of the runs, for `merge`
-    #[arg(long, value_name = "I/N")]
-    pub(crate) shard: Option<Shard>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -89,7 +96,13 @@ pub(crate) enum Command {
     /// List the tasks
     List,
     /// Show the latest report; this calls no model
-    Report,
+    Report {
+        /// Say whether a model has got worse since this older report, and exit with 1 if so
+        #[arg(long, value_name = "OLD")]
+        against: Option<PathBuf>,
+    },
+    /// Find the cheapest model or ladder that does this project's tasks about as well as the best model
+    Tune(TuneFlags),
     /// Prove that each task fails when nothing is done, and passes with its solution
     Validate,
     /// Join the reports of shards into one
@@ -113,6 +126,27 @@ pub(crate) enum Command {
     Export(Export),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct TuneFlags {
+    /// The models to try [default: your provider's fast, balanced and max]
+    #[arg(long, value_name = "M,M,…", value_delimiter = ',')]
+    pub(crate) matrix: Vec<ModelName>,
+    /// How many points of the best model's pass rate may be given up [default: 2]
+    #[arg(long, value_name = "POINTS", value_parser = percentage)]
+    pub(crate) max_loss: Option<f64>,
+    /// Use the recommendation in this project from now on
+    #[arg(long)]
+    pub(crate) apply: bool,
+    /// Run nothing, and take the runs of the latest report, or of this one
+    #[arg(long, value_name = "REPORT", conflicts_with_all = ["matrix", "SuiteFlags"])]
+    pub(crate) replay: Option<Option<PathBuf>>,
+    /// Do not ask before spending
+    #[arg(long)]
+    pub(crate) yes: bool,
+    #[command(flatten)]
+    pub(crate) suite: SuiteFlags,
 }
 
 #[derive(Debug, Args)]

@@ -3,18 +3,21 @@
 mod flags;
 mod measure;
 mod mine;
+mod report;
 mod terminal;
+mod tune;
 
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use flags::{Command, Export, Flags, Import};
 use tabwriter::TabWriter;
 use terminal::{complain, interruption, say};
 use zizou_agent::Settings;
+use zizou_agent::providers::SetupError;
 use zizou_evals::{EvalError, Project, Report, Suite, Task};
 
 #[derive(Clone, Copy)]
@@ -41,6 +44,9 @@ async fn start() -> ExitCode {
     let flags = Flags::parse();
     let exit = run(&flags).await.unwrap_or_else(|error| {
         complain(format_args!("zizou-eval: {error}"));
+        if matches!(error.downcast_ref(), Some(SetupError::Server(_))) {
+            return Exit::Provider;
+        }
         let is_invalid_task = matches!(error.downcast_ref(), Some(EvalError::Task(_) | EvalError::InvalidTask(_)));
         if is_invalid_task && matches!(flags.command, Some(Command::Validate)) { Exit::Failed } else { Exit::BadSetup }
     });
@@ -49,7 +55,7 @@ async fn start() -> ExitCode {
 
 async fn run(flags: &Flags) -> Result<Exit> {
     let mut settings = Settings::load(&flags.folder)?;
-    settings.max_cost = flags.run.max_cost;
+    settings.max_cost = flags.run.suite.max_cost;
     let project = Project::new(&flags.folder, settings)?;
     let suite = || {
         flags
@@ -74,7 +80,9 @@ async fn run(flags: &Flags) -> Result<Exit> {
         }
         Some(Command::Show { name }) => show(flags, &project, name)?,
         Some(Command::List) => list(&suite()?)?,
-        Some(Command::Report) => return report(flags, &project),
+        Some(Command::Report { against: None }) => return report::latest(flags, &project),
+        Some(Command::Report { against: Some(old) }) => return report::against(flags, &project, old),
+        Some(Command::Tune(tune_flags)) => return tune::tune(flags, tune_flags, &project).await,
         Some(Command::Import(Import::Polyglot { checkout, out })) => {
             for (language, count) in zizou_evals::import_polyglot(checkout, out)?.by_language {
                 say(format_args!("{count:>4} {language}"));
@@ -122,16 +130,6 @@ fn show(flags: &Flags, project: &Project, name: &str) -> Result<()> {
     };
     say(zizou_evals::show(project, &task)?);
     Ok(())
-}
-
-fn report(flags: &Flags, project: &Project) -> Result<Exit> {
-    let skip = |error| complain(format_args!("skipped: {error}"));
-    let Some((path, report)) = project.reports().find_map(|report| report.map_err(skip).ok()) else {
-        bail!("this project has no report yet; run zizou-eval to make one");
-    };
-    measure::show(flags, &report);
-    measure::point_to(project, &path);
-    Ok(if flags.min_pass.is_some() { measure::judge(flags, &report) } else { Exit::Ran })
 }
 
 async fn validate(project: &Project, suite: &Suite) -> Result<Exit> {

@@ -9,27 +9,39 @@ use zizou_agent::providers::SetupError;
 use zizou_evals::{Category, Contestant, Project, Report, Run, Runner, Suite};
 
 use crate::Exit;
-use crate::flags::{Flags, RunFlags};
+use crate::flags::{Flags, RunFlags, SuiteFlags};
 use crate::terminal::{complain, interruption, progress_bar, say};
 
 /// A mean of fractions can fall this far below its true percentage.
 const ROUNDING: f64 = 1e-9;
 
 pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> Result<Exit> {
-    let contestants = match contestants(&flags.run, project.settings().clone()).await {
-        Err(SetupError::Server(error)) => {
-            complain(format_args!("zizou-eval: {error}"));
-            return Ok(Exit::Provider);
-        }
-        other => other?,
-    };
-    let RunFlags { repeat, jobs, pause, resume, shard, .. } = flags.run;
-    let runner = Runner::new(project.clone()).repeat(repeat.get()).jobs(jobs.map(Into::into));
-    let runner = runner.pause(pause.unwrap_or_default()).resume(resume).shard(shard).check(check(&flags.run, project)?);
+    let contestants = contestants(&flags.run, project.settings().clone()).await?;
+    let runner = runner(&flags.run.suite, project)?.shard(flags.run.shard);
     if let Some(forecast) = runner.forecast(suite, &contestants)? {
         complain(forecast);
     }
+    let (report, was_interrupted) = run(&runner, suite, &contestants, flags.run.suite.resume).await?;
+    let exit = publish(flags, project, &report)?;
+    Ok(if was_interrupted { Exit::Interrupted } else { exit })
+}
 
+pub(crate) fn runner(flags: &SuiteFlags, project: &Project) -> Result<Runner> {
+    Ok(Runner::new(project.clone())
+        .repeat(flags.repeat.get())
+        .jobs(flags.jobs.map(Into::into))
+        .pause(flags.pause.unwrap_or_default())
+        .resume(flags.resume)
+        .check(check(flags, project)?))
+}
+
+/// Runs the suite with its progress on stderr. Also returns whether it was interrupted.
+pub(crate) async fn run(
+    runner: &Runner,
+    suite: &Suite,
+    contestants: &[Contestant],
+    resume: bool,
+) -> Result<(Report, bool)> {
     let bar = progress_bar();
     let was_interrupted = Cell::new(false);
     let interruption = interruption()?;
@@ -37,7 +49,7 @@ pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> 
         interruption.await;
         was_interrupted.set(true);
     };
-    let report = runner.run(suite, &contestants, stop, |progress| {
+    let report = runner.run(suite, contestants, stop, |progress| {
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
         bar.set_message(progress.to_string());
@@ -54,19 +66,18 @@ pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> 
     });
     let report = report.await?;
     bar.finish_and_clear();
-    let exit = publish(flags, project, &report)?;
-    Ok(if was_interrupted.get() { Exit::Interrupted } else { exit })
+    Ok((report, was_interrupted.get()))
 }
 
 /// The command that `--check` asks for.
-fn check(flags: &RunFlags, project: &Project) -> Result<Option<String>> {
+fn check(flags: &SuiteFlags, project: &Project) -> Result<Option<String>> {
     let Some(given) = &flags.check else { return Ok(None) };
     let command = given.as_ref().or(project.settings().check.as_ref());
     Ok(Some(command.context("no `check` is configured; set it in zizou.toml, or give --check a command")?.clone()))
 }
 
 async fn contestants(flags: &RunFlags, mut settings: Settings) -> Result<Vec<Contestant>, SetupError> {
-    settings.reasoning = flags.reasoning.or(settings.reasoning);
+    settings.reasoning = flags.suite.reasoning.or(settings.reasoning);
     let mut names: Vec<_> = flags.model.iter().chain(&flags.matrix).cloned().map(Some).collect();
     if flags.provider.is_some() || flags.effort.is_some() {
         settings.choose(flags.provider.as_deref(), flags.effort).await?;

@@ -3,14 +3,31 @@
 use anyhow::Result;
 use indicatif::ProgressStyle;
 use zizou_agent::journal::printable;
-use zizou_evals::{Miner, Project};
+use zizou_evals::{Mined, Miner, Project};
 
 use crate::Exit;
 use crate::flags::{Flags, MineFlags};
 use crate::terminal::{complain, progress_bar, say};
 
 pub(crate) async fn mine(flags: &Flags, mine_flags: &MineFlags, project: &Project) -> Result<Exit> {
-    let miner = miner(mine_flags, project).await?;
+    let mined = with_progress(&miner(mine_flags, project).await?).await?;
+    if flags.json {
+        say(mined.to_json())
+    } else {
+        say(&mined)
+    }
+    if mined.problem.is_some() {
+        return Ok(Exit::BadSetup);
+    }
+    if mined.kept > 0 {
+        let folder = mined.folder.display();
+        complain(format_args!("Read each prompt with: zizou-eval show --tasks {folder} TASK"));
+        complain(format_args!("Then run: zizou-eval --tasks {folder}"));
+    }
+    Ok(Exit::Ran)
+}
+
+pub(crate) async fn with_progress(miner: &Miner) -> Result<Mined> {
     let bar = progress_bar().with_style(ProgressStyle::default_spinner());
     let mut has_shown_failure = false;
     let mined = miner.mine(|mined| {
@@ -26,21 +43,7 @@ pub(crate) async fn mine(flags: &Flags, mine_flags: &MineFlags, project: &Projec
     });
     let mined = mined.await?;
     bar.finish_and_clear();
-
-    if flags.json {
-        say(mined.to_json())
-    } else {
-        say(&mined)
-    }
-    if mined.problem.is_some() {
-        return Ok(Exit::BadSetup);
-    }
-    if mined.kept > 0 {
-        let folder = mined.folder.display();
-        complain(format_args!("Read each prompt with: zizou-eval show --tasks {folder} TASK"));
-        complain(format_args!("Then run: zizou-eval --tasks {folder}"));
-    }
-    Ok(Exit::Ran)
+    Ok(mined)
 }
 
 async fn miner(flags: &MineFlags, project: &Project) -> Result<Miner> {

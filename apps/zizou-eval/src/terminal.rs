@@ -1,11 +1,12 @@
 //! Output, progress and Ctrl+C. A closed pipe is no error.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
 use zizou_agent::journal::printable;
 
 pub(crate) fn say(text: impl Display) {
@@ -14,6 +15,23 @@ pub(crate) fn say(text: impl Display) {
 
 pub(crate) fn complain(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()).trim_end());
+}
+
+/// Asks a question of yes or no, if there is someone to ask. Ctrl+C is a no.
+pub(crate) async fn confirm(question: &str) -> io::Result<Option<bool>> {
+    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return Ok(None);
+    }
+    let interruption = interruption()?;
+    write!(io::stderr(), "{question} [y/N] ")?;
+    // The runtime would wait for one of its own threads before the program could end.
+    let (sender, line) = oneshot::channel();
+    std::thread::spawn(move || sender.send(io::stdin().lines().next()));
+    let answer = tokio::select! {
+        line = line => line.ok().flatten().transpose()?.unwrap_or_default(),
+        () = interruption => String::new(),
+    };
+    Ok(Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
 }
 
 /// A bar on stderr, hidden when that is not a terminal.

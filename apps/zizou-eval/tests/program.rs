@@ -117,3 +117,84 @@ fn output_that_is_piped_into_the_project_is_no_change_to_it() {
     let ran = Ran::of(&mut command);
     assert_eq!(ran.code, 0, "{}", ran.stdout);
 }
+
+const PRICES: &str = r#"
+[models."groq:boastful"]
+context = 100000
+max_output = 8000
+price = { input = "0.1", output = "0.5" }
+
+[models."groq:able"]
+context = 100000
+max_output = 8000
+price = { input = "20", output = "100" }
+"#;
+
+/// `able` does every task. Any other model does the easy ones, and writes something wrong for the rest.
+fn easy_and_hard(request: &Received) -> Answer {
+    let is_able = request.body["model"] == "able" || request.contains("An easy one");
+    let reply = if request.header("x-zizou-stage") == "verify" {
+        Said::call("reportVerdict", json!({"passed": true, "reason": "Fine."}))
+    } else if request.contains("tool_call_id") {
+        Said::text("It is done.")
+    } else {
+        Said::call("writeFile", json!({"path": "out.txt", "content": if is_able { "hello" } else { "wrong" }}))
+    };
+    reply.answer(Format::Chat)
+}
+
+fn desk_to_tune(check: &str) -> Desk {
+    let desk = Desk::new(easy_and_hard);
+    desk.home.write(".config/zizou/models.toml", PRICES);
+    let task = TASK.replace("tags", &format!("check = '{check}'\ntags"));
+    desk.project.write("tasks/easy.toml", task.replace("greet", "easy").replace("Write", "An easy one: write"));
+    desk.project.write("tasks/greet.toml", task);
+    desk
+}
+
+#[test]
+fn tuning_recommends_a_ladder_only_if_the_check_catches_wrong_work() {
+    for (check, recommended, catch_rate) in
+        [("! grep -qs wrong out.txt", json!(["groq:boastful", "groq:able"]), 1.0), ("true", json!(["groq:able"]), 0.0)]
+    {
+        let tuning = desk_to_tune(check).run("tune --tasks tasks --matrix groq:able,groq:boastful --json").json();
+        assert_eq!(tuning["recommended"], recommended, "{tuning}");
+        let rates: Vec<_> =
+            tuning["options"].as_array().unwrap().iter().filter_map(|it| it["catch_rate"].as_f64()).collect();
+        assert_eq!(rates, [catch_rate]);
+    }
+}
+
+#[test]
+fn a_tuning_is_replayed_and_applied_without_another_call() {
+    let desk = desk_to_tune("true");
+    assert!(desk.run("tune --tasks tasks --matrix groq:able").stderr.contains("from 2 to 8 models"));
+    desk.run("tune --tasks tasks --matrix groq:able,groq:boastful");
+    let calls = desk.server.received().len();
+    let ran = desk.run("tune --replay --max-loss 100 --apply");
+    assert!(ran.code == 0 && ran.stdout.contains("Recommended: groq:boastful."), "{}{}", ran.stdout, ran.stderr);
+    assert_eq!(desk.server.received().len(), calls);
+    assert_eq!(desk.run("--tasks tasks --json").json()["models"][0]["model"], "groq:boastful");
+}
+
+#[test]
+fn a_model_that_got_worse_is_told_from_chance_and_a_changed_task_is_left_out() {
+    let desk = Desk::new(two_models);
+    for number in 0..6 {
+        desk.project.write(format!("tasks/{number}.toml"), TASK.replace("greet", &format!("greet-{number}")));
+    }
+    desk.project.write(".zizou/old.json", desk.run("--tasks tasks --model groq:able --json").stdout);
+    assert!(desk.run("report --against .zizou/old.json").stderr.contains("is the latest report"));
+
+    desk.project.write("tasks/greet.toml", TASK.replace("Write", "Please write"));
+    desk.run("--tasks tasks --model groq:boastful");
+    let ran = desk.run("report --against .zizou/old.json --json");
+    assert_eq!(
+        (ran.code, &ran.json()["models"][0]["trend"], &ran.json()["left_out"]),
+        (1, &json!("worse"), &json!(["greet"]))
+    );
+
+    desk.run("--tasks tasks --task greet-0 --model groq:boastful");
+    let ran = desk.run("report --against .zizou/old.json");
+    assert!(ran.code == 0 && ran.stdout.contains("too close to call"), "{}", ran.stdout);
+}

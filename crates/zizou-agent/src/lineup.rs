@@ -44,7 +44,8 @@ impl Lineup {
     }
 
     /// What a resumed session should ask for, unless `main` has been replaced since.
-    pub(crate) fn name(&self) -> Option<&ModelName> {
+    #[doc(hidden)]
+    pub fn name(&self) -> Option<&ModelName> {
         self.chosen.as_ref().filter(|(_, id)| *id == self.main.info().id).map(|(name, _)| name)
     }
 }

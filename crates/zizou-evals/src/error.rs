@@ -34,6 +34,12 @@ pub enum EvalError {
     Unfit(String),
 }
 
+impl EvalError {
+    pub(crate) fn unfit(problem: impl ToString) -> Self {
+        Self::Unfit(problem.to_string())
+    }
+}
+
 /// Names the path in an I/O error.
 pub(crate) trait At<T> {
     fn at(self, path: &Path) -> Result<T, EvalError>;

@@ -50,11 +50,27 @@ pub(crate) fn lend_dependencies(
             let installed = project.join(&modules).canonicalize()?;
             Mirror { project, root }.link_packages(&installed, &root.join(&modules))?;
             surroundings.readable.push(installed);
+            unlink_own_release(root, package)?;
         }
     }
     // A library often ignores it, and without it every run would resolve its dependencies anew.
     if project.join("Cargo.lock").is_file() && root.join("Cargo.lock").symlink_metadata().is_err() {
         fs::copy(project.join("Cargo.lock"), root.join("Cargo.lock"))?;
+    }
+    Ok(())
+}
+
+/// A project's tools may depend on a published release of the project, which has the answers.
+fn unlink_own_release(root: &Path, package: &Path) -> io::Result<()> {
+    let manifest = fs::read_to_string(root.join(package).join("package.json")).unwrap_or_default();
+    let manifest: serde_json::Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let Some(Ok(name)) = manifest["name"].as_str().map(|name| InsidePath::try_from(PathBuf::from(name))) else {
+        return Ok(());
+    };
+    let link = root.join(package).join(NODE_MODULES).join(name.as_path());
+    let is_in_workspace = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(root));
+    if link.is_symlink() && link.parent().is_some_and(is_in_workspace) && !is_in_workspace(&link) {
+        fs::remove_file(link)?;
     }
     Ok(())
 }
@@ -155,6 +171,7 @@ mod tests {
         let project = Folder::with(&[
             ("node_modules/.pnpm/pad@1/index.js", "installed"),
             ("node_modules/.vite/bundle.js", "newest"),
+            ("node_modules/shop/index.js", "published"),
             ("packages/core/index.js", "newest"),
             ("packages/app/node_modules/@shop/.keep", ""),
         ]);
@@ -163,11 +180,13 @@ mod tests {
         symlink(project.join("packages/core"), modules.join("absolute")).unwrap();
         symlink("../../../node_modules/.pnpm/pad@1", modules.join("pad")).unwrap();
         let root = Folder::with(&[("packages/core/index.js", "old"), ("packages/app/package.json", "{}")]);
+        root.write("package.json", r#"{"name": "shop"}"#);
 
         let mut surroundings = Surroundings::default();
         lend_dependencies(project.path(), root.path(), &["packages/app".as_ref()], &mut surroundings).unwrap();
         let loaded = |package| root.read(format!("packages/app/node_modules/{package}/index.js")).unwrap();
         assert_eq!(["@shop/core", "absolute", "pad"].map(loaded), ["old", "old", "installed"]);
         assert_eq!(root.read("node_modules/.vite/bundle.js"), None);
+        assert_eq!(root.read("node_modules/shop/index.js"), None);
     }
 }

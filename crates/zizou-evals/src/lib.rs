@@ -29,7 +29,7 @@ pub use harbor::{Exported, export_harbor};
 pub use mining::{Dropped, Mined, Miner};
 pub use polyglot::{Imported, import_polyglot};
 pub use project::{Project, Standing};
-pub use report::{Category, Comparison, Report, Row, Run, Shard};
+pub use report::{Category, Choice, Comparison, Drift, ModelDrift, Report, Row, Run, Shard, Trend, Tuning};
 pub use run::Contestant;
 pub use runner::{Forecast, Progress, Runner};
 #[doc(hidden)]

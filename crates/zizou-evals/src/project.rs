@@ -72,6 +72,9 @@ impl Project {
         let json = report.to_json();
         fs::write(path.with_extension("md"), report.to_markdown()).at(&path)?;
         fs::write(path.with_extension("html"), report.to_html()).at(&path)?;
+        if report.tuning.is_some() {
+            fs::write(path.with_extension("svg"), report.to_svg()).at(&path)?;
+        }
         fs::write(&path, &json).at(&path)?;
 
         for row in report.models.iter().filter(|row| report.is_built_in && row.runs > 0) {

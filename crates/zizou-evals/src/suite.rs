@@ -62,15 +62,21 @@ impl Suite {
         }
     }
 
+    /// The tasks that were mined into the usual folder, if there are any.
+    pub fn mined(project: &Project) -> Result<Option<Self>, EvalError> {
+        let folder = project.root().join(".zizou").join(MINED_FOLDER);
+        let has_tasks = folder.is_dir() && !read_folder(&folder)?.is_empty();
+        has_tasks.then(|| Self::in_folder(&folder)).transpose()
+    }
+
     /// The project's suite, and the tasks that were mined into the usual folder.
     pub fn with_mined(project: &Project) -> Result<Self, EvalError> {
         let mut suite = Self::of_project(project)?;
-        let folder = project.root().join(".zizou").join(MINED_FOLDER);
-        if folder.is_dir() {
-            let mut tasks: BTreeMap<_, _> = read_folder(&folder)?;
-            tasks.extend(suite.tasks.into_iter().map(|task| (task.id().to_owned(), task)));
+        if let Some(mined) = Self::mined(project)? {
+            let all = mined.tasks.into_iter().chain(suite.tasks);
+            let tasks: BTreeMap<_, _> = all.map(|task| (task.id().to_owned(), task)).collect();
             suite.tasks = tasks.into_values().collect();
-            suite.folders.push(folder);
+            suite.folders.extend(mined.folders);
         }
         Ok(suite)
     }

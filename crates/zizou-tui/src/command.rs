@@ -8,7 +8,7 @@ use zizou_agent::Mode;
 use zizou_agent::host::{self, CommandError, CommandLine, Resume, Spec};
 use zizou_agent::providers::{Key, ModelName, Reasoning};
 
-use crate::message::{EvalJob, Job, ModelJob};
+use crate::message::{EvalJob, Job, ModelJob, TuneJob};
 
 const EVALS_USAGE: &str = "`/evals help` shows how it is used";
 
@@ -28,6 +28,7 @@ const OWN_COMMANDS: &[Spec] = &[
     Spec::new("sessions", "[ID]", "Switch to another session"),
     Spec::new("copy", "[code]", "Copy the last answer, or its last code block"),
     Spec::new("evals", "[TAG|TASK|help]", "Measure the model"),
+    Spec::new("tune", "[A,B|apply]", "Find the cheapest models for this project"),
     Spec::new("mouse", "", "Give the mouse to the terminal, or take it back"),
     Spec::new("help", "", "List commands and keys"),
     Spec::new("exit", "", "Leave"),
@@ -81,6 +82,7 @@ pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
 fn job(line: &CommandLine<'_>) -> Result<Option<Job>, CommandError> {
     Ok(Some(match line.name.as_str() {
         "evals" => Job::Evals(evals(line.arguments).map_err(CommandError::new)?),
+        "tune" => Job::Evals(EvalJob::Tune(tune(line.arguments)?)),
         "model" => Job::Model(model(line.arguments)),
         "effort" => Job::Effort(argument(line)?),
         "reasoning" => Job::Reasoning(argument(line)?),
@@ -113,6 +115,14 @@ fn model(arguments: &str) -> ModelJob {
 fn nearest(name: &str) -> &'static str {
     let likeness = |spec: &&Spec| strsim::jaro_winkler(name, spec.name);
     specs().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("help", |spec| spec.name)
+}
+
+fn tune(arguments: &str) -> Result<TuneJob, CommandError> {
+    if arguments.trim_start_matches('-').eq_ignore_ascii_case("apply") {
+        return Ok(TuneJob::Apply);
+    }
+    let names = arguments.split([',', ' ']).filter(|name| !name.is_empty());
+    names.map(str::parse).collect::<Result<_, _>>().map(TuneJob::Prepare).map_err(CommandError::new)
 }
 
 fn evals(arguments: &str) -> Result<EvalJob, String> {

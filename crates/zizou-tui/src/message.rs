@@ -56,6 +56,17 @@ pub(crate) enum EvalJob {
     },
     Report,
     Save,
+    Tune(TuneJob),
+}
+
+/// The stages of `/tune`. With no models, the provider's picks are tuned.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TuneJob {
+    /// Mine if need be, and forecast.
+    Prepare(Vec<ModelName>),
+    Run(Vec<ModelName>),
+    Apply,
+    Leave,
 }
 
 #[derive(Debug)]

@@ -6,6 +6,7 @@ mod keys;
 mod mcp;
 mod providers;
 mod saved_model;
+mod tuned;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -136,6 +137,7 @@ impl Settings {
         let user_file = config_folder.join("config.toml");
         let user: UserFile = files::read(&user_file)?;
         let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
+        let tuned = tuned::load(&config_folder, &real(workspace))?;
         let providers = providers::load(&user, &config_folder, &state_folder, &variables)?;
         if let Some(model) = &user.model
             && let Err(unknown) = providers.get(model.get_ref().provider())
@@ -162,7 +164,7 @@ impl Settings {
             config_folder,
             state_folder,
             providers,
-            model: variables.parsed("ZIZOU_MODEL")?.or(user.model.map(toml::Spanned::into_inner)),
+            model: variables.parsed("ZIZOU_MODEL")?.or(tuned.last().cloned()).or(user.model.map(toml::Spanned::into_inner)),
             reasoning: variables.parsed("ZIZOU_REASONING")?.or(user.reasoning),
             window: user.window.map(Into::into),
             mode: variables.parsed("ZIZOU_MODE")?.or(project.mode).or(user.mode).unwrap_or_default(),
@@ -230,6 +232,13 @@ impl Settings {
         keys::store(&path, provider.name(), &key)?;
         self.providers.insert(provider.with_key(key, &path.to_string_lossy()));
         Ok(())
+    }
+
+    /// Makes `ladder`, which may be one model, the choice for `workspace` from now on. Returns the file that says so.
+    pub fn save_ladder(&mut self, workspace: &Path, ladder: &[ModelName]) -> Result<PathBuf, SettingsError> {
+        let file = tuned::save(&self.config_folder, &real(workspace), ladder)?;
+        self.model = ladder.last().cloned();
+        Ok(file)
     }
 
     /// Every key that is known.

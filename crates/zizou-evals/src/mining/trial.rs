@@ -1,5 +1,7 @@
 //! Running a change's tests on both of its sides, twice, to learn which of them can grade it.
 
+use std::collections::BTreeMap;
+
 use zizou_agent::tools::Ending;
 
 use super::Dropped;
@@ -12,6 +14,8 @@ use crate::{EvalError, Task};
 
 /// Stands for all the tests of a runner that names none.
 const WHOLE_COMMAND: &str = "the test command";
+
+const MAX_CASES: usize = 500;
 
 pub(super) struct Trial<'a> {
     pub(super) workspaces: &'a WorkspaceFactory,
@@ -76,7 +80,7 @@ impl Trial<'_> {
         }
         let command = self.command.to_owned();
         Ok(if self.has_names {
-            Grading::Named(NamedTests { command, mended, kept })
+            Grading::Named(NamedTests { command, mended: thinned(mended), kept: thinned(kept) })
         } else {
             Grading::ByStatus(Assertion::CommandSucceeds(command))
         })
@@ -124,6 +128,21 @@ fn sort_out(before: [&TestResults; 2], after: [&TestResults; 2]) -> (Vec<String>
     (mended, kept)
 }
 
+/// A test that is run for every code point would make a task of many megabytes, so its cases are sampled evenly.
+fn thinned(names: Vec<String>) -> Vec<String> {
+    let mut by_test: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for name in names {
+        let without_parameters = name.split('[').next().unwrap_or_default();
+        let without_numbers = without_parameters.replace(|c| matches!(c, '0'..='9' | 'A'..='F'), "");
+        by_test.entry(without_numbers).or_default().push(name);
+    }
+    let sample = |cases: Vec<String>| {
+        let step = cases.len().div_ceil(MAX_CASES);
+        cases.into_iter().step_by(step)
+    };
+    by_test.into_values().flat_map(sample).collect()
+}
+
 /// A Rust test that could not be split from the code around it is not put back, so no agent could pass it.
 fn is_part_of_source(test: &str, sources: &[Edit]) -> bool {
     let opening = format!("fn {}()", test.rsplit([':', ' ']).next().unwrap_or_default());
@@ -145,6 +164,14 @@ fn tally(run: &TestRun) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_cases_of_a_generated_test_are_sampled_and_no_other_test_is_lost() {
+        let generated = (0..60_000).map(|point| format!("encodes U+{point:04X}"));
+        let names = thinned(generated.chain((0..MAX_CASES).map(|case| format!("test_sum[{case}x]"))).collect());
+        let count = |start| names.iter().filter(|name| name.starts_with(start)).count();
+        assert_eq!([count("encodes"), count("test_sum")], [MAX_CASES; 2]);
+    }
 
     #[test]
     fn only_tests_that_behaved_alike_twice_are_graded() {

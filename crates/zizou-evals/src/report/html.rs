@@ -2,27 +2,13 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use zizou_agent::journal::printable;
-use zizou_agent::ledger::{Cost, Decimal};
 
 use super::summary::tallies;
-use super::text::percent;
-use super::{Report, Row, Run};
-
-const WIDTH: f64 = 720.0;
-const HEIGHT: f64 = 320.0;
-const LEFT: f64 = 46.0;
-const TOP: f64 = 14.0;
-const BOTTOM: f64 = HEIGHT - 46.0;
-/// Models with no known cost stand in a lane of their own, beyond the axis.
-const RIGHT: f64 = WIDTH - 130.0;
-const LANE: f64 = WIDTH - 80.0;
-const RADIUS: f64 = 9.0;
-const SERIES: usize = 6;
+use super::{Report, Run};
 
 impl Report {
     /// The table, pass rate against cost, a grid of tasks by models, and each failure.
     pub fn to_html(&self) -> String {
-        let table = self.table();
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -35,13 +21,15 @@ impl Report {
                 body {
                     h1 { "Evals" }
                     p.faint { (self.title()) }
-                    div.wide { table {
-                        tr { @for cell in &table[0] { th { (cell) } } }
-                        @for row in &table[1..] { tr { @for cell in row { td { (cell) } } } }
-                    } }
+                    (table(&self.table()))
                     @for remark in self.remarks() { p { (remark) } }
+                    @if let Some(tuning) = &self.tuning {
+                        h2 { "Ladders" }
+                        (table(&tuning.table()))
+                        @for remark in tuning.remarks() { p { (remark) } }
+                    }
                     h2 { "Pass rate against cost" }
-                    (chart(&self.models))
+                    (self.plot())
                     h2 { "Tasks" }
                     (self.grid())
                     @if self.failures().next().is_some() { h2 { "Failures" } }
@@ -94,44 +82,11 @@ fn failure(run: &Run) -> Markup {
     }
 }
 
-fn chart(rows: &[Row]) -> Markup {
-    let dollars = |row: &Row| row.cost_per_task.and_then(Cost::usd);
-    let dearest = rows.iter().filter_map(dollars).max().filter(|dearest| !dearest.is_zero());
-    let share_of_dearest = |usd: Decimal| dearest.and_then(|dearest| f64::try_from(usd / dearest).ok()).unwrap_or(0.0);
-    let x = |share: f64| LEFT + 2.0 * RADIUS + share * (RIGHT - LEFT - 3.0 * RADIUS);
-    let y = |rate: f64| BOTTOM - rate * (BOTTOM - TOP);
-    let ticks = (0..=if dearest.is_some() { 4 } else { 0 })
-        .map(|quarter| dearest.unwrap_or_default() * Decimal::new(25 * quarter, 2));
-
-    let mut points: Vec<(usize, f64, f64, [f64; 2])> = Vec::new();
-    for (position, row) in rows.iter().enumerate() {
-        let Some((rate, interval)) = row.pass_rate.zip(row.interval) else { continue };
-        let mut at = dollars(row).map_or(LANE, |usd| x(share_of_dearest(usd)));
-        // Two models in one spot would hide each other.
-        while points.iter().any(|(_, other, its_rate, _)| (other - at).hypot(y(*its_rate) - y(rate)) < 1.6 * RADIUS) {
-            at += RADIUS / 2.0;
-        }
-        points.push((position, at, rate, interval));
-    }
+fn table(rows: &[Vec<String>]) -> Markup {
     html! {
-        svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label="Pass rate against cost per task" {
-            @for rate in [0.0, 0.2, 0.4, 0.6, 0.8, 1.0] {
-                line.rule x1=(LEFT) x2=(WIDTH) y1=(y(rate)) y2=(y(rate)) {}
-                text x=(LEFT - 8.0) y=(y(rate) + 4.0) text-anchor="end" { (percent(rate)) }
-            }
-            @for usd in ticks { text x=(x(share_of_dearest(usd))) y=(BOTTOM + 22.0) text-anchor="middle" { (Cost::Exact(usd)) } }
-            @if rows.iter().any(|row| row.runs > 0 && dollars(row).is_none()) {
-                text x=(LANE) y=(BOTTOM + 22.0) text-anchor="middle" { "unknown" }
-            }
-            text x=(WIDTH / 2.0) y=(HEIGHT - 4.0) text-anchor="middle" { "cost per task; bars are 95% intervals" }
-            @for (position, at, rate, [low, high]) in points {
-                g class={ "model series-" (position % SERIES) } {
-                    line x1=(at) x2=(at) y1=(y(low)) y2=(y(high)) {}
-                    circle cx=(at) cy=(y(rate)) r=(RADIUS) {}
-                    text x=(at) y=(y(rate) + 4.0) text-anchor="middle" { (position + 1) }
-                }
-            }
-        }
-        ol { @for (position, row) in rows.iter().enumerate() { li class={ "series-" (position % SERIES) } { (row.model) } } }
+        div.wide { table {
+            tr { @for cell in &rows[0] { th { (cell) } } }
+            @for row in &rows[1..] { tr { @for cell in row { td { (cell) } } } }
+        } }
     }
 }

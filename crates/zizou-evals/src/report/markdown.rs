@@ -2,7 +2,7 @@
 
 use zizou_agent::journal::printable;
 
-use super::Report;
+use super::{Report, Tuning};
 
 impl Report {
     /// The table in two halves, which suits a narrow screen.
@@ -19,14 +19,16 @@ impl Report {
             piped(&table.iter().map(cells).collect::<Vec<_>>())
         };
         let mut page = format!("{}\n\n{}\n{}", escaped(&self.title()), half(true), half(false));
-        page.extend(self.remarks().iter().map(|remark| format!("\n{}\n", escaped(remark))));
+        page += &paragraphs(&self.remarks());
+        page.extend(self.tuning.as_ref().map(ladders));
         page
     }
 
     /// The table, and each failure's checks and diff.
     pub fn to_markdown(&self) -> String {
         let mut page = format!("# Evals\n\n{}\n\n{}", escaped(&self.title()), piped(&self.table()));
-        page.extend(self.remarks().iter().map(|remark| format!("\n{}\n", escaped(remark))));
+        page += &paragraphs(&self.remarks());
+        page.extend(self.tuning.as_ref().map(ladders));
         for run in self.failures() {
             let checks: Vec<_> = run.failed_checks.iter().cloned().chain(run.pointers()).collect();
             page += &format!("\n## {}\n\n{}", escaped(&run.heading()), fenced("text", &checks.join("\n")));
@@ -36,6 +38,14 @@ impl Report {
         }
         page
     }
+}
+
+fn ladders(tuning: &Tuning) -> String {
+    format!("\n## Ladders\n\n{}{}", piped(&tuning.table()), paragraphs(&tuning.remarks()))
+}
+
+fn paragraphs(remarks: &[String]) -> String {
+    remarks.iter().map(|remark| format!("\n{}\n", escaped(remark))).collect()
 }
 
 fn piped(table: &[Vec<String>]) -> String {

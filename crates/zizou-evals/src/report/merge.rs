@@ -12,7 +12,8 @@ impl Report {
         let Some(first) = shards.first().cloned() else { return refuse("give the reports to merge".to_owned()) };
         let models = |report: &Self| report.models.iter().map(|row| row.model.clone()).collect::<BTreeSet<_>>();
         let count = first.shard.map(|shard| shard.of);
-        let mut merged = Self { shard: None, runs: Vec::new(), project_changes: Vec::new(), ..first.clone() };
+        let mut merged =
+            Self { shard: None, tuning: None, runs: Vec::new(), project_changes: Vec::new(), ..first.clone() };
 
         let mut seen = BTreeSet::new();
         for report in shards {

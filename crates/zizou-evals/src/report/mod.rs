@@ -1,10 +1,13 @@
 //! What a suite found.
 
+mod against;
 mod html;
 mod markdown;
 mod merge;
+mod plot;
 mod summary;
 mod text;
+mod tuning;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,11 +15,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+pub use against::{Drift, ModelDrift, Trend};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use summary::{Comparison, Row};
+pub use tuning::{Choice, Tuning};
 use zizou_agent::ledger::Cost;
-use zizou_agent::providers::named;
+use zizou_agent::providers::{ModelName, named};
 
 use crate::error::{At, EvalError};
 
@@ -51,6 +56,9 @@ pub struct Report {
     /// The reasoning level and context budget that each model was measured at.
     #[serde(default)]
     pub setups: BTreeMap<String, String>,
+    /// What each model was asked for as, such as `groq:fast`, which also sets its reasoning level.
+    #[serde(default)]
+    pub(crate) asked_as: BTreeMap<String, ModelName>,
     /// The figures of each model, the best first.
     pub models: Vec<Row>,
     /// Each other model against the best.
@@ -58,6 +66,9 @@ pub struct Report {
     /// The tasks that every model was graded on, and that no run passed. Such a task may be unfair.
     #[serde(default)]
     pub failed_by_all: Vec<String>,
+    /// The ladders of these models, if it was made by tuning.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
     /// The runs, by repeat, task and model.
     pub runs: Vec<Run>,
 }
@@ -74,6 +85,12 @@ pub struct Run {
     pub repeat: u32,
     /// Whether every assertion held, within the budget.
     pub passed: bool,
+    /// Whether Zizou's own verification accepted the work, if that could be seen.
+    #[serde(default)]
+    pub accepted: Option<bool>,
+    /// If a ladder would have handed the task to its next rung: what had been spent by then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_to_handover: Option<Cost>,
     /// Whether it was lost to the provider or the cap, and so not graded.
     pub lost: bool,
     /// Why it did not pass.
@@ -170,6 +187,8 @@ impl Run {
             model: model.to_owned(),
             repeat,
             passed: false,
+            accepted: None,
+            cost_to_handover: None,
             lost: false,
             category: None,
             failed_checks: Vec::new(),
@@ -215,6 +234,8 @@ impl Report {
             project_changes: Vec::new(),
             models: models.into_iter().map(|model| Row::of(model, &[], repeat)).collect(),
             setups: BTreeMap::new(),
+            asked_as: BTreeMap::new(),
+            tuning: None,
             comparisons: Vec::new(),
             failed_by_all: Vec::new(),
             runs: Vec::new(),

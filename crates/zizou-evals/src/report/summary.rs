@@ -9,7 +9,7 @@ use zizou_agent::ledger::{Cost, Decimal};
 use super::{Report, Run, total_cost};
 use crate::statistics::{self, Tally, mean};
 
-const SIGNIFICANCE: f64 = 0.05;
+pub(super) const SIGNIFICANCE: f64 = 0.05;
 
 /// One model's figures. Those that need a graded run, or that could not be seen, are `None`.
 #[derive(Clone, Debug, Serialize, Deserialize)]

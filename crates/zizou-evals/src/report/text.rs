@@ -14,13 +14,43 @@ const BAR: f64 = 0.8;
 /// With fewer, even a perfect score has an interval that reaches below the bar.
 const TASKS_TO_PROVE: usize = 16;
 const UNPROVEN: &str = "unproven";
-const NONE: &str = "–";
+pub(super) const NONE: &str = "–";
 const UNKNOWN: &str = "unknown";
 
 pub(super) fn percent(share: f64) -> String {
     // 199 of 200 must not read as all of them.
     let rounded = (share * 100.0 + 1e-9).round();
     format!("{}%", if share > 0.0 && share < 1.0 { rounded.clamp(1.0, 99.0) } else { rounded })
+}
+
+pub(super) fn percent_range([low, high]: [f64; 2]) -> String {
+    format!("{}–{}", percent(low).trim_end_matches('%'), percent(high))
+}
+
+/// A difference of pass rates, with its sign.
+pub(super) fn points(difference: f64) -> String {
+    let rounded = (difference * 1e3).round() / 10.0;
+    if rounded == 0.0 { "0".to_owned() } else { format!("{rounded:+}") }
+}
+
+pub(super) fn points_range([low, high]: [f64; 2]) -> String {
+    format!("{} to {}", points(low), points(high))
+}
+
+pub(super) fn p_value(p: f64) -> String {
+    if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") }
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A table for the terminal, with a line break after each row.
+pub(super) fn aligned(table: &[Vec<String>]) -> String {
+    let rows: String = table.iter().map(|row| format!("{}\n", printable(row.join("\t").trim_end()))).collect();
+    let mut writer = TabWriter::new(Vec::new());
+    let aligned = writer.write_all(rows.as_bytes()).ok().and_then(|()| writer.into_inner().ok());
+    aligned.map_or(rows, |bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 impl Row {
@@ -35,8 +65,7 @@ impl Row {
         let cost = |cost: Option<Cost>| cost.map_or(NONE.to_owned(), |cost| cost.to_string());
         let range = self.cost_range.filter(|[low, high]| low != high);
         let range = range.map(|[low, high]| format!(" ({}–{})", Cost::Exact(low), Cost::Exact(high)));
-        let interval =
-            self.interval.map(|[low, high]| format!("{}–{}", percent(low).trim_end_matches('%'), percent(high)));
+        let interval = self.interval.map(percent_range);
         let mut cells = vec![self.model.clone(), self.pass_text(), interval.unwrap_or(NONE.to_owned())];
         cells.extend(has_repeats.then(|| self.pass_k.map_or(NONE.to_owned(), percent)));
         cells.extend([
@@ -88,10 +117,9 @@ impl fmt::Display for Run {
 
 impl Report {
     pub(super) fn title(&self) -> String {
-        let plural = if self.tasks.len() == 1 { "" } else { "s" };
         let parts = [
             self.partial.then(|| "PARTIAL".to_owned()),
-            Some(format!("{} task{plural} × {}", self.tasks.len(), self.repeat)),
+            Some(format!("{} × {}", counted(self.tasks.len(), "task"), self.repeat)),
             self.scope.clone(),
             self.shard.map(|shard| format!("shard {shard}")),
             self.commit.as_ref().map(|commit| format!("commit {commit}")),
@@ -114,8 +142,7 @@ impl Report {
         for versus in &self.comparisons {
             let verdict = if versus.significant { "the leader is better" } else { "too close to call" };
             let points = versus.difference * 100.0;
-            let p = versus.p_value;
-            let p = if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
+            let p = p_value(versus.p_value);
             let hint =
                 if versus.too_few_tasks { " It takes more tasks to tell; more repeats will not help." } else { "" };
             let gap = match points.round() {
@@ -158,13 +185,8 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut table = TabWriter::new(Vec::new());
-        self.table()
-            .iter()
-            .try_for_each(|row| writeln!(table, "{}", printable(&row.join("\t"))))
-            .map_err(|_| fmt::Error)?;
-        let table = table.into_inner().map_err(|_| fmt::Error)?;
-        let text = format!("{}\n{}\n{}", self.title(), String::from_utf8_lossy(&table), self.remarks().join("\n"));
-        f.write_str(printable(&text).trim_end())
+        let text = format!("{}\n{}\n{}", self.title(), aligned(&self.table()), self.remarks().join("\n"));
+        f.write_str(printable(&text).trim_end())?;
+        self.tuning.iter().try_for_each(|tuning| write!(f, "\n\n{tuning}"))
     }
 }

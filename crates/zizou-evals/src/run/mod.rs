@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use futures_util::FutureExt;
 use zizou_agent::ledger::{Call, Cost, Ledger};
-use zizou_agent::providers::Tier;
+use zizou_agent::providers::{Effort, ModelName, SetupError, Tier};
 use zizou_agent::{Lineup, Settings};
 
 use crate::task::Evidence;
@@ -41,6 +41,24 @@ impl Contestant {
         Self { name: lineup.main.info().id.clone(), kind: ContestantKind::Model(lineup) }
     }
 
+    /// The models to tune: those named, or else the `fast`, `balanced` and `max` picks of the provider in use.
+    pub async fn rungs(settings: &Settings, names: &[ModelName]) -> Result<Vec<Self>, SetupError> {
+        let mut settings = settings.clone();
+        let mut rungs: Vec<Self> = Vec::new();
+        for name in names {
+            settings.model = Some(name.clone());
+            rungs.push(Self::model(settings.lineup().await?));
+        }
+        for effort in [Effort::Fast, Effort::Balanced, Effort::Max].into_iter().filter(|_| names.is_empty()) {
+            settings.choose(None, Some(effort)).await?;
+            let pick = Self::model(settings.lineup().await?);
+            if rungs.iter().all(|rung| rung.name != pick.name) {
+                rungs.push(pick);
+            }
+        }
+        Ok(rungs)
+    }
+
     /// Another agent: a shell command, run in the workspace. `{prompt}` in it stands for the prompt,
     /// which is also in `$ZIZOU_PROMPT`. Without either, the prompt is added as a last argument.
     pub fn command(command: &str) -> Self {
@@ -58,6 +76,13 @@ impl Contestant {
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    pub(crate) fn asked_as(&self) -> Option<&ModelName> {
+        match &self.kind {
+            ContestantKind::Model(lineup) => lineup.name(),
+            ContestantKind::Command(_) => None,
+        }
     }
 
     /// What else decides its results, in words.
@@ -116,6 +141,9 @@ struct Attempt {
     fallbacks: Option<u64>,
     cost: Option<Cost>,
     tokens: Option<u64>,
+    is_accepted: bool,
+    /// What had been spent when verification failed for the last time that a lower rung is allowed.
+    cost_to_handover: Option<Cost>,
     journal: Option<PathBuf>,
     early_stop: Option<EarlyStop>,
 }
@@ -167,6 +195,11 @@ async fn perform(
 
     let blame = attempt.early_stop.as_ref().map_or(Blame::Contestant, |early_stop| early_stop.blame);
     run.lost = blame != Blame::Contestant;
+    if !run.lost && matches!(contestant.kind, ContestantKind::Model(_)) {
+        let is_accepted = attempt.is_accepted && attempt.early_stop.is_none();
+        run.accepted = Some(is_accepted);
+        run.cost_to_handover = attempt.cost_to_handover.or((!is_accepted).then_some(run.cost));
+    }
     run.category = attempt.early_stop.as_ref().map(|early_stop| early_stop.category);
     run.failed_checks.extend(attempt.early_stop.map(|early_stop| early_stop.message));
     if !run.lost {

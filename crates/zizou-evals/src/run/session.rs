@@ -12,6 +12,9 @@ use super::{Attempt, Blame, EarlyStop, OnCall, RunContext};
 use crate::workspace::TaskWorkspace;
 use crate::{Category, EvalError, Task};
 
+/// A lower rung has its work judged, and then one repair.
+const VERDICTS_OF_LOWER_RUNG: u32 = 2;
+
 pub(super) async fn drive(
     context: &RunContext,
     task: &Task,
@@ -57,6 +60,7 @@ pub(super) async fn drive(
         attempt.early_stop =
             Some(EarlyStop { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
     }
+    attempt.is_accepted = matches!(outcome.status, Status::Done | Status::Planned);
     attempt.note_usage(&outcome.usage);
     attempt.tool_calls = Some(outcome.tool_calls);
     attempt.fallbacks = Some(outcome.fallbacks);
@@ -78,6 +82,8 @@ struct RunMonitor<'a> {
     attempt: &'a mut Attempt,
     deadline: Instant,
     tool_calls: u32,
+    /// In the current step.
+    failed_verdicts: u32,
     usage: Usage,
     /// When the call began, if the provider has sent nothing for it yet.
     silent_since: Option<Instant>,
@@ -86,7 +92,7 @@ struct RunMonitor<'a> {
 impl<'a> RunMonitor<'a> {
     fn new(task: &'a Task, attempt: &'a mut Attempt) -> Self {
         let deadline = Instant::now() + Duration::from_secs(task.budget.max_seconds.get().into());
-        Self { task, attempt, deadline, tool_calls: 0, usage: Usage::default(), silent_since: None }
+        Self { task, attempt, deadline, tool_calls: 0, failed_verdicts: 0, usage: Usage::default(), silent_since: None }
     }
 
     fn see(&mut self, event: Event) {
@@ -104,6 +110,13 @@ impl<'a> RunMonitor<'a> {
                 evidence.created.extend(created.map(|file| file.path));
             }
             Event::Planned { plan, .. } => evidence.plan = Some(plan),
+            Event::StepStarted { .. } => self.failed_verdicts = 0,
+            Event::Verified { passed: false, .. } => {
+                self.failed_verdicts += 1;
+                if self.failed_verdicts == VERDICTS_OF_LOWER_RUNG {
+                    self.attempt.cost_to_handover.get_or_insert(self.usage.cost);
+                }
+            }
             // Noted as it comes, so that a crash does not hide what was spent.
             Event::Usage { call, .. } => {
                 self.usage.add(&call);

@@ -197,6 +197,8 @@ impl Runner {
         let setup =
             |contestant: &Contestant| (contestant.name.clone(), contestant.setup(self.project.settings()) + &check);
         report.setups = contestants.iter().map(setup).collect();
+        let asked_as = |contestant: &Contestant| Some((contestant.name.clone(), contestant.asked_as()?.clone()));
+        report.asked_as = contestants.iter().filter_map(asked_as).collect();
         report
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use zizou_agent::providers::ModelName;
-use zizou_evals::{Contestant, EvalError, Progress, Project, Runner, Suite, save_turn};
+use zizou_evals::{Contestant, EvalError, Progress, Project, Report, Runner, Suite, save_turn};
 
 use super::{Failure, Worker};
 use crate::message::{EvalJob, Tone, Update};
@@ -18,13 +18,11 @@ impl Worker {
                     _ => (names, models, repeat),
                 };
                 self.last_suite = Some((names.clone(), models.clone(), repeat));
-                let ledger = self.host.ledger(&self.chat.workspace, &self.chat.settings);
-                let runner = Runner::new(project.clone()).ledger(ledger).repeat(repeat).resume(resume);
-                let outbox = self.outbox.clone();
-                let runner = runner.on_call(move |call| outbox.send(Update::EvalCall(call.clone())));
+                let runner = self.runner(&project).repeat(repeat).resume(resume);
                 self.run_suite(&project, &runner, names, models).await
             }
             EvalJob::Report => self.show_latest_report(&project),
+            EvalJob::Tune(job) => self.tune(&project, job).await,
             EvalJob::Save => {
                 let turn = self.session.as_ref().zip(self.last_turn.as_ref());
                 let (session, turn) =
@@ -46,6 +44,14 @@ impl Worker {
 
     fn project(&self) -> Result<Project, EvalError> {
         Project::new(&self.chat.workspace, self.chat.settings.clone())
+    }
+
+    /// It spends against the chat's cap, and its calls show in the sidebar.
+    pub(super) fn runner(&self, project: &Project) -> Runner {
+        let outbox = self.outbox.clone();
+        Runner::new(project.clone())
+            .ledger(self.host.ledger(&self.chat.workspace, &self.chat.settings))
+            .on_call(move |call| outbox.send(Update::EvalCall(call.clone())))
     }
 
     async fn run_suite(
@@ -70,6 +76,17 @@ impl Worker {
             contestants.push(Contestant::model(self.session()?.lineup().clone()));
         }
 
+        if let Some(forecast) = runner.forecast(&suite, &contestants)? {
+            self.outbox.note(Tone::Plain, forecast);
+        }
+        let report = self.follow_suite(runner, &suite, &contestants).await?;
+        self.outbox.send(Update::Markdown(report.to_brief()));
+        self.point_to(project, &project.save(&report)?);
+        Ok(())
+    }
+
+    /// Runs the suite, with its progress in the transcript.
+    pub(super) async fn follow_suite(&self, runner: &Runner, suite: &Suite, contestants: &[Contestant]) -> Result<Report, EvalError> {
         let observe = |progress: Progress<'_>| {
             if let Some(run) = progress.latest {
                 self.outbox.note(if run.passed { Tone::Good } else { Tone::Warning }, run);
@@ -77,10 +94,7 @@ impl Worker {
             self.outbox
                 .progress(format!("Evals: {progress}"), Some(progress.done as f64 / progress.total.max(1) as f64));
         };
-        let report = runner.run(&suite, &contestants, self.stop.cancelled(), observe).await?;
-        self.outbox.send(Update::Markdown(report.to_brief()));
-        self.point_to(project, &project.save(&report)?);
-        Ok(())
+        runner.run(suite, contestants, self.stop.cancelled(), observe).await
     }
 
     fn show_latest_report(&self, project: &Project) -> Result<(), Failure> {
@@ -97,7 +111,7 @@ impl Worker {
         Err("this project has no report yet; /evals makes one".into())
     }
 
-    fn point_to(&self, project: &Project, report: &Path) {
+    pub(super) fn point_to(&self, project: &Project, report: &Path) {
         let page = report.strip_prefix(project.root()).unwrap_or(report).with_extension("html");
         self.outbox.note(Tone::Plain, format!("report: {}", page.display()));
     }

@@ -5,6 +5,7 @@ mod evals;
 mod local;
 mod models;
 mod setup;
+mod tune;
 mod turns;
 
 use std::error::Error;

@@ -9,7 +9,7 @@ mod tokens;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
-use documentation::{is_document, is_release_notes, new_paragraphs, of_tested_items, unwrapped};
+use documentation::{is_document, is_release_notes, new_paragraphs, of_tested_items};
 pub(super) use draft::Drafter;
 use giveaway::Giveaways;
 use regex::Regex;
@@ -100,13 +100,18 @@ fn describe(candidate: &Candidate) -> String {
     let mut parts = Vec::new();
     for (heading, texts, max_bytes) in sections {
         let mut paragraphs = harmless_paragraphs(&texts.join("\n\n"), &giveaways);
-        paragraphs.retain(|paragraph| said.insert(unwrapped(paragraph).trim_start_matches("* ").to_lowercase()));
+        paragraphs.retain(|paragraph| said.insert(letters(paragraph)));
         let text = as_many_as_fit(paragraphs, max_bytes);
         if !text.is_empty() {
             parts.push(format!("{heading}{text}"));
         }
     }
     parts.join("\n\n")
+}
+
+/// A title often comes twice, with other marks.
+fn letters(paragraph: &str) -> String {
+    paragraph.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// The paragraphs of `text`, without references, patches and whatever quotes the fix.

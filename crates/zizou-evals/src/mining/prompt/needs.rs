@@ -8,7 +8,7 @@ use regex::Regex;
 use zizou_agent::tools::{Definition, definitions};
 
 use super::documentation::is_prose;
-use super::tokens::{Kind, added, pattern, words};
+use super::tokens::{Kind, Token, added, pattern, words};
 use crate::git::Repository;
 use crate::mining::candidate::Candidate;
 use crate::test_files::{Edit, FileRole, is_code};
@@ -18,11 +18,19 @@ const MIN_FRAGMENT_CHARS: usize = 4;
 /// More tests of one text teach nothing new.
 const EXAMPLES_PER_FRAGMENT: usize = 3;
 const MAX_LINE_BYTES: usize = 300;
+const MAX_SIGNATURE_LINES: usize = 20;
 const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
 const TYPE_KEYWORDS: [&str; 6] = ["class", "enum", "impl", "interface", "struct", "trait"];
 
 /// What a format string fills in, and escapes.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$?\{[^{}]*\}|%(\(\w+\))?[-+#\d.]*[a-zA-Z]|\\."));
+
+/// What stands before a string that is a test's title or a module's name, and so nothing that a test expects.
+static TITLE_OR_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(\b(describe|it|test|suite|context)(\.\w+)*|\.Run|\brequire|^\s*\]?\))\(\s*["'`]$|\b(from|import) +["']$"#,
+    )
+});
 
 /// The words of code that the new tests have.
 pub(super) fn tested_words(candidate: &Candidate) -> BTreeSet<&str> {
@@ -78,30 +86,63 @@ fn declarations(edit: &Edit, tested: &BTreeSet<&str>) -> Vec<String> {
         format!("`{text}`{}, in {}", owner.map(|owner| format!(" of {owner}")).unwrap_or_default(), path.display())
     };
 
+    let old_words = words(path, before);
+    let lines: Vec<_> = after.lines().collect();
+    let is_new_and_untested = |name: &str| !old_words.contains(name) && !tested.contains(name);
+
     let mut listed = Vec::new();
-    for (owner, definition) in owned(&outline) {
-        let called_as = owner.filter(|_| CONSTRUCTORS.contains(&definition.name.as_str())).unwrap_or(&definition.name);
-        if !known.contains(&(owner, definition.signature.as_str())) && tested.contains(called_as) {
-            listed.push((definition.lines.start, describe(without_body(&definition.signature), owner)));
+    for (owner, Definition { name, signature, lines: place, .. }) in owned(&outline) {
+        let called_as = owner.filter(|_| CONSTRUCTORS.contains(&name.as_str())).unwrap_or(name);
+        // A helper's method may share its name with one that the tests call. Go names the owner in the signature.
+        let lead = signature.split(name.as_str()).next().unwrap_or_default();
+        let is_defined_here = |word: &&str| outline.iter().any(|definition| definition.name == *word);
+        let is_of_helper = owner.into_iter().chain(split_words(lead).filter(is_defined_here)).any(is_new_and_untested);
+        if !known.contains(&(owner, signature.as_str())) && tested.contains(called_as) && !is_of_helper {
+            let whole = if signature.ends_with('…') { opening(&lines[place.start..]).0 } else { signature.clone() };
+            listed.push((place.start, describe(without_body(&whole), owner)));
         }
     }
 
-    let old_words = words(path, before);
-    let lines: Vec<_> = after.lines().collect();
+    let mut next_line = 0;
     for token in added(edit, Kind::Word) {
-        let declaration = without_body(lines[token.line].trim());
-        let is_new_name =
-            tested.contains(token.text) && !old_words.contains(token.text) && declaration.contains(token.text);
+        if token.line < next_line || !tested.contains(token.text) || old_words.contains(token.text) {
+            continue;
+        }
+        let (whole, length) = opening(&lines[token.line..]);
+        let declaration = without_body(&whole);
         let is_declared = !outline.is_empty() && !is_in_function(&outline, token.line) && !is_import(declaration);
         let opens_definition = outline.iter().any(|definition| definition.lines.start == token.line);
-        if is_new_name && is_declared && !opens_definition && declaration.len() <= MAX_LINE_BYTES {
+        if declaration.contains(token.text) && is_declared && !opens_definition && declaration.len() <= MAX_LINE_BYTES {
             let owner = outline.iter().rfind(|definition| definition.lines.contains(&token.line));
             listed.push((token.line, describe(declaration, owner.map(|owner| owner.name.as_str()))));
+            next_line = token.line + length;
         }
     }
     listed.sort();
     listed.dedup();
     listed.into_iter().map(|(_, line)| line).collect()
+}
+
+/// The first of `lines`, joined with those that close its brackets and cut before any body, and how many they are.
+fn opening(lines: &[&str]) -> (String, usize) {
+    let mut text = String::new();
+    let mut count = 0;
+    for line in lines.iter().take(MAX_SIGNATURE_LINES) {
+        text = format!("{text} {}", line.trim());
+        count += 1;
+        if text.matches('(').count() <= text.matches(')').count() {
+            break;
+        }
+    }
+    let mut depth = 0;
+    let mut has_parameters = false;
+    let body = text.find(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        has_parameters |= c == ')';
+        c == '{' && depth == 0 && has_parameters
+    });
+    let text = text[..body.unwrap_or(text.len())].trim().trim_end_matches(':');
+    (text.replace("( ", "(").replace(", )", ")"), count)
 }
 
 /// Each definition, with the name of the one that it is inside.
@@ -137,9 +178,8 @@ pub(super) fn split_words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The tests' own strings that hold text which the change brought, such as an error message or a line of help.
 pub(super) fn texts(candidate: &Candidate) -> Vec<String> {
-    let expected: Vec<_> = candidate.tests.iter().flat_map(|edit| added(edit, Kind::Literal)).collect();
     let expected: Vec<_> =
-        expected.iter().map(|token| token.text).filter(|text| text.len() <= MAX_LINE_BYTES).collect();
+        candidate.tests.iter().flat_map(values).filter(|text| text.len() <= MAX_LINE_BYTES).collect();
     let data =
         candidate.others.iter().filter(|edit| !is_prose(&edit.path) && !is_code(&edit.path) && !is_generated(edit));
     let edits: Vec<_> = candidate.sources.iter().chain(data).collect();
@@ -147,8 +187,8 @@ pub(super) fn texts(candidate: &Candidate) -> Vec<String> {
         |text: &str| text.chars().count() >= MIN_FRAGMENT_CHARS && edits.iter().all(|edit| !edit.before.contains(text));
 
     let mut listed = Vec::new();
-    for literal in edits.iter().flat_map(|edit| added(edit, Kind::Literal)) {
-        for fragment in PLACEHOLDER.split(literal.text).map(str::trim).filter(|fragment| is_new(fragment)) {
+    for literal in edits.iter().flat_map(|edit| values(edit)) {
+        for fragment in PLACEHOLDER.split(literal).map(str::trim).filter(|fragment| is_new(fragment)) {
             let holds_it = expected.iter().filter(|text| text.contains(fragment)).take(EXAMPLES_PER_FRAGMENT);
             let is_part_of_it = expected.iter().filter(|text| fragment.contains(**text) && is_new(text));
             for text in holds_it.chain(is_part_of_it) {
@@ -160,6 +200,20 @@ pub(super) fn texts(candidate: &Candidate) -> Vec<String> {
         }
     }
     listed
+}
+
+/// The new strings of an edit, without titles and imports.
+fn values(edit: &Edit) -> Vec<&str> {
+    let lines: Vec<_> = edit.after.lines().collect();
+    // Go lists its imports in a block, one on each line.
+    let block_start = lines.iter().position(|line| *line == "import (").unwrap_or(lines.len());
+    let block = block_start..block_start + lines[block_start..].iter().position(|line| *line == ")").unwrap_or(0);
+    let is_value = |token: &Token<'_>| {
+        let line = lines.get(token.line).copied().unwrap_or_default();
+        let is_labelled = line.match_indices(token.text).all(|(start, _)| TITLE_OR_IMPORT.is_match(&line[..start]));
+        !is_labelled && !block.contains(&token.line)
+    };
+    added(edit, Kind::Literal).into_iter().filter(is_value).map(|token| token.text).collect()
 }
 
 /// Lock files and binary data are too large to say anything.

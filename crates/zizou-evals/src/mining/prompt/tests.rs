@@ -83,3 +83,28 @@ fn new_fields_signatures_and_keys_are_stated_and_private_names_are_not() {
     ];
     assert_eq!(prompt.names, expected);
 }
+
+#[test]
+fn a_title_or_an_import_is_no_text_that_the_tests_expect() {
+    let after = "import pad from 'left-pad';\nexport function read(key) {\n  return key === 'max-age';\n}\n";
+    let test = "import pad from 'left-pad';\nit('should read max-age', () => read('a; max-age=1'));\n";
+    let script = prompt("Read a lifetime too", &[("a.js", "// Reads.\n", after), ("a.test.js", "", test)]);
+    assert_eq!(script.texts, ["`a; max-age=1`"]);
+
+    let go = "package a\n\nimport (\n\t\"time\"\n)\n";
+    assert!(prompt("Wait for a while", &[("a.go", "package a\n", go), ("a_test.go", "", go)]).texts.is_empty());
+}
+
+#[test]
+fn a_long_signature_comes_whole_and_a_helper_s_method_not_at_all() {
+    let parameters = ["first", "second", "third", "fourth"].map(|name| format!("{name}ArgumentOfMany string"));
+    let after = format!(
+        "package a\n\nfunc Join(\n\t{},\n) error {{\n\treturn nil\n}}\n\ntype gap struct{{}}\n\n\
+         func (g *gap) Error() string {{\n\treturn \"\"\n}}\n",
+        parameters.join(",\n\t")
+    );
+    let test = "package a\n\nvar said = Join().Error()\n";
+    let prompt = prompt("Join four texts", &[("a.go", "package a\n", &after), ("a_test.go", "", test)]);
+    assert_eq!(prompt.names[0], format!("`func Join({}) error`, in a.go", parameters.join(", ")));
+    assert!(!prompt.names.concat().contains("gap"), "{:?}", prompt.names);
+}

@@ -1,5 +1,11 @@
 //! The arithmetic behind a report. A task is the unit: its repeats are not new evidence about other tasks.
 
+mod paired;
+
+pub(crate) use paired::{Paired, share_within};
+
+/// Equal sums of fractions can differ by this much.
+pub(crate) const ROUNDING: f64 = 1e-9;
 /// The normal quantile for 95%, two-sided.
 const Z: f64 = 1.959_964;
 /// With up to this many differences, every assignment of signs is tried.
@@ -78,7 +84,6 @@ pub(crate) fn pass_all(tasks: &[Tally], k: u32) -> Option<f64> {
 
 /// The two-sided p-value of paired differences: how often random signs give a sum as far from zero.
 pub(crate) fn sign_flip_test(differences: &[f64]) -> f64 {
-    const ROUNDING: f64 = 1e-9;
     let differences: Vec<_> = differences.iter().copied().filter(|difference| difference.abs() > ROUNDING).collect();
     let seen = differences.iter().sum::<f64>().abs() - ROUNDING;
     let is_as_far = |flips: &mut dyn FnMut(usize) -> bool| {

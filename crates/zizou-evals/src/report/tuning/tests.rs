@@ -1,0 +1,134 @@
+use fastrand::Rng;
+
+use super::*;
+use crate::report::Run;
+
+fn cents(amount: i64) -> Cost {
+    Cost::Exact(Decimal::new(amount, 2))
+}
+
+/// Each model has its cost in cents and a letter for each task: `r`ight, right but `d`oubted, wrong and `c`aught,
+/// wrong and `m`issed, or `l`ost.
+fn report(models: &[(&str, i64, &str)]) -> Report {
+    let mut report = Report::new(models.iter().map(|(model, ..)| *model), 1);
+    for (model, cost, results) in models {
+        for (task, result) in results.chars().enumerate() {
+            let accepted = "rm".contains(result);
+            report.runs.push(Run {
+                passed: "rd".contains(result),
+                lost: result == 'l',
+                accepted: (result != 'l').then_some(accepted),
+                cost: cents(*cost),
+                cost_to_handover: (!accepted).then(|| cents(*cost)),
+                ..Run::new(&format!("t{task}"), model, 1)
+            });
+        }
+    }
+    report
+}
+
+fn tuning(models: &[(&str, i64, &str)]) -> Tuning {
+    Tuning::of(&report(models), Tuning::DEFAULT_MAX_LOSS).unwrap()
+}
+
+fn option<'t>(tuning: &'t Tuning, name: &str) -> &'t Choice {
+    tuning.options.iter().find(|option| option.name() == name).unwrap()
+}
+
+#[test]
+fn a_ladder_takes_the_first_work_that_verification_accepts_and_pays_for_every_attempt() {
+    let tuning = tuning(&[("dear", 100, "rrrcd"), ("cheap", 10, "rcmdc")]);
+    let ladder = option(&tuning, "cheap → dear");
+    assert_eq!((ladder.pass_rate, ladder.cost_per_task, ladder.catch_rate), (0.6, cents(70), Some(2.0 / 3.0)));
+    assert_eq!(tuning.recommended, ["dear"]);
+    assert!(tuning.to_string().contains("too few tasks to rule"), "{tuning}");
+}
+
+#[test]
+fn a_lower_rung_is_charged_only_until_it_would_have_handed_over() {
+    let mut report = report(&[("cheap", 10, "c"), ("dear", 100, "r")]);
+    report.runs[0].cost_to_handover = Some(cents(6));
+    let tuning = Tuning::of(&report, 0.0).unwrap();
+    assert_eq!(
+        [option(&tuning, "cheap").cost_per_task, option(&tuning, "cheap → dear").cost_per_task],
+        [10, 106].map(cents)
+    );
+    assert!(!option(&tuning, "cheap → dear").on_frontier);
+}
+
+#[test]
+fn twenty_tasks_recommend_a_ladder_and_only_hundreds_prove_it() {
+    let tune = |times| tuning(&[("cheap", 10, &"rrrc".repeat(times)), ("dear", 100, &"rrrr".repeat(times))]);
+    let few = tune(5);
+    assert_eq!((few.recommended.join(","), few.proven), ("cheap,dear".to_owned(), false));
+    let needed = few.tasks_to_prove.unwrap();
+    assert!(few.to_string().contains(&format!("About {needed} tasks")), "{few}");
+    assert!(tune(needed as usize / 4 + 1).proven && !tune(needed as usize / 4 - 1).proven);
+}
+
+#[test]
+fn an_option_that_traded_tasks_with_the_best_model_may_be_luck() {
+    let rest = "r".repeat(16);
+    let cheap = format!("rrmmc{rest}");
+    let tuning = tuning(&[("cheap", 10, &cheap), ("dear", 100, &format!("ccrrr{rest}"))]);
+    assert_eq!(tuning.perhaps_lucky, [["cheap", "dear"]]);
+    assert_eq!(tuning.recommended, ["dear"]);
+}
+
+#[test]
+fn what_is_unknown_free_or_hopeless_is_said_and_never_sold_as_a_saving() {
+    let mut unpriced = report(&[("unpriced", 1, "rrc"), ("dear", 100, "rrr")]);
+    unpriced.runs[0].cost = Cost::Unknown;
+    let unpriced = Tuning::of(&unpriced, 0.02).unwrap();
+    assert!(unpriced.recommended == ["dear"] && unpriced.to_string().contains("unpriced is not known"), "{unpriced}");
+
+    let free = tuning(&[("large", 0, "rr"), ("small", 0, "rc")]);
+    assert!(free.recommended == ["large"] && free.to_string().contains("small → large"), "{free}");
+    assert!(tuning(&[("a", 1, "cm"), ("b", 2, "mc")]).recommended.is_empty());
+    assert!(Tuning::of(&report(&[("a", 1, "rl"), ("b", 2, "lr")]), 0.02).is_err());
+}
+
+/// A task has a difficulty. A model solves it if its skill is greater, give or take its luck on the day.
+struct World {
+    /// Each model's cost in cents, and skill.
+    models: &'static [(i64, f64)],
+    catch_rate: f64,
+    luck: f64,
+}
+
+impl World {
+    fn tune(&self, tasks: usize, random: &mut Rng) -> Tuning {
+        let difficulties: Vec<_> = (0..tasks).map(|_| random.f64()).collect();
+        let mut results = |skill: f64| -> String {
+            let result = |difficulty: &f64| match skill + (random.f64() - 0.5) * self.luck > *difficulty {
+                true => 'r',
+                false if random.f64() < self.catch_rate => 'c',
+                false => 'm',
+            };
+            difficulties.iter().map(result).collect()
+        };
+        let runs: Vec<_> =
+            self.models.iter().map(|(cost, skill)| (format!("m{cost}"), *cost, results(*skill))).collect();
+        tuning(&runs.iter().map(|(name, cost, results)| (name.as_str(), *cost, results.as_str())).collect::<Vec<_>>())
+    }
+}
+
+#[test]
+fn the_guard_turns_away_lucky_options_and_keeps_sound_ones() {
+    const TRIALS: usize = 200;
+    let models = &[(5, 0.45), (10, 0.5), (20, 0.55), (100, 0.75)];
+    let mut random = Rng::with_seed(3);
+
+    // Every cheaper option is truly 10 points worse or more, so each one that is recommended is a mistake.
+    let blind = World { models, catch_rate: 0.3, luck: 0.5 };
+    let tunings: Vec<_> = (0..TRIALS).map(|_| blind.tune(20, &mut random)).collect();
+    let tunings = tunings.iter().filter(|tuning| tuning.best_single == "m100");
+    let count = |holds: fn(&&Tuning) -> bool| tunings.clone().filter(holds).count();
+    let guarded = count(|tuning| tuning.recommended != ["m100"]);
+    let unguarded = count(|tuning| tuning.recommended != ["m100"] || !tuning.perhaps_lucky.is_empty());
+    let proven = count(|tuning| tuning.proven);
+
+    let sharp = World { models, catch_rate: 1.0, luck: 0.5 };
+    let sound = (0..TRIALS).filter(|_| sharp.tune(20, &mut random).recommended != ["m100"]).count();
+    assert_eq!([count(|_| true), unguarded, guarded, proven, sound], [0; 5]);
+}
