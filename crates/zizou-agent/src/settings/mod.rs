@@ -164,7 +164,10 @@ impl Settings {
             config_folder,
             state_folder,
             providers,
-            model: variables.parsed("ZIZOU_MODEL")?.or(tuned.last().cloned()).or(user.model.map(toml::Spanned::into_inner)),
+            model: variables
+                .parsed("ZIZOU_MODEL")?
+                .or(tuned.last().cloned())
+                .or(user.model.map(toml::Spanned::into_inner)),
             reasoning: variables.parsed("ZIZOU_REASONING")?.or(user.reasoning),
             window: user.window.map(Into::into),
             mode: variables.parsed("ZIZOU_MODE")?.or(project.mode).or(user.mode).unwrap_or_default(),

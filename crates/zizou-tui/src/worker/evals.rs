@@ -86,7 +86,12 @@ impl Worker {
     }
 
     /// Runs the suite, with its progress in the transcript.
-    pub(super) async fn follow_suite(&self, runner: &Runner, suite: &Suite, contestants: &[Contestant]) -> Result<Report, EvalError> {
+    pub(super) async fn follow_suite(
+        &self,
+        runner: &Runner,
+        suite: &Suite,
+        contestants: &[Contestant],
+    ) -> Result<Report, EvalError> {
         let observe = |progress: Progress<'_>| {
             if let Some(run) = progress.latest {
                 self.outbox.note(if run.passed { Tone::Good } else { Tone::Warning }, run);

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::documentation::unwrapped;
 use super::needs::split_words;
-use super::tokens::{Kind, added, pattern, words};
+use super::tokens::{Kind, added, pattern, tokens, words};
 use crate::mining::candidate::Candidate;
 use crate::test_files::Edit;
 
@@ -25,6 +25,10 @@ pub(super) struct Giveaways {
     new_code: String,
     /// The old source and the new tests.
     known: String,
+    /// The lines that the fix added or removed.
+    changed_code: String,
+    /// The changed test files, whole.
+    tests: String,
 }
 
 impl Giveaways {
@@ -44,7 +48,9 @@ impl Giveaways {
         }
         let new_code = lines.join(" ");
         lines.retain(|line| line.len() >= MIN_QUOTED_LINE_BYTES && !known.contains(line));
-        Self { names, lines, new_code, known }
+        let changed_code = candidate.sources.iter().flat_map(changed_code).collect::<Vec<_>>().join(" ");
+        let tests = candidate.tests.iter().map(|edit| unwrapped(&edit.after)).collect();
+        Self { names, lines, new_code, known, changed_code, tests }
     }
 
     pub(super) fn are_in(&self, prose: &str) -> bool {
@@ -54,4 +60,23 @@ impl Giveaways {
             || self.lines.iter().any(|line| prose.contains(line))
             || CODE_SPAN.captures_iter(&prose).any(|span| is_of_fix(span[1].trim().trim_end_matches("()")))
     }
+
+    /// Whether it names or quotes something on the changed lines that no test uses, and so says where the fault is.
+    pub(super) fn is_diagnosis(&self, prose: &str) -> bool {
+        let prose = unwrapped(prose);
+        let is_internal = |code: &str| self.changed_code.contains(code) && !self.tests.contains(code);
+        split_words(&prose).any(|word| IDENTIFIER.is_match(word) && is_internal(word))
+            || CODE_SPAN.captures_iter(&prose).any(|span| is_internal(span[1].trim().trim_end_matches("()")))
+    }
+}
+
+/// The lines that only one side of the edit has, without its comments.
+fn changed_code(edit: &Edit) -> Vec<String> {
+    let [before, after] = [&edit.before, &edit.after].map(|text| {
+        let numbers: BTreeSet<_> =
+            tokens(&edit.path, text).iter().filter(|token| token.kind == Kind::Word).map(|token| token.line).collect();
+        let of_code = text.lines().enumerate().filter(|(number, _)| numbers.contains(number));
+        of_code.map(|(_, line)| unwrapped(line)).collect::<BTreeSet<_>>()
+    });
+    before.symmetric_difference(&after).cloned().collect()
 }

@@ -47,8 +47,9 @@ pub(super) struct Prompt {
 
 impl Prompt {
     pub(super) fn of(repository: &Repository, candidate: &Candidate) -> Self {
-        let request = Some(describe(candidate)).filter(|request| is_about(request, candidate)).unwrap_or_default();
-        Self { request, names: needs::names(repository, candidate), texts: needs::texts(candidate) }
+        let names = needs::names(repository, candidate);
+        let request = Some(describe(candidate, names.is_empty())).filter(|request| is_about(request, candidate));
+        Self { request: request.unwrap_or_default(), names, texts: needs::texts(candidate) }
     }
 
     /// The same, with a model's issue in place of what the authors wrote.
@@ -83,15 +84,19 @@ impl Prompt {
     }
 }
 
-/// The messages, and what else the change says to its users.
-fn describe(candidate: &Candidate) -> String {
+/// The messages, and what else the change says to its users. A change that brings no new name is a repair.
+fn describe(candidate: &Candidate, is_repair: bool) -> String {
     let giveaways = Giveaways::of(candidate);
     let tested = needs::tested_words(candidate);
     let notes = candidate.others.iter().filter(|edit| is_release_notes(&edit.path)).map(Edit::added);
     let documents = candidate.others.iter().filter(|edit| is_document(&edit.path)).flat_map(new_paragraphs);
     let items = candidate.sources.iter().flat_map(|source| of_tested_items(source, &tested));
+    let messages = candidate
+        .messages
+        .iter()
+        .map(|message| if is_repair { symptoms(message, &giveaways) } else { message.clone() });
     let sections: [(_, Vec<_>, _); 3] = [
-        ("", candidate.messages.clone(), MAX_MESSAGE_BYTES),
+        ("", messages.collect(), MAX_MESSAGE_BYTES),
         ("The release notes will say:\n", notes.collect(), MAX_SECTION_BYTES),
         ("The documentation will say:\n", items.chain(documents).collect(), MAX_SECTION_BYTES),
     ];
@@ -107,6 +112,18 @@ fn describe(candidate: &Candidate) -> String {
         }
     }
     parts.join("\n\n")
+}
+
+/// By custom, the message of a repair has a title, then the fault with its examples, and then the cure, which goes.
+fn symptoms(message: &str, giveaways: &Giveaways) -> String {
+    let message = tidy(message);
+    let mut paragraphs = PARAGRAPH.find_iter(&message).map(|paragraph| paragraph.as_str().trim_end());
+    let title = paragraphs.next().unwrap_or_default();
+    let mut body = paragraphs.skip_while(|paragraph| letters(paragraph) == letters(title));
+    let fault = body.next();
+    let examples = body.take_while(|paragraph| paragraph.starts_with([' ', '\t']) || paragraph.starts_with("```"));
+    let kept = fault.into_iter().chain(examples).filter(|paragraph| !giveaways.is_diagnosis(paragraph));
+    [title].into_iter().chain(kept).collect::<Vec<_>>().join("\n\n")
 }
 
 /// A title often comes twice, with other marks.

@@ -108,3 +108,11 @@ fn a_long_signature_comes_whole_and_a_helper_s_method_not_at_all() {
     assert_eq!(prompt.names[0], format!("`func Join({}) error`, in a.go", parameters.join(", ")));
     assert!(!prompt.names.concat().contains("gap"), "{:?}", prompt.names);
 }
+
+#[test]
+fn a_repair_keeps_its_symptom_and_loses_its_diagnosis_and_cure() {
+    let symptom = "Keep the cents of a total\n\nTen dimes came to too little:\n\n    total([0.1] * 10)";
+    assert_eq!(prompt(&format!("{symptom}\n\nAdd them exactly instead."), &TOTAL).request, symptom);
+    let diagnosis = "Keep the cents of a total\n\nIt called `sum(prices)`, which drifts.";
+    assert_eq!(prompt(diagnosis, &TOTAL).request, "Keep the cents of a total");
+}

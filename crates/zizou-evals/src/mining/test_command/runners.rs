@@ -5,9 +5,9 @@ use crate::test_results::{FOLDER_VARIABLE, Format, UNITTEST_SCRIPT_NAME};
 
 /// After one of these, a runner's name is a package's or a folder's, or its report would be out of reach.
 const NOT_LAUNCHERS: [&str; 10] = ["add", "cd", "docker", "echo", "i", "install", "make", "podman", "ssh", "tox"];
-/// Flags that would end a run early, never end it, slow it, or hide the tests' names.
-const UNWANTED_FLAGS: [&str; 9] =
-    ["--bail", "--coverage", "--exitfirst", "--failfast", "-failfast", "--quiet", "-q", "--watch", "-x"];
+/// Flags that would end a run early, never end it, slow it, check types, or hide the tests' names.
+const UNWANTED_FLAGS: [&str; 10] =
+    ["--bail", "--coverage", "--exitfirst", "--failfast", "-failfast", "--quiet", "-q", "--typecheck", "--watch", "-x"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TestRunner {
@@ -93,15 +93,18 @@ impl Invocation {
 
     /// The line as a person would type it.
     pub(super) fn plain(&self) -> String {
-        [self.launcher.as_slice(), &self.arguments].concat().join(" ")
+        self.launcher.iter().chain(self.wanted_arguments()).map(String::as_str).collect::<Vec<_>>().join(" ")
+    }
+
+    fn wanted_arguments(&self) -> impl Iterator<Item = &String> {
+        self.arguments.iter().filter(|argument| !UNWANTED_FLAGS.contains(&argument.as_str()))
     }
 
     /// The line that runs every test, even after a failure, and writes the report with this number.
     pub(super) fn reporting(&self, number: usize) -> String {
         let report = format!("\"${FOLDER_VARIABLE}/{number}{}\"", self.runner.format().suffix());
         let launcher = self.launcher.join(" ");
-        let wanted = self.arguments.iter().filter(|argument| !UNWANTED_FLAGS.contains(&argument.as_str()));
-        let arguments: String = wanted.map(|argument| format!(" {argument}")).collect();
+        let arguments: String = self.wanted_arguments().map(|argument| format!(" {argument}")).collect();
         match self.runner {
             TestRunner::Pytest => {
                 format!("{launcher}{arguments} --maxfail=0 --continue-on-collection-errors --junitxml={report}")
@@ -179,6 +182,7 @@ mod tests {
     fn flags_go_where_the_runner_still_reads_them() {
         let line = invocation("cargo test -q -- --include-ignored").unwrap().reporting(1);
         assert!(line.contains("cargo test --no-fail-fast -- --include-ignored 2>&1"), "{line}");
+        assert_eq!(invocation("vitest run --typecheck").unwrap().plain(), "vitest run");
         let line = invocation("node --test --test-reporter spec test/").unwrap().reporting(2);
         assert!(line.ends_with("-destination=\"$ZIZOU_TEST_RESULTS/2.xml\" test/"), "{line}");
     }
