@@ -14,6 +14,7 @@ use crate::test_files::Edit;
 const PROSE_EXTENSIONS: [&str; 5] = ["adoc", "md", "mdx", "rst", "txt"];
 const RELEASE_NOTES: [&str; 4] = ["change", "history", "news", "release"];
 const UNHELPFUL: [&str; 5] = ["TODO", "FIXME", "SAFETY", "Copyright", "SPDX"];
+const FENCE: &str = "```";
 /// A shorter comment is a label, or a directive to some tool.
 const MIN_COMMENT_WORDS: usize = 4;
 
@@ -47,7 +48,7 @@ pub(super) fn of_tested_items(source: &Edit, tested: &BTreeSet<&str>) -> Vec<Str
     for (name, text) in documented_items(&source.path, &source.after) {
         if tested.contains(name.as_str()) {
             let new = paragraphs(&text).into_iter().filter(explains).filter(|new| seen.insert(unwrapped(new)));
-            found.extend(new.map(|paragraph| format!("{name}: {paragraph}")));
+            found.extend(new.map(|text| if text.starts_with(FENCE) { text } else { format!("{name}: {text}") }));
         }
     }
     found
@@ -94,14 +95,20 @@ pub(super) fn unwrapped(paragraph: &str) -> String {
     paragraph.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Each loses its margin, and keeps its shape.
+/// Each loses its margin, and keeps its shape. A fenced block stays whole.
 fn paragraphs(text: &str) -> Vec<String> {
     let lines: Vec<_> = text.lines().map(str::trim_end).collect();
     let dedented = |lines: &[&str]| {
-        let margin = lines.iter().map(|line| line.len() - line.trim_ascii_start().len()).min().unwrap_or(0);
-        lines.iter().map(|line| &line[margin..]).collect::<Vec<_>>().join("\n")
+        let written = lines.iter().filter(|line| !line.is_empty());
+        let margin = written.map(|line| line.len() - line.trim_ascii_start().len()).min().unwrap_or(0);
+        lines.iter().map(|line| line.get(margin..).unwrap_or_default()).collect::<Vec<_>>().join("\n")
     };
-    lines.split(|line| line.is_empty()).filter(|lines| !lines.is_empty()).map(dedented).collect()
+    let mut is_fenced = false;
+    let is_break = |line: &&str| {
+        is_fenced ^= line.trim_start().starts_with(FENCE);
+        line.is_empty() && !is_fenced
+    };
+    lines.split(is_break).filter(|lines| !lines.is_empty()).map(dedented).collect()
 }
 
 #[cfg(test)]
@@ -132,6 +139,13 @@ def helper():
         let rust = "/// An empty list comes to nothing.\n#[inline]\nfn total() {\n    /* So check its length first. */\n    prices();\n}\n";
         assert_eq!(of_tested_items(&edit("a.rs", "", rust), &tested), ["total: An empty list comes to nothing."]);
         assert!(of_tested_items(&edit("a.rs", rust, rust), &tested).is_empty());
+    }
+
+    #[test]
+    fn an_example_with_empty_lines_comes_whole() {
+        let rust = "/// ```\n/// use cart::total;\n///\n/// assert!(total());\n/// ```\nfn total() {}\n";
+        let found = of_tested_items(&edit("a.rs", "", rust), &BTreeSet::from(["total"]));
+        assert_eq!(found, ["```\nuse cart::total;\n\nassert!(total());\n```"]);
     }
 
     #[test]
