@@ -18,7 +18,7 @@ use crate::checks::ProjectCheck;
 use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
 use crate::dispatch::{Dispatcher, Hook, Moment, Permissions, Requester};
-use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering};
+use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering, UnusedArguments};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
 use crate::models::Models;
@@ -372,6 +372,7 @@ fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Option<Arc<Projec
         Arc::new(Steering { remote: remote.clone(), briefing: briefing.clone() }),
         Arc::new(Repeats),
         Arc::new(Silence),
+        Arc::new(UnusedArguments),
     ];
     hooks.extend(check.map(|check| check as Arc<dyn Hook>));
     hooks

@@ -14,10 +14,15 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("command", &["cmd", "script"]),
     ("pattern", &["query", "regex"]),
     ("glob", &["include"]),
+    ("ignore_case", &["i", "caseinsensitive"]),
+    ("context", &["c", "contextlines"]),
+    ("url", &["uri", "link"]),
     ("timeout_seconds", &["timeout"]),
     ("dependsOn", &["dependencies", "depends", "deps"]),
     ("details", &["description"]),
 ];
+
+const ENVELOPES: [&str; 3] = ["arguments", "parameters", "properties"];
 
 impl ToolSpec {
     /// Whether `name` means this tool, ignoring letter case, separators and a namespace.
@@ -28,7 +33,7 @@ impl ToolSpec {
 
     /// Returns the arguments as the schema wants them, or a message for the model.
     ///
-    /// Well-known other names for an argument, arguments wrapped in a string, and scalars of the
+    /// Well-known other names for an argument, arguments wrapped in a string, a list or an envelope, and scalars of the
     /// wrong type are accepted. The text inside a string is never altered.
     #[doc(hidden)]
     pub fn normalise(&self, arguments: Value) -> Result<Value, String> {
@@ -39,7 +44,7 @@ impl ToolSpec {
             other => other,
         };
         let arguments = if arguments.is_null() { Value::Object(Map::new()) } else { arguments };
-        fit(arguments, &self.parameters, "arguments")
+        fit(out_of_envelope(arguments, &self.parameters), &self.parameters, "arguments")
     }
 }
 
@@ -49,7 +54,10 @@ fn folded(name: &str) -> String {
 
 fn fit(value: Value, schema: &Value, name: &str) -> Result<Value, String> {
     let Some(wanted) = schema["type"].as_str() else { return Ok(value) };
-    let wrong = || format!("`{name}` must be of type {wanted}");
+    // The text of a JSON file may have any shape.
+    let value = if name == "content" { value } else { unwrapped(value, schema) };
+    let given = kind_of(&value);
+    let wrong = || format!("`{name}` must be of type {wanted}, and is {given}");
     match (wanted, value) {
         ("object", Value::Object(fields)) => fit_object(fields, schema).map(Value::Object),
         ("array", Value::Array(items)) => items.into_iter().map(|item| fit(item, &schema["items"], name)).collect(),
@@ -67,12 +75,63 @@ fn fit(value: Value, schema: &Value, name: &str) -> Result<Value, String> {
         }
         ("integer" | "number", number @ Value::Number(_)) => Ok(number),
         ("boolean", flag @ Value::Bool(_)) => Ok(flag),
-        ("boolean", Value::String(text)) => text.trim().to_lowercase().parse().map(Value::Bool).map_err(|_| wrong()),
+        ("boolean", Value::Number(number)) if matches!(number.as_u64(), Some(0 | 1)) => {
+            Ok(Value::Bool(number.as_u64() == Some(1)))
+        }
+        ("boolean", Value::String(text)) => match text.trim().to_lowercase().as_str() {
+            "true" | "1" => Ok(Value::Bool(true)),
+            "false" | "0" => Ok(Value::Bool(false)),
+            _ => Err(wrong()),
+        },
         (_, Value::String(text)) => match serde_json::from_str(&text) {
             Ok(Value::String(_)) | Err(_) => Err(wrong()),
             Ok(parsed) => fit(parsed, schema, name),
         },
         _ => Err(wrong()),
+    }
+}
+
+/// The value inside a list of one, or inside an echo of the schema such as `{"type": "string", "value": "a"}`.
+fn unwrapped(value: Value, schema: &Value) -> Value {
+    let wanted = &schema["type"];
+    match value {
+        Value::Array(mut items) if items.len() == 1 && wanted != "array" => items.remove(0),
+        Value::Object(mut fields) if wanted != "object" && fields.get("type") == Some(wanted) => {
+            fields.shift_remove("value").unwrap_or(Value::Object(fields))
+        }
+        other => other,
+    }
+}
+
+/// The arguments themselves, if they came in the envelope of a whole call.
+fn out_of_envelope(mut arguments: Value, schema: &Value) -> Value {
+    let is_alone = arguments.as_object().is_some_and(|fields| fields.len() == 1);
+    let is_envelope = |key: &&str| is_alone && arguments[key].is_object() && schema["properties"][key].is_null();
+    match ENVELOPES.into_iter().find(is_envelope).filter(|_| schema["properties"].is_object()) {
+        Some(key) => arguments[key].take(),
+        None => arguments,
+    }
+}
+
+fn kind_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "an object",
+    }
+}
+
+/// Whether a value stands for none at all. A weak model fills in every argument, with `""` where it has nothing.
+fn is_none(value: &Value, schema: &Value) -> bool {
+    match value {
+        Value::Null => !allows_null(schema),
+        Value::String(text) if matches!(schema["type"].as_str(), Some("integer" | "number" | "boolean")) => {
+            matches!(text.trim(), "" | "null" | "None")
+        }
+        _ => false,
     }
 }
 
@@ -83,7 +142,7 @@ fn fit_object(mut given: Map<String, Value>, schema: &Value) -> Result<Map<Strin
     for (name, property) in properties {
         let near_miss = given.keys().find(|key| !properties.contains_key(*key) && stands_for(key, name)).cloned();
         let value = given.shift_remove(name).or_else(|| given.shift_remove(&near_miss?));
-        match value.filter(|value| !value.is_null() || allows_null(property)) {
+        match value.filter(|value| !is_none(value, property)) {
             Some(value) => {
                 fitted.insert(name.clone(), fit(value, property, name)?);
             }
@@ -138,6 +197,18 @@ mod tests {
     }
 
     #[test]
+    fn a_value_is_taken_out_of_its_wrapping() {
+        for given in [
+            json!({"path": ["a"], "replace_all": 1, "limit": ""}),
+            json!({"path": {"type": "string", "value": "a"}, "replace_all": "1", "limit": "None"}),
+            json!({"arguments": {"path": "a", "replace_all": true}}),
+            json!([{"path": "a", "replace_all": true}]),
+        ] {
+            assert_eq!(tool().normalise(given).unwrap(), json!({"path": "a", "replace_all": true}));
+        }
+    }
+
+    #[test]
     fn text_is_decoded_once() {
         let wrapped = json!(r#"{"path": "a\\tb", "limit": null}"#);
         assert_eq!(tool().normalise(wrapped).unwrap(), json!({"path": r"a\tb"}));
@@ -152,7 +223,7 @@ mod tests {
 
     #[test]
     fn what_cannot_be_put_right_is_named() {
-        assert_eq!(tool().normalise(json!({"path": ["a", "b"]})).unwrap_err(), "`path` must be of type string");
+        assert_eq!(tool().normalise(json!({"path": ["a", "b"]})).unwrap_err(), "`path` must be of type string, and is an array");
         for none in [json!({}), json!(null), json!("null")] {
             assert_eq!(tool().normalise(none).unwrap_err(), "`path` is missing");
         }

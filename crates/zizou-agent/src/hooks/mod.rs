@@ -5,9 +5,11 @@ mod nested_conventions;
 mod repeats;
 mod silence;
 mod steering;
+mod unused_arguments;
 
 pub(crate) use failed_edits::FailedEdits;
 pub(crate) use nested_conventions::NestedConventions;
 pub(crate) use repeats::Repeats;
 pub(crate) use silence::Silence;
 pub(crate) use steering::Steering;
+pub(crate) use unused_arguments::UnusedArguments;

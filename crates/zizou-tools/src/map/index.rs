@@ -15,7 +15,7 @@ use crate::definitions;
 use crate::syntax::{Language, MAX_PARSED_BYTES};
 
 /// The format version is in the name. It is only a cache, so another version starts afresh.
-const CACHE: &str = if cfg!(feature = "grammars") { "index-1" } else { "names-1" };
+const CACHE: &str = if cfg!(feature = "grammars") { "index-2" } else { "names-1" };
 /// Fewer files are parsed again faster than a cache is worth keeping.
 const WORTH_CACHING: usize = 20;
 /// Minified code has lines longer than this on average.
@@ -43,7 +43,7 @@ pub(super) struct Index {
 pub(super) struct File {
     pub(super) path: String,
     stamp: u64,
-    /// One line for each symbol.
+    /// One line for each symbol, which begins with the number of its line in the file.
     pub(super) signatures: String,
     pub(super) symbols: Vec<Symbol>,
     /// The types and functions that it mentions, sorted.
@@ -120,8 +120,7 @@ impl File {
         let mut file = Self { path: path.to_owned(), stamp, ..Self::default() };
         let Some(source) = handwritten_source(&root.join(path)) else { return file };
         for definition in definitions(path.as_ref(), &source) {
-            file.signatures.push_str(&definition.signature);
-            file.signatures.push('\n');
+            file.signatures += &format!("{}: {}\n", definition.lines.start + 1, definition.signature);
             let (name, distinctness) = (name_id(definition.name.as_bytes()), weights::distinctness(path, &definition));
             file.symbols.push(Symbol { name, depth: definition.depth, distinctness, weight: 0.0 });
         }

@@ -200,14 +200,14 @@ mod tests {
     #[test]
     fn a_small_project_is_listed_whole_without_its_secrets() {
         let folder = Folder::with(&[("a.py", "class A:\n  def f(x): pass\n"), ("README.md", "# A"), (".env", "K=1")]);
-        assert_eq!(map(&folder, "", 1000), "README.md\na.py\n  class A\n    def f(x)\n");
+        assert_eq!(map(&folder, "", 1000), "README.md\na.py\n  1: class A\n    2: def f(x)\n");
     }
 
     #[test]
     fn over_budget_what_is_used_most_or_asked_about_comes_first() {
         let folder = shop();
         let plain = map(&folder, "", 300);
-        assert!(plain.len() <= 300 && plain.contains("core/money.py\n  class Money\n"), "{plain}");
+        assert!(plain.len() <= 300 && plain.contains("core/money.py\n  1: class Money\n"), "{plain}");
         assert!(!plain.contains("show_page77"));
         assert!(map(&folder, "fix show_page77", 300).contains("def show_page77()"));
     }

@@ -2,6 +2,7 @@
 
 mod identifiers;
 mod indentation;
+mod json;
 mod languages;
 mod outline;
 
@@ -24,7 +25,7 @@ pub fn syntax_error(path: &Path, source: &[u8]) -> Option<usize> {
     let source = source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source);
     let extension = path.extension()?.to_str()?.to_lowercase();
     match extension.as_str() {
-        "json" => serde_json::from_slice::<serde::de::IgnoredAny>(source).err().map(|error| error.line()),
+        "json" | "jsonc" => json::first_error(path, source),
         "toml" => {
             let offset = toml::from_slice::<toml::Table>(source).err()?.span()?.start;
             Some(source.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1)
