@@ -1,13 +1,13 @@
 //! `zizou -p`: one turn, with the answer on stdout and progress on stderr.
 
-use std::io::{self, IsTerminal, Read};
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
-use zizou_agent::host::{Host, OpenError, Response};
+use zizou_agent::host::{Host, OpenError, Response, tool_title};
 use zizou_agent::ledger::compact_count;
 use zizou_agent::providers::SetupError;
 use zizou_agent::tools::{Access, Caution, Rule};
@@ -15,8 +15,7 @@ use zizou_agent::{Approval, Approver, Event, Outcome, Permission, Route, Status,
 
 use crate::flags::Flags;
 use crate::output::{complain, say, say_json};
-
-const MAX_PIPED_BYTES: u64 = 8 << 20;
+use crate::piped;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "result")]
@@ -48,7 +47,7 @@ fn allow_flag(rule: &Rule) -> Option<String> {
 
 pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     let mut settings = flags.settings(workspace).await?;
-    let prompt = read_prompt(flags)?;
+    let prompt = read_prompt(flags).await?;
     let mut session = match Host::default().open(workspace, &mut settings, &flags.opening(), Absent).await {
         Err(OpenError::Model(SetupError::Server(error))) => {
             let mut outcome = Outcome::default();
@@ -78,14 +77,9 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     Ok(code)
 }
 
-fn read_prompt(flags: &Flags) -> Result<String> {
-    let mut piped = Vec::new();
-    if !io::stdin().is_terminal() {
-        io::stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut piped)?;
-    }
-    ensure!(piped.len() as u64 <= MAX_PIPED_BYTES, "more than 8 MB were piped in; save them to a file, and name that");
-    let piped = String::from_utf8_lossy(&piped);
-    let parts = [flags.print.as_deref(), flags.prompt.as_deref(), Some(piped.trim_start_matches('\u{feff}'))];
+async fn read_prompt(flags: &Flags) -> Result<String> {
+    let piped = piped::read().await?;
+    let parts = [flags.print.as_deref(), flags.prompt.as_deref(), Some(piped.as_str())];
     let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.trim().is_empty()).collect();
     ensure!(!parts.is_empty(), "there is no prompt; give one after -p, or pipe one in");
     Ok(parts.join("\n\n"))
@@ -128,20 +122,24 @@ impl Progress {
     fn show(&mut self, event: &Event) {
         match event {
             Event::Message { text, .. } => self.reply = Some(text.clone()).filter(|text| !text.is_empty()),
-            Event::ToolStarted { .. } => {
+            Event::ToolStarted { name, kind, subject, .. } => {
                 if let Some(reply) = self.reply.take() {
                     complain(reply);
                 }
-                complain(format_args!("  {event}"));
+                complain(format_args!("  {} {}", tool_title(*kind, name), first_line(subject)));
             }
             Event::ToolFinished { ok: true, .. } | Event::Prompt { .. } | Event::Usage { .. } => {}
-            Event::ToolFinished { .. } => complain(format_args!("  {event}")),
+            Event::ToolFinished { output, .. } => complain(format_args!("    failed: {}", first_line(output))),
             Event::Planned { plan, .. } => complain(format_args!("planned {} steps", plan.steps.len())),
             Event::StepFinished { status: zizou_agent::StepStatus::Done, .. } => {}
             _ if event.is_transient() => {}
             _ => complain(event),
         }
     }
+}
+
+fn first_line(text: &str) -> String {
+    format!("{:.200}", text.trim_start().lines().next().unwrap_or_default())
 }
 
 fn conclude(outcome: &Outcome, as_json: bool) -> ExitCode {

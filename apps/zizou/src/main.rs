@@ -8,6 +8,7 @@ mod listings;
 mod mcp;
 mod models;
 mod output;
+mod piped;
 
 use std::process::ExitCode;
 

@@ -1,60 +1,61 @@
 //! One session, as an editor drives it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{
-    AvailableCommand, AvailableCommandsUpdate, ContentBlock, SessionId, SessionMode, SessionModeState, SessionUpdate,
-    StopReason,
+    AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, ContentBlock, SessionConfigOption, SessionId,
+    SessionModeState, SessionUpdate, StopReason, UnstructuredCommandInput,
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use zizou_agent::host::{COMMANDS, Host, Opened, Opening, Response, Resume};
-use zizou_agent::{Mode, Session, Settings, Status, Turn};
+use zizou_agent::host::{COMMANDS, Host, Meter, Opened, Opening, Response, Resume, Spec, fenced};
+use zizou_agent::providers::ErrorKind;
+use zizou_agent::{Event, Mode, Session, Settings, Status, Turn};
 
-use crate::editor::{Connection, Editor, failure};
+use crate::editor::{Editor, failure};
+use crate::pickers::{Pick, Pickers};
 use crate::prompt;
-use crate::updates::{Translator, fenced, said};
-
-const MODES: [(Mode, &str, &str); 4] = [
-    (Mode::Build, "Build", "Make a change in one step, and verify it"),
-    (Mode::Plan, "Plan", "Plan first, then run and verify each step"),
-    (Mode::Auto, "Auto", "Let a model pick the mode"),
-    (Mode::Ask, "Ask", "Only read"),
-];
+use crate::updates::{Translator, said, usage};
 
 pub(crate) struct Conversation {
     editor: Editor,
     session: tokio::sync::Mutex<(Session, Settings)>,
-    /// Kept apart from the session, so that it can be set during a turn.
-    mode: Mutex<Mode>,
+    pickers: Mutex<Pickers>,
+    meter: Mutex<Meter>,
     cancellations: watch::Sender<()>,
 }
 
 impl Conversation {
     pub(crate) async fn open(
         host: &Host,
-        connection: Connection,
-        folder: PathBuf,
+        editor: Editor,
         mut settings: Settings,
         resume: Option<SessionId>,
     ) -> Result<Self, Error> {
-        let editor = Editor::new(connection, folder.clone());
+        let folder = editor.folder().to_owned();
         let opening = Opening { resume: resume.map(|id| Resume::Id(id.to_string())), ..Opening::default() };
         let opened = host.open(&folder, &mut settings, &opening, editor.clone()).await;
         let Opened { mut session, saved } = opened.map_err(failure)?;
         session.warm_up();
         editor.set_id(session.id());
 
+        let mut meter = Meter::default();
         if let Some(saved) = saved {
             let mut translator = Translator::replaying(folder);
             for event in saved.transcript().map_err(failure)? {
+                meter.record(&event);
                 editor.show_any(translator.update(event));
             }
+            editor.show_any(usage(&meter, session.lineup().main.info().context));
         }
-        let mode = Mutex::new(settings.mode);
-        Ok(Self { editor, session: (session, settings).into(), mode, cancellations: watch::Sender::new(()) })
+        Ok(Self {
+            editor,
+            pickers: Mutex::new(Pickers::new(&settings, session.lineup()).await),
+            meter: Mutex::new(meter),
+            session: (session, settings).into(),
+            cancellations: watch::Sender::new(()),
+        })
     }
 
     pub(crate) fn id(&self) -> SessionId {
@@ -62,18 +63,46 @@ impl Conversation {
     }
 
     pub(crate) fn modes(&self) -> SessionModeState {
-        let modes = MODES.map(|(mode, name, purpose)| SessionMode::new(mode.name(), name).description(purpose));
-        SessionModeState::new(self.mode.lock().name(), modes.into())
+        self.pickers.lock().modes()
     }
 
-    pub(crate) fn set_mode(&self, name: &str) -> Result<(), Error> {
-        *self.mode.lock() = name.parse().map_err(failure)?;
+    pub(crate) fn options(&self) -> Vec<SessionConfigOption> {
+        self.pickers.lock().options()
+    }
+
+    pub(crate) fn set_mode(&self, mode: Mode) {
+        self.pickers.lock().mode = mode;
+    }
+
+    /// A model or a level waits for the turn that is running to end.
+    pub(crate) async fn pick(&self, pick: Pick) -> Result<(), Error> {
+        match pick {
+            Pick::Mode(mode) => self.set_mode(mode),
+            Pick::Model(name) => {
+                let (session, settings) = &mut *self.session.lock().await;
+                let mut chosen = settings.clone();
+                chosen.model = Some(name);
+                session.set_lineup(chosen.lineup().await.map_err(failure)?).map_err(failure)?;
+                *settings = chosen;
+                self.pickers.lock().follow(session.lineup());
+            }
+            Pick::Reasoning(level) => {
+                let (session, settings) = &mut *self.session.lock().await;
+                session.set_reasoning(level);
+                settings.reasoning = Some(level);
+                self.pickers.lock().follow(session.lineup());
+            }
+        }
         Ok(())
     }
 
     pub(crate) fn offer_commands(&self) {
-        let commands = COMMANDS.iter().map(|spec| AvailableCommand::new(spec.name, spec.purpose));
-        self.editor.show(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
+        let command = |spec: &Spec| {
+            let hint = (!spec.arguments.is_empty()).then(|| UnstructuredCommandInput::new(spec.arguments));
+            AvailableCommand::new(spec.name, spec.purpose).input(hint.map(AvailableCommandInput::Unstructured))
+        };
+        let commands = AvailableCommandsUpdate::new(COMMANDS.iter().map(command).collect());
+        self.editor.show(SessionUpdate::AvailableCommandsUpdate(commands));
     }
 
     pub(crate) fn is_busy(&self) -> bool {
@@ -89,16 +118,17 @@ impl Conversation {
         self: Arc<Self>,
         blocks: &[ContentBlock],
     ) -> impl Future<Output = Result<StopReason, Error>> + use<> {
-        let text = prompt::text(blocks, self.editor.folder());
+        let text = prompt::text(blocks, self.editor.folder()).map_err(failure);
         let cancellations = self.cancellations.subscribe();
         async move {
             let (session, settings) = &mut *self.session.lock().await;
-            session.set_mode(*self.mode.lock());
-            let words = match session.send(&text, settings) {
-                Ok(Response::Turn(turn)) => return self.follow(turn, cancellations).await,
+            session.set_mode(self.pickers.lock().mode);
+            let window = session.lineup().main.info().context;
+            let words = match session.send(&text?, settings) {
+                Ok(Response::Turn(turn)) => return self.follow(turn, window, cancellations).await,
                 Ok(Response::Text(text) | Response::Markdown(text)) => text,
                 Ok(Response::Diff(files)) => {
-                    files.iter().map(|file| format!("{file}\n\n{}\n\n", fenced(&file.diff))).collect()
+                    files.iter().map(|file| format!("{file}\n\n{}\n\n", fenced("diff", &file.diff))).collect()
                 }
                 Err(error) => error.to_string(),
             };
@@ -107,11 +137,25 @@ impl Conversation {
         }
     }
 
-    async fn follow(&self, turn: Turn<'_>, mut cancellations: watch::Receiver<()>) -> Result<StopReason, Error> {
+    async fn follow(&self, turn: Turn<'_>, window: u64, mut cancellations: watch::Receiver<()>) -> Result<StopReason, Error> {
         let mut translator = Translator::live(self.editor.folder().to_owned());
         let cancelled = async move { cancellations.changed().await.unwrap_or_default() };
-        let show = |event| self.editor.show_any(translator.update(event));
-        let outcome = turn.follow(cancelled, show).await.map_err(failure)?;
+        let show = |event| {
+            let mut meter = self.meter.lock();
+            meter.record(&event);
+            if matches!(event, Event::Usage { .. } | Event::Compacted { .. }) {
+                self.editor.show_any(usage(&meter, window));
+            }
+            self.editor.show_any(translator.update(event));
+        };
+        let outcome = match turn.follow(cancelled, show).await {
+            Ok(outcome) => outcome,
+            Err(stopped) if stopped.error.kind == ErrorKind::Declined => {
+                self.editor.show(said(format!("\n\n{stopped}")));
+                return Ok(StopReason::Refusal);
+            }
+            Err(stopped) => return Err(failure(stopped)),
+        };
         self.editor.show_any(outcome.problem.map(|problem| said(format!("\n\n{problem}"))));
         Ok(match outcome.status {
             Status::Cancelled => StopReason::Cancelled,

@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
+    CreateElicitationRequest, ElicitationAction, ElicitationContentValue, ElicitationFormMode, ElicitationSchema, ElicitationSessionScope, StringPropertySchema,
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest, SessionId,
     SessionNotification, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use agent_client_protocol::{Client, Error};
+use zizou_agent::host::{numbered_answers, permission_title};
 use zizou_agent::{Approval, Approver, Confirmation, Escalation, Permission, Plan, async_trait};
 
 use crate::updates::diffs;
@@ -27,14 +29,16 @@ pub(crate) fn failure(problem: impl Display) -> Error {
 pub(crate) struct Editor {
     connection: Connection,
     folder: PathBuf,
+    /// Whether it can show a form, in which the user types.
+    has_forms: bool,
     /// The session needs its approver before it has an id.
     id: Arc<OnceLock<String>>,
     questions: Arc<AtomicU32>,
 }
 
 impl Editor {
-    pub(crate) fn new(connection: Connection, folder: PathBuf) -> Self {
-        Self { connection, folder, id: Arc::default(), questions: Arc::default() }
+    pub(crate) fn new(connection: Connection, folder: PathBuf, has_forms: bool) -> Self {
+        Self { connection, folder, has_forms, id: Arc::default(), questions: Arc::default() }
     }
 
     pub(crate) fn set_id(&self, id: &str) {
@@ -87,6 +91,27 @@ impl Editor {
         self.show(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, ToolCallUpdateFields::new().status(status))));
         is_yes
     }
+
+    /// What the user wrote under each question. `None` if they closed the form.
+    async fn ask_in_form(&self, questions: &[String]) -> Option<Vec<String>> {
+        let field = |position: usize| format!("answer-{position:02}");
+        let mut schema = ElicitationSchema::new();
+        for (position, question) in questions.iter().enumerate() {
+            schema = schema.property(field(position), StringPropertySchema::new().title(question.clone()), false);
+        }
+        let form = ElicitationFormMode::new(ElicitationSessionScope::new(self.id()), schema);
+        let request = CreateElicitationRequest::new(form, "The planner has questions. It assumes what you leave empty.");
+        let ElicitationAction::Accept(filled) = self.connection.send_request(request).block_task().await.ok()?.action
+        else {
+            return None;
+        };
+        let mut values = filled.content?;
+        let answer = |position| match values.remove(&field(position)) {
+            Some(ElicitationContentValue::String(answer)) => answer,
+            _ => String::new(),
+        };
+        Some((0..questions.len()).map(answer).collect())
+    }
 }
 
 #[async_trait]
@@ -105,15 +130,22 @@ impl Approver for Editor {
 
         let mut content = diffs(&permission.previews, &self.folder);
         content.extend(permission.offer.caution.map(|caution| caution.to_string().into()));
-        let title = format!("{} {}", permission.tool, permission.subject);
-        let call =
-            ToolCallUpdate::new(permission.id.clone(), ToolCallUpdateFields::new().title(title).content(content));
+        let title = format!("{} {}", permission_title(permission), permission.subject);
+        let fields = ToolCallUpdateFields::new().title(title).content(content);
+        let call = ToolCallUpdate::new(permission.id.clone(), fields);
         self.ask(call, options).await.unwrap_or(Approval::Refuse(None))
     }
 
     async fn approve_together(&self, permissions: &[Permission]) -> Vec<Approval> {
         let Some(joined) = Permission::joined(permissions) else { return Vec::new() };
         vec![self.approve(&joined).await; permissions.len()]
+    }
+
+    async fn clarify(&self, questions: &[String]) -> Option<String> {
+        if !self.has_forms {
+            return None;
+        }
+        numbered_answers(&self.ask_in_form(questions).await?)
     }
 
     async fn confirm(&self, plan: &Plan) -> Confirmation {

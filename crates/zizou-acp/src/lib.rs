@@ -2,6 +2,7 @@
 
 mod conversation;
 mod editor;
+mod pickers;
 mod prompt;
 mod server;
 #[cfg(test)]

@@ -2,24 +2,27 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_client_protocol::v1::schema::{
     AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest,
     LoadSessionResponse, McpCapabilities, McpServer as EditorsServer, NewSessionRequest, NewSessionResponse,
     PromptCapabilities, PromptRequest, PromptResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
+ ListSessionsRequest, ListSessionsResponse, SessionCapabilities, SessionInfo, SessionListCapabilities, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
 };
 use agent_client_protocol::{Agent, ConnectTo, Error, on_receive_notification, on_receive_request};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use zizou_agent::Settings;
+use zizou_agent::{Settings, saved_sessions};
 use zizou_agent::host::Host;
 use zizou_agent::tools::McpServer;
 
 use crate::conversation::Conversation;
-use crate::editor::{Connection, failure};
+use crate::editor::{Connection, Editor, failure};
+use crate::pickers::Pick;
 
 type SettingsFor = dyn Fn(PathBuf) -> BoxFuture<'static, Result<Settings, Error>> + Send + Sync;
 
@@ -27,6 +30,7 @@ pub(crate) struct Server {
     host: Host,
     settings_for: Box<SettingsFor>,
     conversations: Mutex<HashMap<SessionId, Arc<Conversation>>>,
+    editor_has_forms: AtomicBool,
 }
 
 impl Server {
@@ -36,17 +40,21 @@ impl Server {
         Problem: Display,
     {
         let settings_for = move |folder| settings_for(folder).map(|settings| settings.map_err(failure)).boxed();
-        Arc::new(Self { host: Host::default(), settings_for: Box::new(settings_for), conversations: Mutex::default() })
+        Arc::new(Self { host: Host::default(), settings_for: Box::new(settings_for), conversations: Mutex::default(), editor_has_forms: AtomicBool::default() })
     }
 
     /// Handlers run one at a time, so whatever waits is spawned: a turn must not block its own cancellation.
     pub(crate) async fn serve(self: Arc<Self>, transport: impl ConnectTo<Agent> + 'static) -> Result<(), Error> {
-        let [for_new, for_load, for_prompt, for_mode] = [(); 4].map(|()| Arc::clone(&self));
+        let [for_start, for_new, for_load, for_list, for_prompt, for_mode, for_option] = [(); 7].map(|()| Arc::clone(&self));
         Agent
             .v1()
             .name("zizou")
             .on_receive_request(
-                async |_: InitializeRequest, responder, _| responder.respond(greeting()),
+                async move |request: InitializeRequest, responder, _| {
+                    let has_forms = request.client_capabilities.elicitation.is_some_and(|kinds| kinds.supports_form());
+                    for_start.editor_has_forms.store(has_forms, Ordering::Relaxed);
+                    responder.respond(greeting())
+                },
                 on_receive_request!(),
             )
             .on_receive_request(
@@ -57,7 +65,7 @@ impl Server {
                             Ok(new) => new,
                             Err(error) => return responder.respond_with_error(error),
                         };
-                        responder.respond(NewSessionResponse::new(new.id()).modes(new.modes()))?;
+                        responder.respond(NewSessionResponse::new(new.id()).modes(new.modes()).config_options(new.options()))?;
                         new.offer_commands();
                         Ok(())
                     })
@@ -71,9 +79,24 @@ impl Server {
                         let opened =
                             server.open(editor, request.cwd, request.mcp_servers, Some(request.session_id)).await;
                         opened.iter().for_each(|loaded| loaded.offer_commands());
-                        responder
-                            .respond_with_result(opened.map(|loaded| LoadSessionResponse::new().modes(loaded.modes())))
+                        responder.respond_with_result(opened.map(|loaded| {
+                            LoadSessionResponse::new().modes(loaded.modes()).config_options(loaded.options())
+                        }))
                     })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: ListSessionsRequest, responder, connection: Connection| {
+                    let server = Arc::clone(&for_list);
+                    connection.spawn(async move { responder.respond_with_result(server.list(request.cwd).await) })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: SetSessionConfigOptionRequest, responder, connection: Connection| {
+                    let server = Arc::clone(&for_option);
+                    connection.spawn(async move { responder.respond_with_result(server.set_option(request).await) })
                 },
                 on_receive_request!(),
             )
@@ -89,8 +112,7 @@ impl Server {
             )
             .on_receive_request(
                 async move |request: SetSessionModeRequest, responder, _| {
-                    let set = for_mode.find(&request.session_id).and_then(|found| found.set_mode(&request.mode_id.0));
-                    responder.respond_with_result(set.map(|()| SetSessionModeResponse::new()))
+                    responder.respond_with_result(for_mode.set_mode(&request))
                 },
                 on_receive_request!(),
             )
@@ -112,15 +134,39 @@ impl Server {
         servers: Vec<EditorsServer>,
         resume: Option<SessionId>,
     ) -> Result<Arc<Conversation>, Error> {
-        let folder = folder.canonicalize().map_err(|error| failure(format!("{}: {error}", folder.display())))?;
+        let folder = real_folder(&folder)?;
         let mut settings = (self.settings_for)(folder.clone()).await?;
         settings.mcp.extend(servers.into_iter().filter_map(mcp_server));
         if let Some(id) = &resume {
             self.close(id)?;
         }
-        let conversation = Arc::new(Conversation::open(&self.host, connection, folder, settings, resume).await?);
+        let editor = Editor::new(connection, folder, self.editor_has_forms.load(Ordering::Relaxed));
+        let conversation = Arc::new(Conversation::open(&self.host, editor, settings, resume).await?);
         self.conversations.lock().insert(conversation.id(), Arc::clone(&conversation));
         Ok(conversation)
+    }
+
+    /// Sessions are kept by project. An editor that names none gets those of the folder that it started Zizou in.
+    async fn list(&self, folder: Option<PathBuf>) -> Result<ListSessionsResponse, Error> {
+        let folder = folder.map_or_else(std::env::current_dir, Ok).map_err(failure)?;
+        let real = real_folder(&folder)?;
+        let settings = (self.settings_for)(real.clone()).await?;
+        let listed = saved_sessions(&real, &settings.state_folder)
+            .into_iter()
+            .map(|saved| SessionInfo::new(saved.id, &folder).title(saved.title).updated_at(saved.updated.to_string()));
+        Ok(ListSessionsResponse::new(listed.collect()))
+    }
+
+    fn set_mode(&self, request: &SetSessionModeRequest) -> Result<SetSessionModeResponse, Error> {
+        self.find(&request.session_id)?.set_mode(request.mode_id.0.parse().map_err(failure)?);
+        Ok(SetSessionModeResponse::new())
+    }
+
+    async fn set_option(&self, request: SetSessionConfigOptionRequest) -> Result<SetSessionConfigOptionResponse, Error> {
+        let conversation = self.find(&request.session_id)?;
+        let value = request.value.as_value_id().ok_or_else(|| failure("each option takes one of its listed values"))?;
+        conversation.pick(Pick::parse(&request.config_id.0, &value.0).map_err(failure)?).await?;
+        Ok(SetSessionConfigOptionResponse::new(conversation.options()))
     }
 
     /// An open session holds its file, so it is closed before it is loaded again.
@@ -137,10 +183,15 @@ impl Server {
     }
 }
 
+fn real_folder(folder: &Path) -> Result<PathBuf, Error> {
+    folder.canonicalize().map_err(|error| failure(format!("{}: {error}", folder.display())))
+}
+
 fn greeting() -> InitializeResponse {
     let capabilities = AgentCapabilities::new()
         .load_session(true)
-        .prompt_capabilities(PromptCapabilities::new().embedded_context(true))
+        .prompt_capabilities(PromptCapabilities::new().embedded_context(true).image(true))
+        .session_capabilities(SessionCapabilities::new().list(SessionListCapabilities::new()))
         .mcp_capabilities(McpCapabilities::new().http(true));
     InitializeResponse::new(agent_client_protocol::schema::ProtocolVersion::V1)
         .agent_capabilities(capabilities)

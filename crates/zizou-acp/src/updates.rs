@@ -4,11 +4,12 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{
-    ContentChunk, Diff, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate, ToolCall, ToolCallContent,
-    ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    ContentChunk, Cost, Diff, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate, ToolCall, ToolCallContent,
+    ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind, UsageUpdate,
 };
+use zizou_agent::host::{Filled, Meter, fenced, tool_title};
 use zizou_agent::journal::{Change, FileChange};
-use zizou_agent::{Event, StepStatus, tools};
+use zizou_agent::{Event, StepStatus, ledger, tools};
 
 pub(crate) struct Translator {
     folder: PathBuf,
@@ -52,7 +53,7 @@ impl Translator {
             }
             Event::ToolStarted { id, name, kind, subject, arguments, .. } => {
                 let location = arguments["path"].as_str().map(|path| ToolCallLocation::new(self.folder.join(path)));
-                let call = ToolCall::new(id, format!("{name} {subject}")).kind(editors_kind(kind));
+                let call = ToolCall::new(id, format!("{} {subject}", tool_title(kind, &name))).kind(editors_kind(kind));
                 let call = call.status(ToolCallStatus::InProgress).locations(location.into_iter().collect());
                 SessionUpdate::ToolCall(call.raw_input(arguments))
             }
@@ -115,15 +116,19 @@ fn editors_kind(kind: tools::ToolKind) -> ToolKind {
     }
 }
 
-/// Editors read content as Markdown, so output goes in a fence that it cannot close.
-pub(crate) fn fenced(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+/// Editors read content as Markdown.
+fn verbatim(text: &str) -> ToolCallContent {
+    fenced("", text).into()
 }
 
-fn verbatim(text: &str) -> ToolCallContent {
-    fenced(text).into()
+/// The protocol cannot mark a cost as a floor, so only an exact one is sent.
+pub(crate) fn usage(meter: &Meter, window: u64) -> Option<SessionUpdate> {
+    let (Filled::Counted(used) | Filled::Estimated(used)) = meter.context else { return None };
+    let cost = match meter.bill.usage().cost {
+        ledger::Cost::Exact(usd) => f64::try_from(usd).ok().map(|usd| Cost::new(usd, "USD")),
+        ledger::Cost::Floor(_) | ledger::Cost::Unknown => None,
+    };
+    Some(SessionUpdate::UsageUpdate(UsageUpdate::new(used, window).cost(cost)))
 }
 
 /// Each hunk as its text before and after.

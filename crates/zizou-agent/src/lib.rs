@@ -16,6 +16,7 @@ mod event;
 mod hooks;
 #[doc(hidden)]
 pub mod host;
+mod image;
 mod lineup;
 mod log;
 mod models;

@@ -1,7 +1,6 @@
 //! The slash commands, and how a line becomes one.
 
 use std::fmt::Display;
-use std::path::Path;
 use std::str::FromStr;
 
 use zizou_agent::Mode;
@@ -27,6 +26,8 @@ const OWN_COMMANDS: &[Spec] = &[
     Spec::new("new", "", "Start a new session"),
     Spec::new("sessions", "[ID]", "Switch to another session"),
     Spec::new("copy", "[code]", "Copy the last answer, or its last code block"),
+    Spec::new("find", "[TEXT]", "Search the transcript"),
+    Spec::new("sidebar", "", "Hide the sidebar, or show it"),
     Spec::new("evals", "[TAG|TASK|help]", "Measure the model"),
     Spec::new("tune", "[A,B|apply]", "Find the cheapest models for this project"),
     Spec::new("mouse", "", "Give the mouse to the terminal, or take it back"),
@@ -34,8 +35,17 @@ const OWN_COMMANDS: &[Spec] = &[
     Spec::new("exit", "", "Leave"),
 ];
 
+/// Other agents' names for commands, each with the name that it has here.
+const ALIASES: &[(&str, &str)] = &[("clear", "new"), ("resume", "sessions"), ("quit", "exit"), ("search", "find")];
+
 pub(crate) fn specs() -> impl Iterator<Item = &'static Spec> {
     OWN_COMMANDS.iter().chain(host::COMMANDS)
+}
+
+/// Every name that can be typed, aliases last, with the command that it stands for.
+pub(crate) fn names() -> impl Iterator<Item = (&'static str, &'static Spec)> {
+    let aliases = ALIASES.iter().filter_map(|(alias, name)| Some((*alias, specs().find(|spec| spec.name == *name)?)));
+    specs().map(|spec| (spec.name, spec)).chain(aliases)
 }
 
 /// What a line of input asks for.
@@ -50,6 +60,8 @@ pub(crate) enum Command {
     Copy {
         only_code: bool,
     },
+    Find(String),
+    Sidebar,
     Mouse,
     Help,
     EvalsHelp,
@@ -57,7 +69,10 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
-    let Some(line) = CommandLine::parse(text) else { return Ok(Command::Say(text.to_owned())) };
+    let Some(mut line) = CommandLine::parse(text) else { return Ok(Command::Say(text.to_owned())) };
+    if let Some((_, name)) = ALIASES.iter().find(|(alias, _)| *alias == line.name) {
+        line.name = (*name).to_owned();
+    }
     if let Ok(mode) = line.name.parse() {
         return Ok(Command::Mode(mode, line.text()));
     }
@@ -65,17 +80,13 @@ pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
         // The chat has the figures itself, and so can show them while the worker is busy.
         "cost" => line.bare(Command::Cost)?,
         "copy" => Command::Copy { only_code: line.switch("code")? },
+        "find" => Command::Find(line.arguments.to_owned()),
+        "sidebar" => line.bare(Command::Sidebar)?,
         "mouse" => line.bare(Command::Mouse)?,
         "help" => line.bare(Command::Help)?,
-        "exit" | "quit" => line.bare(Command::Exit)?,
+        "exit" => line.bare(Command::Exit)?,
         "evals" if line.arguments.eq_ignore_ascii_case("help") => Command::EvalsHelp,
-        name => match job(&line)? {
-            Some(job) => Command::Work(job),
-            None if Path::new("/").join(name).exists() => Command::Say(text.to_owned()),
-            None => {
-                return Err(CommandError::new(format!("there is no /{name:.40}; did you mean /{}?", nearest(name))));
-            }
-        },
+        name => Command::Work(job(&line)?.ok_or_else(|| unknown(name))?),
     })
 }
 
@@ -112,9 +123,18 @@ fn model(arguments: &str) -> ModelJob {
     }
 }
 
-fn nearest(name: &str) -> &'static str {
-    let likeness = |spec: &&Spec| strsim::jaro_winkler(name, spec.name);
-    specs().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("help", |spec| spec.name)
+fn unknown(name: &str) -> CommandError {
+    CommandError::new(match nearest(name) {
+        Some(known) => format!("there is no /{name:.40}; did you mean /{known}?"),
+        None => format!("there is no /{name:.40}; /help lists the commands, and a folder is written /{name:.40}/"),
+    })
+}
+
+/// The name that `typed` begins, or is one slip from in every three letters.
+fn nearest(typed: &str) -> Option<&'static str> {
+    let slips = |known: &str| if known.starts_with(typed) { 0 } else { strsim::osa_distance(typed, known) };
+    let known = names().map(|(name, _)| name).min_by_key(|known| slips(known))?;
+    (slips(known) <= (known.len() / 3).max(1)).then_some(known)
 }
 
 fn tune(arguments: &str) -> Result<TuneJob, CommandError> {
@@ -157,18 +177,22 @@ mod tests {
 
     #[test]
     fn every_listed_command_is_understood() {
-        for spec in specs() {
-            let command = parse(&format!("/{}", spec.name)).unwrap();
-            assert!(!matches!(command, Command::Say(_)), "{}", spec.name);
+        for (name, _) in names() {
+            let command = parse(&format!("/{name}")).unwrap();
+            assert!(!matches!(command, Command::Say(_)), "{name}");
         }
     }
 
     #[test]
     fn a_path_is_a_prompt_and_a_slip_gets_a_suggestion() {
-        for line in ["/etc/hosts is wrong", "/tmp is full", "/app.py fails", "/"] {
+        for line in ["/etc/hosts is wrong", "/tmp/ is full", "/app.py fails", "/"] {
             assert!(matches!(parse(line), Ok(Command::Say(text)) if text == line));
         }
         assert_eq!(parse("/udno").unwrap_err().to_string(), "there is no /udno; did you mean /undo?");
+        assert_eq!(parse("/claer").unwrap_err().to_string(), "there is no /claer; did you mean /clear?");
+        for line in ["/login", "/run the tests", "/theme"] {
+            assert!(parse(line).unwrap_err().to_string().contains("/help lists"), "{line}");
+        }
         assert_eq!(parse("/compact but keep the plan").unwrap_err().to_string(), "/compact takes nothing after it");
     }
 

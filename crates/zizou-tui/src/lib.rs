@@ -3,6 +3,7 @@
 mod command;
 mod file_search;
 mod history;
+mod images;
 mod input;
 mod message;
 mod screen;

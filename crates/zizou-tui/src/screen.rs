@@ -1,12 +1,16 @@
 //! The loop that joins the terminal, the state and the worker.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crossterm::event::Event;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use zizou_agent::host::{keep_image, keep_image_file};
+use zizou_agent::journal::private_folder;
 use zizou_agent::providers::Key;
 
 use crate::file_search::FileSearch;
@@ -16,11 +20,13 @@ use crate::message::{Job, Order, Outbox, Tone, Update};
 use crate::state::{App, Effect};
 use crate::terminal::Terminal;
 use crate::view::View;
-use crate::{Chat, ChatError, Parting, worker};
+use crate::{Chat, ChatError, Parting, images, worker};
 
 /// A stream of updates is drawn no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
 const MAX_UPDATES_PER_FRAME: usize = 2_000;
+/// An empty file in the state folder.
+const SIDEBAR_HIDDEN: &str = "sidebar-hidden";
 
 struct Screen {
     app: App,
@@ -32,6 +38,8 @@ struct Screen {
     history: HistoryFile,
     /// What must stay out of the history.
     keys: Vec<Key>,
+    workspace: PathBuf,
+    state_folder: PathBuf,
 }
 
 enum Ending {
@@ -51,6 +59,7 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
         history.load(),
         Instant::now(),
     );
+    app.hides_sidebar = chat.settings.state_folder.join(SIDEBAR_HIDDEN).exists();
     app.start(Job::Open { resume: chat.opening.resume.clone() });
     if let Some(prompt) = &chat.prompt {
         app.submit_line(prompt.clone());
@@ -64,6 +73,8 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
         files: FileSearch::start(chat.workspace.clone(), Outbox(sender.clone())),
         history,
         keys: chat.settings.keys(),
+        workspace: chat.workspace.clone(),
+        state_folder: chat.settings.state_folder.clone(),
     };
     let worker = worker::spawn(chat, inbox, Outbox(sender))?;
     let ending = screen.serve(updates).await;
@@ -82,12 +93,13 @@ impl Screen {
         let (mut drawn, mut next_frame) = (Instant::now(), Some(Instant::now()));
         loop {
             for effect in self.app.take_effects() {
-                if let ControlFlow::Break(ending) = self.perform(effect)? {
+                if let ControlFlow::Break(ending) = self.perform(effect).await? {
                     return Ok(ending);
                 }
             }
             if next_frame.is_some_and(|due| due <= Instant::now()) {
                 self.terminal.draw(|frame| self.view.draw(frame, &mut self.app))?;
+                self.terminal.set_title(self.app.title())?;
                 (drawn, next_frame) = (Instant::now(), None);
             }
 
@@ -102,7 +114,7 @@ impl Screen {
                 inputs = self.keyboard.next() => {
                     self.app.tick(Instant::now());
                     let Some(inputs) = inputs else { return Ok(Ending::Signalled) };
-                    inputs.into_iter().for_each(|event| input::handle(&mut self.app, event));
+                    inputs.into_iter().for_each(|event| self.take(event));
                     next_frame = Some(Instant::now());
                 }
                 () = tokio::time::sleep_until(wake.unwrap_or(drawn).into()), if wake.is_some() => {
@@ -125,7 +137,37 @@ impl Screen {
         }
     }
 
-    fn perform(&mut self, effect: Effect) -> io::Result<ControlFlow<Ending>> {
+    /// Dragged images are taken here, since only the disk can tell them from pasted text.
+    fn take(&mut self, event: Event) {
+        let dragged = match &event {
+            Event::Paste(text) if self.app.focused_field().is_none() => images::dragged(text),
+            _ => None,
+        };
+        let Some(files) = dragged.filter(|files| files.iter().all(|file| file.is_file())) else {
+            return input::handle(&mut self.app, event);
+        };
+        for file in files {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let kept = keep_image_file(&self.workspace, &file);
+            self.app.attach_image(Some(&name), kept.map_err(|error| format!("{name} is not attached: {error}")));
+        }
+    }
+
+    async fn paste_image(&mut self) {
+        let keep = |bytes: Vec<u8>| {
+            keep_image(&self.workspace, &bytes).map_err(|error| format!("the image is not attached: {error}"))
+        };
+        let mention = images::from_clipboard().await.and_then(keep);
+        self.app.attach_image(None, mention);
+    }
+
+    fn remember_sidebar(&self, is_hidden: bool) -> io::Result<()> {
+        let mark = self.state_folder.join(SIDEBAR_HIDDEN);
+        private_folder(&self.state_folder)?;
+        if is_hidden { fs::write(mark, "") } else { fs::remove_file(mark) }
+    }
+
+    async fn perform(&mut self, effect: Effect) -> io::Result<ControlFlow<Ending>> {
         match effect {
             Effect::Order(order) => {
                 if let Order::Do(Job::Keys { key: Some(key), .. }) = &order {
@@ -140,6 +182,10 @@ impl Screen {
             }
             Effect::Copy(text) => self.terminal.copy(text)?,
             Effect::Mouse(has_mouse) => self.terminal.set_mouse(has_mouse)?,
+            // If this fails, the choice holds until the user leaves.
+            Effect::HideSidebar(is_hidden) => drop(self.remember_sidebar(is_hidden)),
+            Effect::Notify(text) => self.terminal.notify(&text)?,
+            Effect::PasteImage => self.paste_image().await,
             Effect::Redraw => self.terminal.take_over()?,
             Effect::Suspend => self.terminal.suspend()?,
             Effect::Edit => {

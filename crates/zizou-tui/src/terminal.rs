@@ -7,25 +7,33 @@ use std::{env, fs, panic};
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::Show;
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste, EnableFocusChange, KeyboardEnhancementFlags,
+    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+};
 use crossterm::execute;
 use crossterm::style::Print;
 use crossterm::terminal::{
-    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode,
+    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen, SetTitle, disable_raw_mode,
     enable_raw_mode, is_raw_mode_enabled,
 };
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 use rustix::process::{Signal, kill_current_process_group};
+use zizou_agent::journal::printable;
 
 /// Buttons and the wheel. Crossterm's own command also reports every movement, which would wake an idle chat.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+const SAVE_TITLE: &str = "\x1b[22;0t";
+const RESTORE_TITLE: &str = "\x1b[23;0t";
 
 /// The terminal in full-screen mode, until this is dropped.
 pub(crate) struct Terminal {
     canvas: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     has_mouse: bool,
+    /// As it was last set.
+    title: String,
 }
 
 fn canvas() -> io::Result<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>> {
@@ -35,7 +43,8 @@ fn canvas() -> io::Result<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>
 /// The one way out. Reporting stops before raw mode does, or the shell would fill with mouse codes.
 fn restore() {
     if is_raw_mode_enabled().unwrap_or(true) {
-        let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, Show);
+        let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableFocusChange, DisableBracketedPaste);
+        let _ = execute!(io::stdout(), PopKeyboardEnhancementFlags, Print(RESTORE_TITLE), LeaveAlternateScreen, Show);
         let _ = disable_raw_mode();
     }
 }
@@ -50,16 +59,23 @@ impl Terminal {
                 earlier(panic);
             }));
         });
-        let mut terminal = Self { canvas: canvas()?, has_mouse: true };
+        let mut terminal = Self { canvas: canvas()?, has_mouse: true, title: String::new() };
         terminal.take_over()?;
         Ok(terminal)
     }
 
     /// Also repairs the screen, since the next frame is drawn whole.
     pub(crate) fn take_over(&mut self) -> io::Result<()> {
+        let is_taken = is_raw_mode_enabled()?;
         enable_raw_mode()?;
         let clear = crossterm::terminal::Clear(crossterm::terminal::ClearType::All);
-        execute!(io::stdout(), EnterAlternateScreen, clear, EnableBracketedPaste)?;
+        execute!(io::stdout(), EnterAlternateScreen, clear, EnableBracketedPaste, EnableFocusChange)?;
+        if !is_taken {
+            // This tells Shift+Enter from Enter. A terminal that cannot ignores it, so there is no need to ask first.
+            let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
+            execute!(io::stdout(), keys, Print(SAVE_TITLE))?;
+        }
+        self.title.clear();
         self.canvas.swap_buffers();
         self.set_mouse(self.has_mouse)
     }
@@ -77,6 +93,20 @@ impl Terminal {
     pub(crate) fn set_mouse(&mut self, has_mouse: bool) -> io::Result<()> {
         self.has_mouse = has_mouse;
         execute!(io::stdout(), Print(if has_mouse { MOUSE_ON } else { MOUSE_OFF }))
+    }
+
+    pub(crate) fn set_title(&mut self, title: String) -> io::Result<()> {
+        if self.title != title {
+            execute!(io::stdout(), SetTitle(one_line(&title)))?;
+            self.title = title;
+        }
+        Ok(())
+    }
+
+    /// Shows a notification where the terminal has them, and otherwise rings.
+    pub(crate) fn notify(&self, text: &str) -> io::Result<()> {
+        let sequence = if has_notifications() { format!("\x1b]9;{}\x07", one_line(text)) } else { "\x07".to_owned() };
+        execute!(io::stdout(), Print(sequence))
     }
 
     /// Returns when the shell has brought the chat back.
@@ -103,6 +133,16 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         restore();
     }
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}
+
+/// Whether the terminal knows OSC 9. A multiplexer names itself in these variables, and so gets the bell.
+fn has_notifications() -> bool {
+    let is_one_of = |variable, names: &[&str]| env::var(variable).is_ok_and(|value| names.contains(&value.as_str()));
+    is_one_of("TERM_PROGRAM", &["iTerm.app", "WezTerm", "ghostty"]) || is_one_of("TERM", &["xterm-kitty"])
 }
 
 fn run_editor(text: &str) -> io::Result<String> {

@@ -1,7 +1,6 @@
 //! `@path` in a prompt.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::Path;
 
 use base64::Engine;
@@ -11,12 +10,9 @@ use zizou_tools::{Workspace, project_files};
 
 use super::files;
 use crate::attempt::Attempt;
-use crate::clip;
 use crate::log::Log;
+use crate::{clip, image};
 
-/// In base64, this is the 5 MB that the strictest provider takes.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
-const IMAGE_EXTENSIONS: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
 const MAX_MENTIONS: usize = 200;
 const MAX_LISTED: usize = 200;
 
@@ -76,7 +72,7 @@ fn load(path: &Path, room: usize, model: &ModelInfo, attempt: &Attempt, log: &Lo
             clip::head(&names.collect::<String>(), room)
         )));
     }
-    if path.extension().is_some_and(|given| IMAGE_EXTENSIONS.iter().any(|known| given.eq_ignore_ascii_case(known))) {
+    if image::has_image_name(path) {
         return image(&real, model);
     }
     let text = workspace.peek(path).map_err(|error| error.to_string())?;
@@ -94,13 +90,8 @@ fn image(real: &Path, model: &ModelInfo) -> Result<Part, String> {
     if !model.images {
         return Err(format!("{} takes no images", model.id));
     }
-    if !real.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_IMAGE_BYTES) {
-        return Err(format!("an image must be a file of at most {MAX_IMAGE_BYTES} bytes"));
-    }
-    let bytes = fs::read(real).map_err(|error| error.to_string())?;
-    // A provider that refuses the image would refuse the whole conversation from then on.
-    let kind = infer::get(&bytes).filter(|kind| IMAGE_EXTENSIONS.contains(&kind.extension()));
-    let media_type = kind.ok_or("its contents are not a PNG, JPEG, GIF or WebP image")?.mime_type().to_owned();
+    let bytes = image::read(real)?;
+    let media_type = image::kind(&bytes)?.mime_type().to_owned();
     Ok(Part::image(media_type, BASE64_STANDARD.encode(bytes)))
 }
 

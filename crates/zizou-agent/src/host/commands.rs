@@ -6,8 +6,10 @@ use std::path::Path;
 use zizou_journal::{Direction, FileChange};
 use zizou_tools::TestCommand;
 
+use super::export::export;
 use super::{Bill, PermissionsAction, Resume, ServerAction, UndoAction};
 use crate::choices::Mode;
+use crate::event::Event;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::turn::Turn;
@@ -43,6 +45,8 @@ pub const COMMANDS: &[Spec] = &[
     Spec::new("compact", "", "Summarise the conversation"),
     Spec::new("init", "", "Draft a ZIZOU.md"),
     Spec::new("test", "[PATH]", "Run the project's tests"),
+    Spec::new("review", "[REF]", "Review your changes, or those since a branch or commit"),
+    Spec::new("export", "[PATH]", "Save the conversation as Markdown"),
 ];
 
 /// A line of the form `/NAME ARGUMENTS`.
@@ -67,6 +71,8 @@ pub enum Command {
     Compact,
     Init,
     Test { path: Option<String> },
+    Review { since: Option<String> },
+    Export { path: Option<String> },
 }
 
 /// What a command comes to.
@@ -153,6 +159,8 @@ impl Command {
             "compact" => line.bare(Self::Compact)?,
             "init" => line.bare(Self::Init)?,
             "test" => Self::Test { path: line.text() },
+            "review" => Self::Review { since: line.text() },
+            "export" => Self::Export { path: line.text() },
             _ => return Ok(None),
         }))
     }
@@ -178,6 +186,8 @@ impl Command {
                 let line = test_line(session.root(), settings.test.as_deref(), path.as_deref())?;
                 Response::Turn(session.run_tests(line))
             }
+            Self::Review { since } => Response::Turn(session.prompt_in(Mode::Ask, review_prompt(since.as_deref()))),
+            Self::Export { path } => Response::Text(export_to(path.as_deref(), session, settings)?),
         })
     }
 }
@@ -205,10 +215,38 @@ fn revert(line: &CommandLine<'_>, direction: Direction) -> Result<UndoAction, Co
 /// The ledger is shared with the host's other sessions, so this one's spend is read from its log.
 fn bill(session: &Session, settings: &Settings) -> Result<Bill, CommandError> {
     let mut bill = Bill::default();
-    if let Ok(saved) = Resume::Id(session.id().to_owned()).find(session.root(), settings) {
-        saved.transcript().map_err(CommandError::new)?.iter().for_each(|event| bill.record(event));
-    }
+    transcript(session, settings)?.iter().for_each(|event| bill.record(event));
     Ok(bill)
+}
+
+/// A session in which nothing has been said has no file yet.
+fn transcript(session: &Session, settings: &Settings) -> Result<Vec<Event>, CommandError> {
+    match Resume::Id(session.id().to_owned()).find(session.root(), settings) {
+        Ok(saved) => saved.transcript().map_err(CommandError::new),
+        Err(_) => Ok(Vec::new()),
+    }
+}
+
+fn export_to(path: Option<&str>, session: &Session, settings: &Settings) -> Result<String, CommandError> {
+    let events = transcript(session, settings)?;
+    if events.is_empty() {
+        return Err(CommandError::new("nothing has been said yet, so there is nothing to export"));
+    }
+    let path = path.unwrap_or_default().trim_matches(['"', '\'']);
+    let path = match path.strip_prefix("~/").zip(settings.surroundings.home.as_ref()) {
+        Some((below, home)) => home.join(below),
+        None => session.root().join(path),
+    };
+    let written = export(session.id(), &events, &path)?;
+    Ok(format!("saved the conversation as {}", written.strip_prefix(session.root()).unwrap_or(&written).display()))
+}
+
+fn review_prompt(since: Option<&str>) -> String {
+    let changes = match since {
+        Some(since) => format!("the changes since `{since}`"),
+        None => "the uncommitted changes or, if there are none, this branch".to_owned(),
+    };
+    format!("Review {changes}.\n{}", include_str!("review.md").trim_end())
 }
 
 fn test_line(root: &Path, configured: Option<&str>, path: Option<&str>) -> Result<String, CommandError> {

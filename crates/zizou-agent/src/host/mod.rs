@@ -2,23 +2,31 @@
 
 mod bill;
 mod commands;
+mod export;
+mod images;
+mod meter;
 mod opening;
 mod permissions;
 mod servers;
 mod undo;
+mod wording;
 
 use std::path::Path;
 
 pub use bill::Bill;
 pub use commands::{COMMANDS, Command, CommandError, CommandLine, Response, Spec};
+pub use images::{keep_image, keep_image_file};
+pub use meter::{Filled, Meter};
 pub use opening::{ModelChoice, OpenError, Opening, Resume};
 pub use permissions::PermissionsAction;
 pub use servers::ServerAction;
 pub use undo::{UndoAction, UndoReport, undo_saved};
+pub use wording::{fenced, numbered_answers, permission_title, tool_title};
 use zizou_ledger::Ledger;
 
 use crate::agent::Agent;
 use crate::approver::Approver;
+pub use crate::image::has_image_name;
 use crate::log::SavedSession;
 use crate::session::Session;
 use crate::settings::Settings;

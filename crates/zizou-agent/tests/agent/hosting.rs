@@ -99,3 +99,19 @@ async fn a_key_that_a_command_printed_is_kept_out_of_events() {
     assert_eq!(desk.server.received()[0].header("authorization"), "Bearer from-the-vault");
     assert!(!json!(events).to_string().contains("from-the-vault"));
 }
+
+#[tokio::test]
+async fn an_export_holds_the_talk_and_replaces_no_file() {
+    let desk = Desk::new(1);
+    let mut settings = desk.settings("groq:a");
+    let mut session = desk.open(&mut settings, Opening::default()).await;
+    assert!(session.send("/export", &mut settings).unwrap_err().to_string().contains("nothing to export"));
+    turn(&mut session, "Hi\x1b[2J").await;
+    session.send("/export talk.md", &mut settings).unwrap();
+    assert!(desk.project.read("talk.md").unwrap().contains("## You\n\n> Hi␛[2J\n\n## Zizou\n\nHello."));
+    assert!(session.send("/export talk.md", &mut settings).unwrap_err().to_string().contains("exists already"));
+    for ending in [".md", "-2.md"] {
+        session.send("/export", &mut settings).unwrap();
+        assert!(desk.project.read(format!("zizou-{}{ending}", session.id())).is_some());
+    }
+}

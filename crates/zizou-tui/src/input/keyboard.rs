@@ -7,6 +7,8 @@ use futures_util::StreamExt;
 use futures_util::future::poll_immediate;
 use tokio::time::{Instant, timeout_at};
 
+use crate::images;
+
 /// No person presses another key this soon after Enter.
 const PASTE_GAP: Duration = Duration::from_millis(12);
 
@@ -65,13 +67,18 @@ fn typed(event: &Event) -> Option<char> {
     }
 }
 
-/// A run of keys with a line break inside it was pasted. One that only ends in Enter was typed fast.
+/// A run of keys with a line break inside it was pasted, and one that is an image's path was dragged. Any other was
+/// typed fast.
 fn with_pastes_joined(burst: &[Event]) -> Vec<Event> {
     let mut events = Vec::new();
     for run in burst.chunk_by(|a, b| typed(a).is_some() == typed(b).is_some()) {
         let text: String = run.iter().filter_map(typed).collect();
-        if text.strip_suffix('\r').unwrap_or(&text).contains(['\r', '\n']) && run.len() > 1 {
+        let line = text.strip_suffix('\r').unwrap_or(&text);
+        if line.contains(['\r', '\n']) && run.len() > 1 {
             events.push(Event::Paste(text));
+        } else if images::dragged(line).is_some() {
+            events.push(Event::Paste(line.to_owned()));
+            events.extend_from_slice(&run[line.chars().count()..]);
         } else {
             events.extend_from_slice(run);
         }
@@ -98,5 +105,6 @@ mod tests {
             assert_eq!(with_pastes_joined(&keys(text)), [Event::Paste(text.to_owned())]);
         }
         assert_eq!(with_pastes_joined(&keys("hi\r")), keys("hi\r"));
+        assert_eq!(with_pastes_joined(&keys("/a.png")), [Event::Paste("/a.png".to_owned())]);
     }
 }

@@ -8,14 +8,18 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mou
 use editing::edit;
 pub(crate) use keyboard::Keyboard;
 
-use crate::state::{App, Effect, Motion, Stroke, Vertical};
+use crate::state::{App, Effect, Focus, Motion, Stroke, Vertical};
 
 const WHEEL_LINES: isize = 3;
 
 pub(crate) fn handle(app: &mut App, event: Event) {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => press(app, key),
+        // Some terminals paste nothing at all where the clipboard holds an image.
+        Event::Paste(text) if text.is_empty() => app.effect(Effect::PasteImage),
         Event::Paste(text) => paste(app, &text),
+        Event::FocusGained => app.focus = Focus::Gained,
+        Event::FocusLost => app.focus = Focus::Lost,
         Event::Mouse(MouseEvent { kind, row, .. }) => match kind {
             MouseEventKind::ScrollUp => app.transcript.scroll(-WHEEL_LINES),
             MouseEventKind::ScrollDown => app.transcript.scroll(WHEEL_LINES),
@@ -29,7 +33,10 @@ pub(crate) fn handle(app: &mut App, event: Event) {
 fn paste(app: &mut App, text: &str) {
     app.show_to_question(Stroke::Other);
     match app.focused_field() {
-        Some(field) => field.paste(text),
+        Some(field) => {
+            field.paste(text);
+            app.field_changed();
+        }
         None => {
             app.draft.paste(text);
             app.typed();
@@ -99,6 +106,14 @@ fn compose(app: &mut App, key: KeyEvent) {
         (KeyCode::Char('d'), KeyModifiers::CONTROL, _) if app.draft.is_empty() => app.effect(Effect::Leave),
         (KeyCode::Char('g'), KeyModifiers::CONTROL, _) => app.effect(Effect::Edit),
         (KeyCode::Char('r'), KeyModifiers::CONTROL, _) => app.search_history(),
+        // With text in the draft, it moves the cursor as in readline.
+        (KeyCode::Char('f'), KeyModifiers::CONTROL, _) if app.draft.is_empty() => app.search_transcript(""),
+        (KeyCode::Char('v'), KeyModifiers::CONTROL | KeyModifiers::ALT, _) => app.effect(Effect::PasteImage),
+        (KeyCode::Tab, ..) if app.draft.has_paste() => {
+            if !app.draft.open_paste() {
+                app.effect(Effect::Edit);
+            }
+        }
         _ => edit(&mut app.draft, key),
     }
 }

@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use zizou_agent::host;
 
 use super::queue::Waiting;
-use super::{App, Effect, Entry};
+use super::{App, Effect, Entry, Overlay};
 use crate::command::{self, Command};
 use crate::message::{Job, Order, Tone};
 
@@ -47,7 +47,7 @@ impl App {
                 if work.prompt.is_some() && matches!(command, Command::Say(_)) && self.queue.holds_only_messages() {
                     self.effect(Effect::Order(Order::Steer(line.clone())));
                 }
-                self.queue.0.push_back(Waiting { line, command });
+                self.queue.0.push_back(Waiting { line: self.draft.folded(&line), command });
             }
             _ => self.run(command),
         }
@@ -57,13 +57,15 @@ impl App {
     /// The worker is idle. What was queued goes next, or after a failure returns to the draft.
     pub(super) fn rest(&mut self, succeeded: bool) {
         let unsent = self.work.take().and_then(|work| work.prompt);
-        self.overlay.take_if(|overlay| matches!(overlay, super::Overlay::Dialogue(_)));
+        self.overlay.take_if(|overlay| matches!(overlay, Overlay::Dialogue(_)));
         if succeeded {
-            if let Some(next) = self.queue.0.pop_front() {
-                self.run(next.command);
+            match self.queue.0.pop_front() {
+                Some(next) => self.run(next.command),
+                None => self.notify_if_away("has finished"),
             }
             return;
         }
+        self.notify_if_away("has stopped");
         let mut lines: Vec<_> = unsent.into_iter().chain(self.queue.take_lines()).collect();
         if !lines.is_empty() {
             lines.push(self.draft.whole());
@@ -83,6 +85,13 @@ impl App {
             Command::Work(job) => self.start(job),
             Command::Cost => self.transcript.push(Entry::Markdown(self.meter.bill.to_markdown())),
             Command::Copy { only_code } => self.copy(only_code),
+            Command::Find(text) => self.search_transcript(&text),
+            Command::Sidebar => {
+                self.hides_sidebar = !self.hides_sidebar;
+                self.effect(Effect::HideSidebar(self.hides_sidebar));
+                let state = if self.hides_sidebar { "hidden; /sidebar brings it back" } else { "shown from 90 columns" };
+                self.note(Tone::Plain, format!("the sidebar is {state}"));
+            }
             Command::Mouse => {
                 self.has_mouse = !self.has_mouse;
                 self.effect(Effect::Mouse(self.has_mouse));

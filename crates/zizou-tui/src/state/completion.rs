@@ -1,5 +1,7 @@
 //! Completing `/commands` and `@files`.
 
+use zizou_agent::host::Spec;
+
 use super::{Draft, Vertical};
 use crate::command;
 
@@ -98,7 +100,14 @@ impl Completion {
     }
 }
 
+/// The exact name comes first, then those that begin with `query`, then those that hold it.
 fn commands(query: &str) -> Vec<Suggestion> {
-    let specs = command::specs().filter(|spec| spec.name.starts_with(query));
-    specs.map(|spec| Suggestion { text: format!("/{}", spec.name), detail: spec.purpose }).collect()
+    let is_listed = |name: &str, spec: &Spec| match query.len() {
+        0 => name == spec.name,
+        1 | 2 => name.starts_with(query),
+        _ => name.contains(query),
+    };
+    let mut found: Vec<_> = command::names().filter(|(name, spec)| is_listed(name, spec)).collect();
+    found.sort_by_key(|(name, _)| (*name != query, !name.starts_with(query)));
+    found.into_iter().map(|(name, spec)| Suggestion { text: format!("/{name}"), detail: spec.purpose }).collect()
 }

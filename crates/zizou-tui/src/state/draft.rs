@@ -9,7 +9,10 @@ use zizou_agent::journal::printable;
 use super::Vertical;
 
 /// A longer paste shows as a label, and is put back when the draft is sent.
-const MAX_SHOWN_PASTE: usize = 4_000;
+const MAX_SHOWN_PASTE_BYTES: usize = 2_000;
+const MAX_SHOWN_PASTE_LINES: usize = 10;
+/// The draft is laid out for every frame, so a longer text is never opened in it.
+const MAX_OPEN_BYTES: usize = 50_000;
 const TAB: &str = "    ";
 
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +32,30 @@ pub(crate) struct Draft {
     text: String,
     /// A byte offset, always between graphemes.
     cursor: usize,
-    /// Each long paste's label and text.
-    pastes: Vec<(String, String)>,
+    /// Those of earlier drafts too, so that a line which was sent can be shown as it was typed.
+    folds: Vec<Fold>,
     last_cut: String,
     /// The columns that it was last drawn in.
     pub(crate) width: usize,
+}
+
+/// A label in the draft, and the text that is sent in its place.
+#[derive(Debug)]
+struct Fold {
+    label: String,
+    text: String,
+    kind: FoldKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum FoldKind {
+    Paste,
+    /// The text is the image's mention.
+    Image,
+}
+
+fn with_plain_line_breaks(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// A part of a draft as it is drawn.
@@ -54,17 +76,23 @@ impl Draft {
         &self.text[..self.cursor]
     }
 
-    /// The text, with each long paste in place of its label.
+    /// The text, with what each label stands for in its place.
     pub(crate) fn whole(&self) -> String {
-        self.pastes.iter().rev().fold(self.text.clone(), |text, (label, pasted)| text.replace(label, pasted))
+        self.folds.iter().rev().fold(self.text.clone(), |text, fold| text.replace(&fold.label, &fold.text))
+    }
+
+    /// `text`, with a label in the place of each paste or image that it holds.
+    pub(crate) fn folded(&self, text: &str) -> String {
+        self.folds.iter().rev().fold(text.to_owned(), |text, fold| text.replace(&fold.text, &fold.label))
     }
 
     pub(crate) fn replace(&mut self, text: &str) {
-        (self.text, self.cursor) = (String::new(), 0);
-        if !self.pastes.iter().any(|(label, _)| self.last_cut.contains(label)) {
-            self.pastes.clear();
+        self.text.clear();
+        self.cursor = 0;
+        match self.folded(&with_plain_line_breaks(text)) {
+            text if text.len() > MAX_OPEN_BYTES => self.paste(&text),
+            text => self.insert(&text),
         }
-        self.paste(text);
     }
 
     pub(crate) fn insert(&mut self, text: &str) {
@@ -78,14 +106,55 @@ impl Draft {
     }
 
     pub(crate) fn paste(&mut self, text: &str) {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        if text.len() <= MAX_SHOWN_PASTE {
+        let text = with_plain_line_breaks(text);
+        let lines = text.trim().lines().count();
+        if lines == 0 || (text.len() <= MAX_SHOWN_PASTE_BYTES && lines <= MAX_SHOWN_PASTE_LINES) {
             return self.insert(&text);
         }
-        let (number, lines, size) = (self.pastes.len() + 1, text.lines().count(), text.len() / 1_000);
-        let label = format!("[paste {number}: {lines} line{}, {size} kB]", if lines == 1 { "" } else { "s" });
+        let size = match lines {
+            ..=1 => format!("{} characters", text.chars().count()),
+            _ => format!("{lines} lines"),
+        };
+        // The last line break stays outside, since a line is trimmed when it is sent.
+        let (body, end) = text.split_at(text.trim_end().len());
+        self.fold(FoldKind::Paste, body.to_owned(), |number| format!("[paste {number}: {size}]"));
+        self.insert(if end.contains('\n') { "\n" } else { "" });
+    }
+
+    /// Adds a label for the image called `name`, which `mention` attaches.
+    pub(crate) fn attach_image(&mut self, name: Option<&str>, mention: String) {
+        if self.before_cursor().ends_with('@') {
+            self.delete(Motion::Left);
+        }
+        // A mention must be a word of its own.
+        if self.before_cursor().ends_with(|c: char| !c.is_whitespace()) {
+            self.insert(" ");
+        }
+        let name = name.map(|name| format!(": {name:.40}")).unwrap_or_default();
+        self.fold(FoldKind::Image, mention, |number| format!("[image {number}{name}]"));
+        self.insert(" ");
+    }
+
+    fn fold(&mut self, kind: FoldKind, text: String, label: impl FnOnce(usize) -> String) {
+        let label = label(self.folds.iter().filter(|fold| fold.kind == kind).count() + 1);
         self.insert(&label);
-        self.pastes.push((label, text));
+        self.folds.push(Fold { label, text, kind });
+    }
+
+    /// Whether the draft holds the label of a paste.
+    pub(crate) fn has_paste(&self) -> bool {
+        self.labels().any(|(_, fold)| fold.kind == FoldKind::Paste)
+    }
+
+    /// Puts the paste that is nearest to the cursor in the place of its label. Returns whether it was short enough.
+    pub(crate) fn open_paste(&mut self) -> bool {
+        let pastes = self.labels().filter(|(_, fold)| fold.kind == FoldKind::Paste);
+        let nearest = pastes.min_by_key(|(at, _)| at.start.abs_diff(self.cursor).min(at.end.abs_diff(self.cursor)));
+        let Some((at, fold)) = nearest.filter(|(_, fold)| fold.text.len() <= MAX_OPEN_BYTES) else { return false };
+        let text = fold.text.clone();
+        self.cursor = at.end;
+        self.splice(at.start, &text);
+        true
     }
 
     pub(crate) fn go(&mut self, motion: Motion) {
@@ -94,13 +163,14 @@ impl Draft {
 
     /// The cursor jumps over a label, since typing inside one would lose its paste.
     fn move_to(&mut self, to: usize) {
-        let around = self.labels().find(|label| label.start < to && to < label.end);
+        let around = self.labels().map(|(label, _)| label).find(|label| label.start < to && to < label.end);
         self.cursor = around.map_or(to, |label| if to < self.cursor { label.start } else { label.end });
     }
 
-    fn labels(&self) -> impl Iterator<Item = Range<usize>> {
-        let found = self.pastes.iter().flat_map(|(label, _)| self.text.match_indices(label.as_str()));
-        found.map(|(start, label)| start..start + label.len())
+    fn labels(&self) -> impl Iterator<Item = (Range<usize>, &Fold)> {
+        self.folds.iter().flat_map(|fold| {
+            self.text.match_indices(&fold.label).map(move |(start, label)| (start..start + label.len(), fold))
+        })
     }
 
     pub(crate) fn delete(&mut self, motion: Motion) {
@@ -126,7 +196,7 @@ impl Draft {
     fn remove(&mut self, to: usize) -> String {
         let mut range = self.cursor.min(to)..self.cursor.max(to);
         // What is left of a label would be sent in place of its paste.
-        for label in self.labels() {
+        for (label, _) in self.labels() {
             if !range.is_empty() && label.start < range.end && range.start < label.end {
                 range = range.start.min(label.start)..range.end.max(label.end);
             }
@@ -226,14 +296,14 @@ mod tests {
 
     #[test]
     fn a_long_paste_is_one_label_until_it_is_sent() {
-        let text = "line\r\n".repeat(200_000);
+        let text = "line\r\n".repeat(199_999) + "line";
         let mut draft = draft(&text, 80);
-        assert_eq!(draft.text(), "[paste 1: 200000 lines, 1000 kB]");
+        assert_eq!(draft.text(), "[paste 1: 200000 lines]");
         assert_eq!(draft.whole(), text.replace('\r', ""));
         draft.go(Motion::WordLeft);
         draft.insert(">");
         draft.go(Motion::Right);
-        assert_eq!(draft.before_cursor(), ">[paste 1: 200000 lines, 1000 kB]");
+        assert_eq!(draft.before_cursor(), ">[paste 1: 200000 lines]");
         draft.delete(Motion::Left);
         assert_eq!(draft.whole(), ">");
     }

@@ -15,7 +15,11 @@ pub(crate) enum Entry {
     Welcome {
         folder: String,
     },
-    Prompt(String),
+    /// What was sent. `brief` has a label in the place of each long paste and image.
+    Prompt {
+        text: String,
+        brief: String,
+    },
     Answer(String),
     Reasoning(String),
     /// A file's text, as a model without native tools writes it.
@@ -52,7 +56,8 @@ pub(crate) enum Entry {
 #[derive(Debug)]
 pub(crate) struct ToolUse {
     pub(crate) id: String,
-    pub(crate) name: String,
+    /// What people call the tool.
+    pub(crate) title: String,
     pub(crate) kind: ToolKind,
     pub(crate) subject: String,
     pub(crate) origin: Origin,
@@ -60,6 +65,13 @@ pub(crate) struct ToolUse {
     pub(crate) output: String,
     /// What it would change while it awaits approval, and what it did change afterwards.
     pub(crate) files: Vec<FileChange>,
+}
+
+impl ToolUse {
+    /// Whether its subject names the one file that it changed.
+    pub(crate) fn is_about_one_file(&self) -> bool {
+        matches!(&self.files[..], [file] if self.subject.ends_with(&file.path) && self.kind != ToolKind::Command)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,32 +1,36 @@
 //! Everything that the screen shows. It does no I/O, and asks for that through [`Effect`]s.
 
+mod attention;
 mod commands;
 mod completion;
 mod dialogue;
 mod draft;
 mod entry;
-mod meter;
 mod picker;
 mod queue;
 mod recall;
+mod search;
 mod transcript;
 mod updates;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub(crate) use attention::Focus;
 pub(crate) use completion::Completion;
 use completion::{Sigil, Token};
 pub(crate) use dialogue::{Dialogue, Stroke};
 use dialogue::{Reaction, Reply, wide_grant};
 pub(crate) use draft::{Draft, Motion, drawn};
 pub(crate) use entry::{Entry, ToolStage, ToolUse};
-pub(crate) use meter::{Filled, Meter};
 pub(crate) use picker::OpenPicker;
 use queue::Queue;
+pub(crate) use recall::HistorySearch;
 use recall::Recall;
+pub(crate) use search::{Hit, Search};
 pub(crate) use transcript::{Item, Place, Transcript};
 use zizou_agent::Mode;
+use zizou_agent::host::Meter;
 use zizou_agent::providers::Tier;
 use zizou_agent::tools::Network;
 use zizou_evals::Standing;
@@ -45,6 +49,9 @@ pub(crate) enum Effect {
     Remember(String),
     Copy(String),
     Mouse(bool),
+    HideSidebar(bool),
+    Notify(String),
+    PasteImage,
     Edit,
     Redraw,
     Suspend,
@@ -62,6 +69,10 @@ impl Vertical {
         if matches!(self, Self::Up) { -1 } else { 1 }
     }
 
+    fn opposite(self) -> Self {
+        if matches!(self, Self::Up) { Self::Down } else { Self::Up }
+    }
+
     /// The next position in a list that wraps round.
     fn around(self, position: usize, length: usize) -> usize {
         (position as isize + self.step()).rem_euclid(length.max(1) as isize) as usize
@@ -74,6 +85,8 @@ pub(crate) enum Overlay {
     Dialogue(Dialogue),
     Picker(OpenPicker),
     Key { provider: String, field: Draft },
+    History(HistorySearch),
+    Search(Search),
 }
 
 /// The job that the worker is on.
@@ -106,6 +119,9 @@ pub(crate) struct App {
     pub(crate) now: Instant,
     /// Until when another Ctrl+C leaves.
     pub(crate) leaves_until: Option<Instant>,
+    pub(crate) focus: Focus,
+    pub(crate) hides_sidebar: bool,
+    opened: Instant,
     folder: String,
     session: Option<String>,
     has_spoken: bool,
@@ -133,6 +149,9 @@ impl App {
             standing: None,
             now,
             leaves_until: None,
+            focus: Focus::Unreported,
+            hides_sidebar: false,
+            opened: now,
             folder,
             session: None,
             has_spoken: false,
@@ -240,6 +259,9 @@ impl App {
         if self.leaves_until.is_some() && self.draft.is_empty() {
             return self.effect(Effect::Leave);
         }
+        if self.overlay.take_if(|overlay| matches!(overlay, Overlay::History(_) | Overlay::Search(_))).is_some() {
+            return;
+        }
         if self.work.is_some() {
             self.interrupt();
         } else if self.overlay.take().is_none() && !self.draft.is_empty() {
@@ -260,7 +282,29 @@ impl App {
             Overlay::Dialogue(_) => None,
             Overlay::Picker(picker) => Some(&mut picker.filter),
             Overlay::Key { field, .. } => Some(field),
+            Overlay::History(history) => Some(&mut history.query),
+            Overlay::Search(search) => Some(&mut search.query),
         }
+    }
+
+    /// Follows a change to the [`focused_field`](Self::focused_field).
+    pub(crate) fn field_changed(&mut self) {
+        match &mut self.overlay {
+            Some(Overlay::Picker(picker)) => picker.selected = 0,
+            Some(Overlay::History(history)) => history.selected = 0,
+            Some(Overlay::Search(search)) => search.restart(&mut self.transcript),
+            Some(Overlay::Dialogue(_) | Overlay::Key { .. }) | None => {}
+        }
+    }
+
+    /// Adds an image to the draft, or says why it cannot be.
+    pub(crate) fn attach_image(&mut self, name: Option<&str>, mention: Result<String, String>) {
+        self.show_to_question(Stroke::Other);
+        match mention {
+            Ok(mention) => self.draft.attach_image(name, mention),
+            Err(problem) => self.note(Tone::Error, problem),
+        }
+        self.typed();
     }
 
     pub(crate) fn move_or_recall(&mut self, direction: Vertical) {
@@ -271,9 +315,16 @@ impl App {
         }
     }
 
+    /// An open question keeps the keys, and so neither search begins under one.
     pub(crate) fn search_history(&mut self) {
-        if let Some(line) = self.recall.search(self.draft.whole()) {
-            self.draft.replace(&line);
+        if self.overlay.is_none() {
+            self.overlay = Some(Overlay::History(self.recall.search(self.draft.text())));
+        }
+    }
+
+    pub(crate) fn search_transcript(&mut self, query: &str) {
+        if self.overlay.is_none() {
+            self.overlay = Some(Overlay::Search(Search::new(query, &mut self.transcript)));
         }
     }
 

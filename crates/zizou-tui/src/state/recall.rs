@@ -1,6 +1,8 @@
-//! Walking back through earlier input.
+//! Walking back through earlier input, and searching it.
 
-use super::Vertical;
+use std::collections::HashSet;
+
+use super::{Draft, Vertical};
 
 #[derive(Debug, Default)]
 pub(crate) struct Recall {
@@ -31,12 +33,13 @@ impl Recall {
         }
     }
 
-    /// The next older line that holds the text which was typed.
-    pub(crate) fn search(&mut self, draft: String) -> Option<String> {
-        let (from, wanted) = self.visit.as_ref().map_or((self.lines.len(), &draft), |(at, typed)| (*at, typed));
-        let wanted = wanted.to_lowercase();
-        let position = self.lines[..from].iter().rposition(|line| line.to_lowercase().contains(&wanted))?;
-        Some(self.show(position, draft))
+    /// A search that begins with `query`.
+    pub(crate) fn search(&self, query: &str) -> HistorySearch {
+        let mut seen = HashSet::new();
+        let lines = self.lines.iter().rev().filter(|line| seen.insert(*line)).cloned().collect();
+        let mut search = HistorySearch { query: Draft::default(), lines, selected: 0 };
+        search.query.insert(query);
+        search
     }
 
     pub(crate) fn is_showing(&self, text: &str) -> bool {
@@ -46,5 +49,28 @@ impl Recall {
     fn show(&mut self, position: usize, draft: String) -> String {
         self.visit.get_or_insert((position, draft)).0 = position;
         self.lines[position].clone()
+    }
+}
+
+/// Earlier input, narrowed by typing.
+#[derive(Debug)]
+pub(crate) struct HistorySearch {
+    pub(crate) query: Draft,
+    /// Each line once, the latest first.
+    lines: Vec<String>,
+    /// A position among the lines that are shown.
+    pub(crate) selected: usize,
+}
+
+impl HistorySearch {
+    /// The lines that hold every word of the query.
+    pub(crate) fn shown(&self) -> Vec<&str> {
+        let query = self.query.whole().to_lowercase();
+        let matches = |line: String| query.split_whitespace().all(|word| line.contains(word));
+        self.lines.iter().map(String::as_str).filter(|line| matches(line.to_lowercase())).collect()
+    }
+
+    pub(crate) fn select(&mut self, direction: Vertical) {
+        self.selected = direction.around(self.selected, self.shown().len());
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use zizou_agent::host::tool_title;
 use zizou_agent::{Event, Permission, Plan, StepStatus};
 
-use super::{Entry, ToolStage, ToolUse};
+use super::{Entry, Hit, ToolStage, ToolUse};
 use crate::message::Tone;
 
 /// A place in the transcript that stays put as entries are added.
@@ -17,7 +18,9 @@ pub(crate) struct Place {
 #[derive(Debug)]
 pub(crate) struct Item {
     pub(crate) entry: Entry,
-    /// No two states of any entries share one, so it is a key for what was drawn.
+    /// No two entries share one, so it is a key for what was drawn.
+    pub(crate) id: u64,
+    /// It changes whenever the entry does.
     pub(crate) revision: u64,
     pub(crate) is_unfolded: bool,
 }
@@ -29,6 +32,8 @@ pub(crate) struct Transcript {
     pub(crate) top: Option<Place>,
     /// Lines to move by. Only the view can count them off.
     pub(crate) pending_scroll: isize,
+    /// A search's hit to move to. Only the view knows its line.
+    pub(crate) pending_hit: Option<Hit>,
     /// The entry on each row of the screen, as last drawn.
     pub(crate) rows: Vec<Option<usize>>,
     /// Where the entries of the reply that is streaming begin.
@@ -40,7 +45,7 @@ pub(crate) struct Transcript {
 impl Transcript {
     pub(crate) fn push(&mut self, entry: Entry) {
         self.revisions += 1;
-        self.items.push(Item { entry, revision: self.revisions, is_unfolded: self.unfolds_all });
+        self.items.push(Item { entry, id: self.revisions, revision: self.revisions, is_unfolded: self.unfolds_all });
     }
 
     pub(crate) fn clear(&mut self) {
@@ -81,6 +86,17 @@ impl Transcript {
         if let Some(position) = self.rows.get(row).copied().flatten().filter(|position| *position < self.items.len()) {
             self.touch(position).is_unfolded ^= true;
         }
+    }
+
+    pub(crate) fn set_unfolded(&mut self, position: usize, is_unfolded: bool) {
+        if position < self.items.len() {
+            self.touch(position).is_unfolded = is_unfolded;
+        }
+    }
+
+    /// Whether the entry is part of a reply that has not ended, whose text only grows.
+    pub(crate) fn is_streaming(&self, position: usize) -> bool {
+        self.streaming_from.is_some_and(|from| position >= from)
     }
 
     fn touch(&mut self, position: usize) -> &mut Item {
@@ -124,7 +140,7 @@ impl Transcript {
 
     pub(crate) fn record(&mut self, event: Event) {
         match event {
-            Event::Prompt { text, .. } => self.push(Entry::Prompt(text)),
+            Event::Prompt { text, .. } => self.push(Entry::Prompt { brief: text.clone(), text }),
             Event::Text { text, .. } => self.stream(Entry::Answer(text)),
             Event::Reasoning { text, .. } => self.stream(Entry::Reasoning(text)),
             Event::Drafting { path, text, .. } => self.stream(Entry::Drafting { path, text }),
@@ -136,11 +152,21 @@ impl Transcript {
                 }
             }
             Event::ToolStarted { id, name, kind, subject, origin, .. } => {
-                let (stage, output, files) = (ToolStage::Running, String::new(), Vec::new());
-                self.push(Entry::Tool(Box::new(ToolUse { id, name, kind, subject, origin, stage, output, files })));
+                self.push(Entry::Tool(Box::new(ToolUse {
+                    id,
+                    title: tool_title(kind, &name),
+                    kind,
+                    subject,
+                    origin,
+                    stage: ToolStage::Running,
+                    output: String::new(),
+                    files: Vec::new(),
+                })));
             }
             Event::ToolProgress { id, lines, .. } => {
-                self.tool(&id).into_iter().for_each(|tool| tool.output.clone_from(&lines))
+                if let Some(tool) = self.tool(&id) {
+                    tool.output = lines;
+                }
             }
             Event::ToolFinished { id, ok, output, milliseconds, files, .. } => {
                 if let Some(tool) = self.tool(&id) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use zizou_agent::ledger::Stage;
+use zizou_agent::tools::ToolKind;
 use zizou_agent::{Event, Outcome, Route, Status};
 
 use super::{App, Dialogue, Draft, Effect, Entry, Meter, OpenPicker, Overlay};
@@ -67,7 +68,10 @@ impl App {
                 work.label = label;
             }
         }
-        self.transcript.record(event);
+        match event {
+            Event::Prompt { text, .. } => self.transcript.push(Entry::Prompt { brief: self.draft.folded(&text), text }),
+            other => self.transcript.record(other),
+        }
     }
 
     fn conclude(&mut self, Outcome { status, problem, route, files, usage, .. }: Outcome, took: Duration) {
@@ -95,6 +99,7 @@ impl App {
             self.transcript.await_approval(permission);
         }
         self.transcript.follow();
+        self.notify_if_away("needs your answer");
         self.overlay = Some(Overlay::Dialogue(Dialogue::new(question, self.now, self.last_typed)));
     }
 }
@@ -108,8 +113,18 @@ fn activity(event: &Event) -> Option<String> {
         Event::Calling { .. } | Event::Reasoning { .. } => "Thinking".to_owned(),
         Event::Text { .. } => "Answering".to_owned(),
         Event::Drafting { path, .. } => format!("Writing {path}"),
-        Event::ToolStarted { name, .. } => format!("Running {name}"),
+        Event::ToolStarted { kind, .. } => doing(*kind).to_owned(),
         Event::Retrying { .. } => "Waiting to retry".to_owned(),
         _ => return None,
     })
+}
+
+fn doing(kind: ToolKind) -> &'static str {
+    match kind {
+        ToolKind::Read | ToolKind::List => "Reading",
+        ToolKind::Find | ToolKind::Search => "Searching",
+        ToolKind::Command => "Running a command",
+        _ if kind.changes_files() => "Editing",
+        _ => "Using a tool",
+    }
 }

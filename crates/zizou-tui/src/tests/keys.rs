@@ -86,3 +86,77 @@ fn an_idle_chat_sets_no_timer() {
     bench.app.apply(Update::Idle { succeeded: true });
     assert_eq!(bench.app.next_tick(), None);
 }
+
+#[test]
+fn control_r_narrows_with_every_key_and_forgets_its_last_query() {
+    let mut bench = Bench::new();
+    for line in ["fix the parser\n", "fix the lexer\n"] {
+        bench.write(line);
+        bench.app.apply(Update::Idle { succeeded: true });
+    }
+    for (query, presses, expected) in [("fix", 0, "fix the lexer"), ("fix", 1, "fix the parser"), ("OLD", 0, "an old prompt")] {
+        bench.control('u');
+        bench.control('r');
+        bench.write(query);
+        (0..presses).for_each(|_| bench.control('r'));
+        bench.effects();
+        bench.write("\n");
+        assert_eq!((bench.app.draft.text().to_owned(), bench.effects()), (expected.into(), String::new()));
+    }
+}
+
+#[test]
+fn shift_enter_starts_a_line() {
+    let mut bench = Bench::new();
+    bench.write("one");
+    crate::input::handle(&mut bench.app, Input::Key(KeyEvent::new(KeyCode::Enter, KeyModifiers::SHIFT)));
+    assert_eq!((bench.app.draft.text().to_owned(), bench.effects()), ("one\n".into(), String::new()));
+}
+
+#[test]
+fn a_long_paste_stays_folded_once_sent_and_opens_for_editing() {
+    let mut bench = Bench::new();
+    let log = "a line of the log\n".repeat(40);
+    bench.paste(&log);
+    bench.write("why?\n");
+    let sent = format!("{log}why?");
+    assert!(bench.effects().contains(&format!("{sent:?}")));
+    bench.event(json!({"type": "prompt", "text": sent}));
+    let screen = bench.screen(80, 24);
+    assert!(screen.contains("▌ [paste 1: 40 lines]\n ▌ why?") && !screen.contains("of the log"), "{screen}");
+
+    bench.press(KeyCode::Up);
+    assert_eq!(bench.app.draft.text(), "[paste 1: 40 lines]\nwhy?");
+    bench.press(KeyCode::Tab);
+    bench.write("!");
+    assert_eq!(bench.app.draft.text(), sent.replace("\nwhy", "!\nwhy"));
+}
+
+#[test]
+fn an_image_is_a_label_that_is_sent_as_its_mention() {
+    let mut bench = Bench::new();
+    bench.write("see");
+    bench.app.attach_image(Some("my shot.png"), Ok("@.zizou/images/1.png".into()));
+    assert_eq!(bench.app.draft.text(), "see [image 1: my shot.png] ");
+    bench.write("\n");
+    assert!(bench.effects().contains("\"see @.zizou/images/1.png\""));
+}
+
+#[test]
+fn only_a_user_who_is_away_is_notified() {
+    let cases = [(None, 1_000, false), (None, 60_000, true), (Some(Input::FocusLost), 0, true), (Some(Input::FocusGained), 60_000, false)];
+    for (focus, wait, is_told) in cases {
+        let mut bench = Bench::new();
+        bench.write("go\n");
+        assert_eq!(bench.app.title(), "Working · project · Zizou");
+        if let Some(focus) = focus {
+            crate::input::handle(&mut bench.app, focus);
+        }
+        bench.wait(wait);
+        let _answer = bench.ask(Question::Confirm);
+        assert_eq!(bench.app.title(), "Needs you · project · Zizou");
+        assert_eq!(bench.effects().contains("needs your answer"), is_told);
+        bench.app.apply(Update::Idle { succeeded: true });
+        assert_eq!(bench.effects().contains("has finished"), is_told);
+    }
+}

@@ -128,3 +128,27 @@ async fn hostile_text_and_tiny_windows_are_drawn_safely() {
     }
     assert!(bench.screen(120, 60).contains("␛[2J"));
 }
+
+#[test]
+fn a_search_walks_back_and_opens_what_is_folded() {
+    let mut bench = Bench::new();
+    run_command(&mut bench, "1", true, &format!("the first Needle here\n{}", "hay\n".repeat(50)));
+    bench.say(&format!("A `needle` here.\n\n{}", "More hay.\n\n".repeat(50)));
+    bench.control('f');
+    bench.write("needle here");
+    let screen = bench.screen(70, 14);
+    assert!(screen.contains("A needle here.") && screen.contains("1 of 2"), "{screen}");
+    bench.write("\n");
+    assert_snapshot!(bench.screen(70, 14));
+    bench.write("s");
+    assert!(bench.screen(70, 14).contains("no match"));
+}
+
+#[test]
+fn the_sidebar_can_be_hidden() {
+    let mut bench = Bench::new();
+    bench.write("/sidebar\n");
+    assert!(!bench.screen(120, 30).contains("Tokens"));
+    bench.write("/sidebar\n");
+    assert!(bench.screen(120, 30).contains("Tokens"));
+}

@@ -14,22 +14,26 @@ use super::highlight::Highlighter;
 use super::markdown::{code, markdown};
 use super::style::{self, ACCENT, duration, tier_tag};
 use super::tool::tool;
-use super::wrap::{Lines, clip, hang, head, more_lines, with_margin, wrap};
+use super::wrap::{Lines, clip, hang, head, more_lines, tail, with_margin, wrap};
 use crate::message::Tone;
 use crate::state::{Entry, Item};
 
-const FOLDED_PROMPT_LINES: usize = 12;
-const FOLDED_PROMPT_BYTES: usize = 2_000;
+/// A long prompt shows this many of its first lines, and of its last.
+const PROMPT_END_LINES: usize = 6;
+const FOLDED_BYTES: usize = 1_000;
 
 pub(super) fn lines(item: &Item, width: usize, highlighter: &mut Highlighter) -> Lines {
     let (indent, room) = (Span::raw("  "), width.saturating_sub(2));
     match &item.entry {
         Entry::Welcome { folder } => welcome(folder, width),
-        Entry::Prompt(text) => with_margin(&"▌ ".fg(ACCENT), prompt(text, item.is_unfolded, room)),
-        Entry::Answer(text) | Entry::Markdown(text) => with_margin(&indent, markdown(text, room, highlighter)),
-        Entry::Reasoning(text) if item.is_unfolded => hang("∴ ".dim(), [text.trim().dim().italic()], width),
+        Entry::Prompt { text, brief } => {
+            let lines = if item.is_unfolded { wrap([text.as_str().bold()], room) } else { folded_prompt(brief, room) };
+            with_margin(&"▌ ".fg(ACCENT), lines)
+        }
+        Entry::Answer(text) | Entry::Markdown(text) => flow(item, text, width, highlighter),
+        Entry::Reasoning(text) if item.is_unfolded => flow(item, text, width, highlighter),
         Entry::Reasoning(text) => {
-            let latest = text.trim_end().lines().next_back().unwrap_or_default();
+            let latest = tail(text.trim_end(), FOLDED_BYTES).lines().next_back().unwrap_or_default();
             vec![clip(["∴ ".dim(), latest.dim().italic()], width)]
         }
         Entry::Drafting { path, text } => {
@@ -61,6 +65,23 @@ pub(super) fn lines(item: &Item, width: usize, highlighter: &mut Highlighter) ->
     }
 }
 
+/// The Markdown that an entry shows, if it can be laid out part by part with [`flow`].
+pub(super) fn flowing_text(item: &Item) -> Option<&str> {
+    match &item.entry {
+        Entry::Answer(text) => Some(text),
+        Entry::Reasoning(text) if item.is_unfolded => Some(text),
+        _ => None,
+    }
+}
+
+pub(super) fn flow(item: &Item, text: &str, width: usize, highlighter: &mut Highlighter) -> Lines {
+    let lines = markdown(text, width.saturating_sub(2), highlighter);
+    match item.entry {
+        Entry::Reasoning(_) => with_margin(&"┊ ".into(), lines).into_iter().map(|line| line.dim().italic()).collect(),
+        _ => with_margin(&"  ".into(), lines),
+    }
+}
+
 /// Whether a blank line goes between two entries. Calls and notes stand together.
 pub(super) fn stand_apart(above: &Entry, below: &Entry) -> bool {
     let is_brief = |entry: &Entry| {
@@ -85,12 +106,16 @@ fn welcome(folder: &str, width: usize) -> Lines {
     )
 }
 
-fn prompt(text: &str, is_unfolded: bool, width: usize) -> Lines {
-    let first_lines = text.split_inclusive('\n').take(FOLDED_PROMPT_LINES).map(str::len).sum::<usize>();
-    let shown = if is_unfolded { text } else { head(text, first_lines.min(FOLDED_PROMPT_BYTES)) };
-    let mut lines = wrap([shown.trim_end().bold()], width);
-    lines.extend((shown.len() < text.len()).then(|| more_lines(text[shown.len()..].lines().count(), width)));
-    lines
+/// The middle is left out, since the question comes before or after what was pasted.
+fn folded_prompt(text: &str, width: usize) -> Lines {
+    let lines = || text.split_inclusive('\n').map(str::len);
+    let start = head(text, lines().take(PROMPT_END_LINES).sum::<usize>().min(FOLDED_BYTES));
+    let end = tail(text, lines().rev().take(PROMPT_END_LINES).sum::<usize>().min(FOLDED_BYTES));
+    if start.len() + end.len() >= text.len() {
+        return wrap([text.trim_end().bold()], width);
+    }
+    let hidden = more_lines(text[start.len()..text.len() - end.len()].lines().count(), width);
+    [wrap([start.trim_end().bold()], width), vec![hidden], wrap([end.trim_end().bold()], width)].concat()
 }
 
 fn plan(plan: &Plan, running: Option<&str>, width: usize) -> Lines {

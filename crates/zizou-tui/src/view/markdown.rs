@@ -11,6 +11,8 @@ use super::style::ACCENT;
 use super::table::Table;
 use super::wrap::{Lines, with_margin, wrap};
 
+pub(super) const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 /// Deeper lists and quotes are indented no further.
 const MAX_MARGINS: usize = 6;
 
@@ -51,8 +53,7 @@ pub(super) fn markdown(source: &str, width: usize, highlighter: &mut Highlighter
         table: None,
         needs_gap: false,
     };
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(source, options).for_each(|event| writer.take(event));
+    Parser::new_ext(source, OPTIONS).for_each(|event| writer.take(event));
     writer.lines
 }
 

@@ -2,6 +2,8 @@
 
 mod diff;
 mod entry;
+mod found;
+mod growing;
 #[cfg_attr(not(feature = "highlighting"), path = "no_highlight.rs")]
 mod highlight;
 mod markdown;
@@ -23,7 +25,7 @@ use ratatui::widgets::{Block, Borders, Padding, Paragraph};
 pub(crate) use style::age;
 use transcript::Pages;
 
-use crate::state::App;
+use crate::state::{App, Overlay};
 
 const SIDEBAR_FROM_COLUMNS: u16 = 90;
 const SIDEBAR_COLUMNS: u16 = 29;
@@ -60,7 +62,7 @@ impl View {
         frame.render_widget(Paragraph::new(panel.lines), panel_area);
         frame.render_widget(&rule, take_bottom(&mut area, 1));
 
-        if frame.area().width >= SIDEBAR_FROM_COLUMNS {
+        if frame.area().width >= SIDEBAR_FROM_COLUMNS && !app.hides_sidebar {
             area.width -= SIDEBAR_COLUMNS + 1;
             let side = Rect { x: area.right() + 1, width: SIDEBAR_COLUMNS, ..area };
             let block = Block::new().borders(Borders::LEFT).border_style(Style::new().dim()).padding(Padding::left(1));
@@ -71,7 +73,11 @@ impl View {
         let activity = status::activity(app, area.width.into());
         let activity_area = take_bottom(&mut area, activity.len().max(1));
         frame.render_widget(Paragraph::new(activity), activity_area);
-        self.pages.draw(&mut app.transcript, area, frame.buffer_mut());
+        let wanted = match &app.overlay {
+            Some(Overlay::Search(search)) if !search.hits.is_empty() => Some(search.wanted()),
+            _ => None,
+        };
+        self.pages.draw(&mut app.transcript, wanted.as_deref(), area, frame.buffer_mut());
         frame.render_widget(status::status_bar(app, width), status);
 
         if !self.has_colour {

@@ -4,12 +4,12 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 use zizou_agent::Permission;
-use zizou_agent::tools::Access;
+use zizou_agent::host::permission_title;
 
 use super::style::{ACCENT, mode_colour};
-use super::wrap::{Lines, clip, wrap};
+use super::wrap::{Lines, clip, head, wrap};
 use crate::message::Question;
-use crate::state::{App, Completion, Dialogue, Draft, OpenPicker, Overlay, drawn};
+use crate::state::{App, Completion, Dialogue, Draft, HistorySearch, OpenPicker, Overlay, Search, drawn};
 
 const MAX_LIST_ROWS: usize = 8;
 
@@ -34,6 +34,9 @@ impl Panel {
                     None => "Ask for a change, or ask a question",
                 };
                 panel.field(&mut app.draft, mark, hint);
+                if app.draft.has_paste() {
+                    panel.lines.push(clip(["  tab opens the paste · ctrl+g opens your editor".dim()], width));
+                }
                 panel.completions(app.completion.as_ref());
             }
             Some(Overlay::Dialogue(dialogue)) => {
@@ -41,6 +44,8 @@ impl Panel {
                 panel.completions(app.completion.as_ref());
             }
             Some(Overlay::Picker(picker)) => panel.picker(picker),
+            Some(Overlay::History(history)) => panel.history(history),
+            Some(Overlay::Search(search)) => panel.search(search),
             Some(Overlay::Key { provider, field }) => {
                 panel.title([format!("Paste your {provider} API key").bold(), "  enter checks it · esc cancels".dim()]);
                 let dots = "•".repeat(field.text().chars().count().min(width.saturating_sub(3)));
@@ -105,6 +110,25 @@ impl Panel {
         self.list(&rows, Some(picker.selected));
     }
 
+    fn history(&mut self, history: &mut HistorySearch) {
+        self.title(["Earlier input".bold(), "  enter puts it in the draft · esc closes".dim()]);
+        self.field(&mut history.query, "› ".dim(), "Type to search");
+        let rows: Vec<_> = history.shown().into_iter().map(|line| (head(line, 4 * self.width).to_owned(), "")).collect();
+        self.list(&rows, Some(history.selected));
+        self.lines.extend(rows.is_empty().then(|| "  no match".dim().into()));
+    }
+
+    fn search(&mut self, search: &mut Search) {
+        let count = match search.hits.len() {
+            _ if search.query.is_empty() => Span::default(),
+            0 => "  no match".yellow(),
+            total => format!("  {} of {total}", search.selected + 1).into(),
+        };
+        let hint = "  enter or ↑ goes back · ↓ on · esc closes".dim();
+        self.lines.push(clip(["Find".bold(), count, hint], self.width));
+        self.field(&mut search.query, "› ".dim(), "Type to search the transcript");
+    }
+
     fn dialogue(&mut self, dialogue: &Dialogue, draft: &mut Draft, mark: Span<'static>) {
         let (placeholder, what_words_do) = match &dialogue.question {
             Question::Approve(permission, _) => {
@@ -147,14 +171,7 @@ impl Panel {
     }
 
     fn permission(&mut self, permission: &Permission) {
-        let verb = match permission.access {
-            Access::Command(_) => "Run",
-            Access::Write(_) => "Write",
-            Access::Delete(_) => "Delete",
-            Access::Read(_) => "Read",
-            Access::Web(_) => "Reach",
-            _ => &permission.tool,
-        };
+        let verb = permission_title(permission);
         let mut line =
             clip([verb.bold(), " ".into(), permission.subject.as_str().bold()], self.width.saturating_sub(1));
         line.push_span("?".bold());

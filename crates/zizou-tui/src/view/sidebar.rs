@@ -3,12 +3,13 @@
 use jiff::Timestamp;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
+use zizou_agent::host::Filled;
 use zizou_agent::ledger::compact_count;
 use zizou_evals::{Row, Standing};
 
 use super::style::age;
 use super::wrap::{Lines, clip, wrap};
-use crate::state::{App, Filled};
+use crate::state::App;
 
 const MAX_FAILING: usize = 4;
 const LABEL_WIDTH: usize = 11;

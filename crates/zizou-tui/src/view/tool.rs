@@ -22,7 +22,7 @@ pub(super) fn tool(tool: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
     let mut body = output(tool, is_whole, room);
     let files = &tool.files[..if is_whole { tool.files.len() } else { tool.files.len().min(FOLDED_FILES) }];
     for file in files {
-        body.extend((!is_about_one_file(tool)).then(|| heading(file, room)));
+        body.extend((!tool.is_about_one_file()).then(|| heading(file, room)));
         if is_whole || tool.files.len() == 1 {
             body.extend(diff(file, (!is_whole).then_some(FOLDED_DIFF_ROWS), room));
         }
@@ -33,10 +33,6 @@ pub(super) fn tool(tool: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
     [title(tool, is_whole, width), with_margin(&"  │ ".dim(), body)].concat()
 }
 
-fn is_about_one_file(tool: &ToolUse) -> bool {
-    matches!(&tool.files[..], [file] if tool.subject.ends_with(&file.path) && tool.kind != ToolKind::Command)
-}
-
 fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
     let mark = match tool.stage {
         ToolStage::Running => "○ ".fg(ACCENT),
@@ -44,25 +40,13 @@ fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
         ToolStage::Finished { ok: true, .. } => "● ".green(),
         ToolStage::Finished { .. } => "✗ ".red(),
     };
-    let verb = match tool.kind {
-        ToolKind::Read => "Read",
-        ToolKind::Write => "Write",
-        ToolKind::Edit => "Edit",
-        ToolKind::Delete => "Delete",
-        ToolKind::Find => "Find",
-        ToolKind::Search => "Search",
-        ToolKind::List => "List",
-        ToolKind::Command => "Run",
-        ToolKind::Job => "Job",
-        _ => &tool.name,
-    };
-    let mut notes = tool.files.first().filter(|_| is_about_one_file(tool)).map(counts).unwrap_or_default();
+    let mut notes = tool.files.first().filter(|_| tool.is_about_one_file()).map(counts).unwrap_or_default();
     if let ToolStage::Finished { took, .. } = tool.stage {
         notes.extend((took >= WORTH_TIMING).then(|| format!(" {}", duration(took)).dim()));
     }
     notes.extend((tool.origin == Origin::Fallback).then(|| " (from text)".dim()));
 
-    let words = [verb.bold(), " ".into(), tool.subject.as_str().into()];
+    let words = [tool.title.as_str().bold(), " ".into(), tool.subject.as_str().into()];
     if is_whole {
         return hang(mark, words.into_iter().chain(notes), width);
     }

@@ -109,6 +109,10 @@ pub(super) fn head(text: &str, max_bytes: usize) -> &str {
     &text[..text.floor_char_boundary(max_bytes)]
 }
 
+pub(super) fn tail(text: &str, max_bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
+}
+
 pub(super) fn more_lines(count: usize, width: usize) -> Line<'static> {
     clip([format!("… {count} more line{} (ctrl+o)", if count == 1 { "" } else { "s" }).dim()], width)
 }

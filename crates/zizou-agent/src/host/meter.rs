@@ -1,19 +1,25 @@
-//! The session's figures.
+//! The figures that a front end shows while a session goes on.
 
-use zizou_agent::Event;
-use zizou_agent::host::Bill;
-use zizou_agent::ledger::Stage;
+use zizou_ledger::Stage;
 
-#[derive(Debug, Default)]
-pub(crate) struct Meter {
-    pub(crate) bill: Bill,
-    pub(crate) context: Filled,
+use super::Bill;
+use crate::event::Event;
+
+/// A fold of a session's events.
+#[derive(Clone, Debug, Default)]
+pub struct Meter {
+    /// What it has spent.
+    pub bill: Bill,
+    /// How long its conversation is.
+    pub context: Filled,
 }
 
 /// How many tokens the conversation takes of the model's window.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Filled {
+pub enum Filled {
+    /// As the provider last reported.
     Counted(u64),
+    /// After a summary, and before the next call.
     Estimated(u64),
     /// The provider reported no usage.
     Unknown,
@@ -26,10 +32,11 @@ impl Default for Filled {
 }
 
 impl Meter {
-    pub(crate) fn record(&mut self, event: &Event) {
+    /// Counts whatever the event says of spend or length.
+    pub fn record(&mut self, event: &Event) {
         self.bill.record(event);
         match event {
-            Event::Usage { call, .. } if matches!(call.stage, Stage::Build | Stage::Plan) => {
+            Event::Usage { call } if matches!(call.stage, Stage::Build | Stage::Plan) => {
                 let tokens = call.tokens.total();
                 self.context = if tokens == 0 { Filled::Unknown } else { Filled::Counted(tokens) };
             }
