@@ -137,7 +137,12 @@ impl Conversation {
         }
     }
 
-    async fn follow(&self, turn: Turn<'_>, window: u64, mut cancellations: watch::Receiver<()>) -> Result<StopReason, Error> {
+    async fn follow(
+        &self,
+        turn: Turn<'_>,
+        window: u64,
+        mut cancellations: watch::Receiver<()>,
+    ) -> Result<StopReason, Error> {
         let mut translator = Translator::live(self.editor.folder().to_owned());
         let cancelled = async move { cancellations.changed().await.unwrap_or_default() };
         let show = |event| {

@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CreateElicitationRequest, ElicitationAction, ElicitationContentValue, ElicitationFormMode, ElicitationSchema, ElicitationSessionScope, StringPropertySchema,
-    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest, SessionId,
-    SessionNotification, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    CreateElicitationRequest, ElicitationAction, ElicitationContentValue, ElicitationFormMode, ElicitationSchema,
+    ElicitationSessionScope, PermissionOption, PermissionOptionKind, RequestPermissionOutcome,
+    RequestPermissionRequest, SessionId, SessionNotification, SessionUpdate, StringPropertySchema, ToolCall,
+    ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use agent_client_protocol::{Client, Error};
 use zizou_agent::host::{numbered_answers, permission_title};
@@ -100,7 +101,8 @@ impl Editor {
             schema = schema.property(field(position), StringPropertySchema::new().title(question.clone()), false);
         }
         let form = ElicitationFormMode::new(ElicitationSessionScope::new(self.id()), schema);
-        let request = CreateElicitationRequest::new(form, "The planner has questions. It assumes what you leave empty.");
+        let request =
+            CreateElicitationRequest::new(form, "The planner has questions. It assumes what you leave empty.");
         let ElicitationAction::Accept(filled) = self.connection.send_request(request).block_task().await.ok()?.action
         else {
             return None;

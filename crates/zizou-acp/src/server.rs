@@ -7,18 +7,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest,
-    LoadSessionResponse, McpCapabilities, McpServer as EditorsServer, NewSessionRequest, NewSessionResponse,
-    PromptCapabilities, PromptRequest, PromptResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
- ListSessionsRequest, ListSessionsResponse, SessionCapabilities, SessionInfo, SessionListCapabilities, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
+    AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse, ListSessionsRequest,
+    ListSessionsResponse, LoadSessionRequest, LoadSessionResponse, McpCapabilities, McpServer as EditorsServer,
+    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest, PromptResponse, SessionCapabilities,
+    SessionId, SessionInfo, SessionListCapabilities, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
+    SetSessionModeRequest, SetSessionModeResponse,
 };
 use agent_client_protocol::{Agent, ConnectTo, Error, on_receive_notification, on_receive_request};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use zizou_agent::{Settings, saved_sessions};
 use zizou_agent::host::Host;
 use zizou_agent::tools::McpServer;
+use zizou_agent::{Settings, saved_sessions};
 
 use crate::conversation::Conversation;
 use crate::editor::{Connection, Editor, failure};
@@ -40,12 +41,18 @@ impl Server {
         Problem: Display,
     {
         let settings_for = move |folder| settings_for(folder).map(|settings| settings.map_err(failure)).boxed();
-        Arc::new(Self { host: Host::default(), settings_for: Box::new(settings_for), conversations: Mutex::default(), editor_has_forms: AtomicBool::default() })
+        Arc::new(Self {
+            host: Host::default(),
+            settings_for: Box::new(settings_for),
+            conversations: Mutex::default(),
+            editor_has_forms: AtomicBool::default(),
+        })
     }
 
     /// Handlers run one at a time, so whatever waits is spawned: a turn must not block its own cancellation.
     pub(crate) async fn serve(self: Arc<Self>, transport: impl ConnectTo<Agent> + 'static) -> Result<(), Error> {
-        let [for_start, for_new, for_load, for_list, for_prompt, for_mode, for_option] = [(); 7].map(|()| Arc::clone(&self));
+        let [for_start, for_new, for_load, for_list, for_prompt, for_mode, for_option] =
+            [(); 7].map(|()| Arc::clone(&self));
         Agent
             .v1()
             .name("zizou")
@@ -65,7 +72,9 @@ impl Server {
                             Ok(new) => new,
                             Err(error) => return responder.respond_with_error(error),
                         };
-                        responder.respond(NewSessionResponse::new(new.id()).modes(new.modes()).config_options(new.options()))?;
+                        responder.respond(
+                            NewSessionResponse::new(new.id()).modes(new.modes()).config_options(new.options()),
+                        )?;
                         new.offer_commands();
                         Ok(())
                     })
@@ -162,7 +171,10 @@ impl Server {
         Ok(SetSessionModeResponse::new())
     }
 
-    async fn set_option(&self, request: SetSessionConfigOptionRequest) -> Result<SetSessionConfigOptionResponse, Error> {
+    async fn set_option(
+        &self,
+        request: SetSessionConfigOptionRequest,
+    ) -> Result<SetSessionConfigOptionResponse, Error> {
         let conversation = self.find(&request.session_id)?;
         let value = request.value.as_value_id().ok_or_else(|| failure("each option takes one of its listed values"))?;
         conversation.pick(Pick::parse(&request.config_id.0, &value.0).map_err(failure)?).await?;

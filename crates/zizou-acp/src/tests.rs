@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, InitializeRequest, LoadSessionRequest, NewSessionRequest, PromptRequest,
-    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
-    SessionId, SessionNotification, SetSessionModeRequest, StopReason,
+    CancelNotification, CreateElicitationRequest, InitializeRequest, ListSessionsRequest, LoadSessionRequest,
+    NewSessionRequest, PromptRequest, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionId, SessionNotification, SetSessionConfigOptionRequest, SetSessionModeRequest,
+    StopReason,
 };
 use agent_client_protocol::{Agent, Channel, Client, on_receive_notification, on_receive_request};
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ use crate::server::Server;
 struct Editor {
     connection: ConnectionTo<Agent>,
     session: SessionId,
+    provider: Provider,
     /// Every update and permission request.
     seen: Arc<Mutex<Vec<Value>>>,
 }
@@ -26,6 +28,16 @@ impl Editor {
     async fn prompt(&self, text: &str) -> StopReason {
         let request = PromptRequest::new(self.session.clone(), vec![text.into()]);
         self.connection.send_request(request).block_task().await.unwrap().stop_reason
+    }
+
+    async fn pick(&self, option: &str, value: &str) -> Result<Value, agent_client_protocol::Error> {
+        let request: SetSessionConfigOptionRequest =
+            parsed(json!({"sessionId": self.session, "configId": option, "value": value}));
+        Ok(json!(self.connection.send_request(request).block_task().await?.config_options))
+    }
+
+    fn last_request(&self) -> String {
+        self.provider.received().last().unwrap().body.to_string()
     }
 
     fn take(&self, kind: &str) -> Vec<Value> {
@@ -40,9 +52,11 @@ impl Editor {
 /// The editor allows everything once, but cancels the turn when asked about a command.
 async fn with_editor(folder: &Folder, replies: Vec<Said>, drive: impl AsyncFnOnce(Editor)) {
     let provider = Provider::scripted(replies.iter().map(|said| said.answer(Format::Chat)));
-    let (home, seen) = (Folder::empty(), Arc::<Mutex<Vec<Value>>>::default());
+    let home = Folder::with(&[("zizou/models.toml", "[models.\"groq:m\"]\nimages = true\n")]);
+    let seen = Arc::<Mutex<Vec<Value>>>::default();
     let mut variables = provider.variables("key");
     variables.extend([("HOME".into(), home.path().display().to_string()), ("ZIZOU_MODEL".into(), "groq:m".into())]);
+    variables.push(("XDG_CONFIG_HOME".into(), home.path().display().to_string()));
     let server = Server::new(move |folder| std::future::ready(Settings::from_variables(&folder, variables.clone())));
     let ((near, far), [updates, questions]) = (Channel::duplex(), [seen.clone(), seen.clone()]);
     tokio::spawn(server.serve(far));
@@ -62,29 +76,33 @@ async fn with_editor(folder: &Folder, replies: Vec<Said>, drive: impl AsyncFnOnc
                 let mut outcome = RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
                     request.options[0].option_id.clone(),
                 ));
-                if request.tool_call.fields.title.unwrap().starts_with("runBash") {
+                if request.tool_call.fields.title.unwrap().starts_with("Run touch") {
                     connection.send_notification(CancelNotification::new(request.session_id))?;
                     outcome = RequestPermissionOutcome::Cancelled;
                 }
                 responder.respond(RequestPermissionResponse::new(outcome))
             },
             on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |_: CreateElicitationRequest, responder, _| {
+                responder.respond(parsed(json!({"action": "accept", "content": {"answer-01": "In euros."}})))
+            },
+            on_receive_request!(),
         );
     let driven = client.connect_with(near, async |connection: ConnectionTo<Agent>| {
-        let version = agent_client_protocol::schema::ProtocolVersion::V1;
-        assert!(
-            connection
-                .send_request(InitializeRequest::new(version))
-                .block_task()
-                .await?
-                .agent_capabilities
-                .load_session
-        );
+        let greeting: InitializeRequest =
+            parsed(json!({"protocolVersion": 1, "clientCapabilities": {"elicitation": {"form": {}}}}));
+        assert!(connection.send_request(greeting).block_task().await?.agent_capabilities.load_session);
         let session = connection.send_request(NewSessionRequest::new(folder.path())).block_task().await?.session_id;
-        drive(Editor { connection, session, seen }).await;
+        drive(Editor { connection, session, provider, seen }).await;
         Ok(())
     });
     driven.await.unwrap();
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(value: Value) -> T {
+    serde_json::from_value(value).unwrap()
 }
 
 fn write(path: &str, content: &str) -> Said {
@@ -147,5 +165,52 @@ async fn a_cancelled_turn_runs_nothing_and_the_session_goes_on() {
             assert!(!folder.join("ran").exists());
         },
     )
+    .await;
+}
+
+#[tokio::test]
+async fn a_session_reports_its_usage_moves_to_a_picked_model_and_is_listed() {
+    let folder = Folder::empty();
+    with_editor(&folder, vec![Said::text("Hello.")], async |editor| {
+        assert_eq!(editor.pick("model", "groq:other").await.unwrap()[1]["currentValue"], "groq:other");
+        assert!(editor.pick("colour", "red").await.unwrap_err().message.contains("there are mode"));
+        editor.prompt("Greet me").await;
+        assert!(editor.last_request().contains(r#""model":"other""#));
+        let usage = &editor.take("usage_update")[0];
+        assert!(usage["used"].as_u64().unwrap() > 0 && usage["cost"].is_null(), "{usage}");
+
+        let list = ListSessionsRequest::new().cwd(folder.path().to_owned());
+        let listed = editor.connection.send_request(list).block_task().await.unwrap().sessions;
+        assert_eq!((&listed[0].session_id, listed[0].title.as_deref()), (&editor.session, Some("Greet me")));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_planners_questions_are_a_form() {
+    let folder = Folder::empty();
+    let questions = Said::call("askQuestions", json!({"questions": ["Which rate?", "Which currency?"]}));
+    let plan = Said::call("submitPlan", json!({"steps": [{"id": "a", "title": "Look"}]}));
+    with_editor(&folder, vec![questions, plan, Said::text("Done."), passed()], async |editor| {
+        editor.pick("mode", "plan").await.unwrap();
+        editor.prompt("Add tax").await;
+        let told = editor.provider.received()[1].body.to_string();
+        assert!(told.contains("1. (no answer") && told.contains("2. In euros."), "{told}");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_image_reaches_the_model_and_other_bytes_are_refused() {
+    let folder = Folder::empty();
+    with_editor(&folder, vec![Said::text("A picture.")], async |editor| {
+        let send = |data: &str| {
+            let image = parsed(json!({"type": "image", "mimeType": "image/png", "data": data}));
+            editor.connection.send_request(PromptRequest::new(editor.session.clone(), vec![image])).block_task()
+        };
+        assert!(send("dGV4dA==").await.unwrap_err().message.contains("not a PNG"));
+        send("iVBORw0KGgo=").await.unwrap();
+        assert!(editor.last_request().contains("base64,iVBORw0KGgo="));
+    })
     .await;
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use zizou_journal::FileChange;
 use zizou_ledger::{Call, Stage, compact_count};
 use zizou_providers::{ErrorKind, Tier};
-use zizou_tools::ToolKind;
+use zizou_tools::{Extent, ToolKind};
 
 use crate::choices::Route;
 use crate::clip;
@@ -73,9 +73,19 @@ pub enum Event {
     /// The latest `lines` of a running call, in place of those before.
     #[non_exhaustive]
     ToolProgress { id: String, lines: String },
-    /// A tool call is over. `output` is what the model is told, and `files` what the disk showed.
+    /// A tool call is over. `output` is what the model is told, and `files` what the disk showed. `extent` is how
+    /// much it read or found.
     #[non_exhaustive]
-    ToolFinished { id: String, name: String, ok: bool, output: String, milliseconds: u64, files: Vec<FileChange> },
+    ToolFinished {
+        id: String,
+        name: String,
+        ok: bool,
+        output: String,
+        milliseconds: u64,
+        files: Vec<FileChange>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        extent: Option<Extent>,
+    },
     /// An `event` in the work of a subagent. `task` is the id of the call that started it, and `name` is its name.
     /// What it spends comes as [`Usage`](Self::Usage), like all other spend.
     #[non_exhaustive]

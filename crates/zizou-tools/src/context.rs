@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use zizou_journal::{ChangeSet, Tracker};
 
 use crate::text::Text;
-use crate::{Confinement, Effects, Finished, Seen, ToolError, Trust, Workspace, shell};
+use crate::{Confinement, Effects, Extent, Finished, Seen, ToolError, Trust, Workspace, shell};
 
 /// What one call is given.
 #[derive(Clone)]
@@ -31,6 +31,7 @@ pub struct Context {
 #[derive(Default)]
 struct Record {
     changes: ChangeSet,
+    extent: Option<Extent>,
     is_abandoned: bool,
 }
 
@@ -132,6 +133,16 @@ impl Context {
 
     pub(crate) fn leave_output(&self, output: String) {
         *self.unfinished_output.lock() = output;
+    }
+
+    /// How much the call has read or found, if it has said.
+    #[doc(hidden)]
+    pub fn extent(&self) -> Option<Extent> {
+        self.record.lock().extent
+    }
+
+    pub(crate) fn note_extent(&self, extent: Extent) {
+        self.record.lock().extent = Some(extent);
     }
 
     /// What the call has changed so far.

@@ -7,6 +7,7 @@ mod confinement;
 mod context;
 mod effects;
 mod error;
+mod extent;
 mod files;
 mod map;
 mod mcp;
@@ -42,6 +43,7 @@ pub use context::Context;
 pub use effects::{Access, Effects, ToolKind};
 pub use error::ToolError;
 pub use files::patch_tool;
+pub use extent::Extent;
 pub use map::RepoMap;
 #[doc(hidden)]
 pub use mcp::McpConnection;

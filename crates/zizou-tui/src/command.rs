@@ -68,7 +68,17 @@ pub(crate) enum Command {
     Exit,
 }
 
+/// What follows the `!` of a shell command. `![` begins an image in Markdown, and so a prompt.
+pub(crate) fn shell_command(text: &str) -> Option<&str> {
+    text.strip_prefix('!').filter(|command| !command.starts_with('['))
+}
+
 pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
+    match shell_command(text).map(str::trim) {
+        Some("") => return Err(CommandError::new("type a shell command after the !, such as `!git status`")),
+        Some(command) => return Ok(Command::Work(Job::Shell(command.to_owned()))),
+        None => {}
+    }
     let Some(mut line) = CommandLine::parse(text) else { return Ok(Command::Say(text.to_owned())) };
     if let Some((_, name)) = ALIASES.iter().find(|(alias, _)| *alias == line.name) {
         line.name = (*name).to_owned();

@@ -24,15 +24,25 @@ pub(crate) enum Order {
 /// Where an argument is `None`, the worker offers a picker.
 #[derive(Clone, Debug)]
 pub(crate) enum Job {
-    Open { resume: Option<Resume> },
-    Prompt { text: String, mode: Mode },
+    Open {
+        resume: Option<Resume>,
+    },
+    Prompt {
+        text: String,
+        mode: Mode,
+    },
     Command(host::Command),
+    /// `!COMMAND`.
+    Shell(String),
     Sessions,
     Model(ModelJob),
     Effort(Option<Effort>),
     Reasoning(Option<Reasoning>),
     Context(Option<Budget>),
-    Keys { provider: Option<String>, key: Option<Key> },
+    Keys {
+        provider: Option<String>,
+        key: Option<Key>,
+    },
     GoLocal,
     Evals(EvalJob),
 }

@@ -193,7 +193,7 @@ impl<'a> Batch<'a> {
 
     /// Reports the oldest open call as finished, to the user and to the model.
     fn close_first(&mut self) -> Option<CallRecord> {
-        let OpenCall { asked, call, only_reads, status, output, took, .. } = self.open.pop_front()?;
+        let OpenCall { asked, call, context, only_reads, status, output, took, .. } = self.open.pop_front()?;
         let HookContext { dispatcher, role, attempt } = &mut self.scene;
         let mut text = clip::middle(&output.text, role.max_output() + REMARK_BYTES).into_owned();
         if matches!(call.kind, ToolKind::Command | ToolKind::Job) {
@@ -210,6 +210,7 @@ impl<'a> Batch<'a> {
             output: text.clone(),
             milliseconds: took.as_millis() as u64,
             files: attempt.describe(&output.changes, &dispatcher.log),
+            extent: context.extent(),
         });
         for gap in attempt.workspace.take_sandbox_gaps() {
             dispatcher.log.notice(gap);

@@ -56,7 +56,8 @@ fn blocks_of(event: &Event, later: &[Event]) -> Vec<String> {
         Event::ToolStarted { id, name, kind, subject, .. } => {
             let mut blocks = vec![format!("**{}**", tool_title(*kind, name))];
             let mut shown = subject.clone();
-            let result = later.iter().find(|event| matches!(event, Event::ToolFinished { id: ended, .. } if ended == id));
+            let result =
+                later.iter().find(|event| matches!(event, Event::ToolFinished { id: ended, .. } if ended == id));
             let mut diffs = Vec::new();
             if let Some(Event::ToolFinished { ok, output, files, .. }) = result {
                 if !ok || *kind == zizou_tools::ToolKind::Command {

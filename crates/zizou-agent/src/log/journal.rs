@@ -37,7 +37,7 @@ impl Journal {
                 self.arguments.insert(id.clone(), arguments.clone());
                 Ok(())
             }
-            Event::ToolFinished { id, name, ok, output, milliseconds, files } => {
+            Event::ToolFinished { id, name, ok, output, milliseconds, files, .. } => {
                 let arguments = &self.arguments.remove(id).unwrap_or_default();
                 self.writer.write(&Record::Tool {
                     name,

@@ -191,3 +191,25 @@ async fn a_change_to_a_secret_is_reported_without_its_text() {
     assert_eq!(outcome.files[0].to_string(), "modified .env (+1 -0)");
     assert!(!format!("{outcome:?} {events:?} {:?}", model.requests()).contains("hunter2"));
 }
+
+#[tokio::test]
+async fn reads_and_searches_say_how_much_they_found() {
+    let folder = Folder::with(&[("a.txt", "hay\nneedle\nneedle\n"), ("b.txt", "needle\n")]);
+    let model = building([
+        read("a.txt"),
+        Reply::call("readFile", json!({"path": "a.txt", "offset": 2})),
+        Reply::call("grep", json!({"pattern": "needle"})),
+        Reply::call("grep", json!({"pattern": "thread"})),
+        Reply::call("glob", json!({"pattern": "*.txt"})),
+        done(),
+    ]);
+    let mut session = unattended(&folder, &model).build().unwrap();
+    let mut turn = session.prompt("Look");
+    let mut extents = Vec::new();
+    while let Some(event) = turn.next().await {
+        if let Event::ToolFinished { extent, .. } = event {
+            extents.push(extent.unwrap().to_string());
+        }
+    }
+    assert_eq!(extents, ["3 lines", "lines 2-3 of 3", "3 matches in 2 files", "no match", "2 names"]);
+}

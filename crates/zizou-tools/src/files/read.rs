@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::arguments::{parse, path_argument};
 use crate::text::Text;
-use crate::{Access, Context, Tool, ToolError, ToolKind, schema_of};
+use crate::{Access, Context, Extent, Tool, ToolError, ToolKind, schema_of};
 
 pub(crate) struct ReadFile;
 
@@ -78,6 +78,7 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
         }
     }
     context.seen.note_page(&real, &bytes, first..end, total);
+    context.note_extent(Extent::Lines { first: first + 1, last: end, total });
     if end - first < total {
         let (lines, onward) = (page.strip_suffix('\n').unwrap_or(&page), onward(end, total));
         page = format!("{lines}\n[lines {}-{end} of {total}{onward}]", first + 1);

@@ -14,7 +14,7 @@ use zizou_journal::walker;
 
 use super::{fitting, matcher};
 use crate::arguments::{parse, path_argument};
-use crate::{Access, Context, Tool, ToolError, ToolKind, schema_of};
+use crate::{Access, Context, Extent, Tool, ToolError, ToolKind, schema_of};
 
 const MAX_MATCHES: usize = 1_000;
 const MAX_LINE_BYTES: usize = 240;
@@ -92,12 +92,14 @@ fn grep(Arguments { pattern, path, glob }: &Arguments, context: &Context) -> Res
     });
 
     let mut files: Vec<_> = found.try_iter().collect();
+    let count = count.into_inner();
+    context.note_extent(Extent::Matches { count, files: files.len(), is_cut: count >= MAX_MATCHES });
     if files.is_empty() {
         return Ok("No matches.".to_owned());
     }
     files.sort();
     let more = "there are more matches; narrow the search";
-    let stopped = (count.into_inner() >= MAX_MATCHES).then(|| format!("[{more}]"));
+    let stopped = (count >= MAX_MATCHES).then(|| format!("[{more}]"));
     Ok(fitting(files.into_iter().flat_map(|(_, lines)| lines).chain(stopped), context.max_output / 2, more))
 }
 

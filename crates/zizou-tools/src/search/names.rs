@@ -10,7 +10,7 @@ use zizou_journal::walker;
 
 use super::{fitting, matcher, project_files};
 use crate::arguments::{OnePath, parse, path_argument};
-use crate::{Access, Context, Tool, ToolError, ToolKind, schema_of};
+use crate::{Access, Context, Extent, Tool, ToolError, ToolKind, schema_of};
 
 const MAX_LISTED: usize = 2_000;
 
@@ -98,6 +98,7 @@ impl Tool for ListDir {
 fn listing(names: impl Iterator<Item = String>, context: &Context, if_none: &str) -> String {
     let mut names: Vec<_> = names.take(MAX_LISTED + 1).collect();
     names.sort();
+    context.note_extent(Extent::Names { count: names.len(), is_cut: names.len() > MAX_LISTED });
     let more = "there are more; narrow the search";
     match names.len() {
         0 => return if_none.to_owned(),

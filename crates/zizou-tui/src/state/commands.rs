@@ -14,10 +14,18 @@ const EVALS_HELP: &str = include_str!("evals.md");
 impl App {
     /// Sends the draft. One that is not understood stays, to be corrected.
     pub(crate) fn submit(&mut self) {
-        let line = self.draft.whole().trim_start_matches('\n').trim_end().to_owned();
+        let mut line = self.draft.whole().trim_start_matches('\n').trim_end().to_owned();
+        // Only a `!` that the user can see runs a command, and not one inside a folded paste.
+        if command::shell_command(&line).is_some() && !self.drafts_shell_command() {
+            line.insert(0, ' ');
+        }
         if !line.is_empty() && self.submit_line(line) {
             self.draft.replace("");
         }
+    }
+
+    pub(crate) fn drafts_shell_command(&self) -> bool {
+        command::shell_command(self.draft.text()).is_some()
     }
 
     /// Returns whether the line was understood.
@@ -89,7 +97,8 @@ impl App {
             Command::Sidebar => {
                 self.hides_sidebar = !self.hides_sidebar;
                 self.effect(Effect::HideSidebar(self.hides_sidebar));
-                let state = if self.hides_sidebar { "hidden; /sidebar brings it back" } else { "shown from 90 columns" };
+                let state =
+                    if self.hides_sidebar { "hidden; /sidebar brings it back" } else { "shown from 90 columns" };
                 self.note(Tone::Plain, format!("the sidebar is {state}"));
             }
             Command::Mouse => {

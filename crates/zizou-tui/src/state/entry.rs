@@ -5,7 +5,7 @@ use std::time::Duration;
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Cost;
 use zizou_agent::providers::Tier;
-use zizou_agent::tools::ToolKind;
+use zizou_agent::tools::{Extent, ToolKind};
 use zizou_agent::{Origin, Plan};
 
 use crate::message::Tone;
@@ -61,8 +61,11 @@ pub(crate) struct ToolUse {
     pub(crate) kind: ToolKind,
     pub(crate) subject: String,
     pub(crate) origin: Origin,
+    /// Whether the user ran it, and so wants to read its output.
+    pub(crate) is_users: bool,
     pub(crate) stage: ToolStage,
     pub(crate) output: String,
+    pub(crate) extent: Option<Extent>,
     /// What it would change while it awaits approval, and what it did change afterwards.
     pub(crate) files: Vec<FileChange>,
 }

@@ -81,7 +81,8 @@ fn text_of(entry: &Entry) -> String {
         | Entry::Step { title: text, .. }
         | Entry::Verdict { reason: text, .. } => text.clone(),
         Entry::Tool(tool) => {
-            let diffs = tool.files.iter().map(|file| if tool.is_about_one_file() { file.diff.clone() } else { diff(file) });
+            let diffs =
+                tool.files.iter().map(|file| if tool.is_about_one_file() { file.diff.clone() } else { diff(file) });
             format!("{}\n{}\n{}", tool.subject, tool.output, diffs.collect::<String>())
         }
         Entry::Plan(plan, _) => plan.to_string(),

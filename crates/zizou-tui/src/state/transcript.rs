@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zizou_agent::host::tool_title;
-use zizou_agent::{Event, Permission, Plan, StepStatus};
+use zizou_agent::{Event, Origin, Permission, Plan, StepStatus};
 
 use super::{Entry, Hit, ToolStage, ToolUse};
 use crate::message::Tone;
@@ -38,6 +38,8 @@ pub(crate) struct Transcript {
     pub(crate) rows: Vec<Option<usize>>,
     /// Where the entries of the reply that is streaming begin.
     streaming_from: Option<usize>,
+    /// Outside a step, only the user asks the harness for a command.
+    is_in_step: bool,
     unfolds_all: bool,
     revisions: u64,
 }
@@ -158,8 +160,10 @@ impl Transcript {
                     kind,
                     subject,
                     origin,
+                    is_users: origin == Origin::Harness && !self.is_in_step,
                     stage: ToolStage::Running,
                     output: String::new(),
+                    extent: None,
                     files: Vec::new(),
                 })));
             }
@@ -168,15 +172,18 @@ impl Transcript {
                     tool.output = lines;
                 }
             }
-            Event::ToolFinished { id, ok, output, milliseconds, files, .. } => {
+            Event::ToolFinished { id, ok, output, milliseconds, files, extent, .. } => {
                 if let Some(tool) = self.tool(&id) {
                     tool.stage = ToolStage::Finished { ok, took: Duration::from_millis(milliseconds) };
-                    (tool.output, tool.files) = (output, files);
+                    tool.output = output;
+                    tool.files = files;
+                    tool.extent = extent;
                 }
             }
             Event::Asked { .. } => self.push(Entry::Answer(event.to_string())),
             Event::Planned { plan, .. } => self.push(Entry::Plan(plan, None)),
             Event::StepStarted { id, title, number, total, tier, .. } => {
+                self.is_in_step = true;
                 // A Build turn's step has an id that a plan's may have too.
                 if let Some((plan, running)) = self.plan() {
                     *running = plan.steps.iter().any(|step| step.id == id && step.title == title).then_some(id);
@@ -186,6 +193,7 @@ impl Transcript {
                 }
             }
             Event::StepFinished { id, status, .. } => {
+                self.is_in_step = false;
                 if let Some((plan, running)) = self.plan()
                     && (running.take().is_some() || status == StepStatus::Blocked)
                 {

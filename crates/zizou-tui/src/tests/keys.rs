@@ -94,7 +94,9 @@ fn control_r_narrows_with_every_key_and_forgets_its_last_query() {
         bench.write(line);
         bench.app.apply(Update::Idle { succeeded: true });
     }
-    for (query, presses, expected) in [("fix", 0, "fix the lexer"), ("fix", 1, "fix the parser"), ("OLD", 0, "an old prompt")] {
+    for (query, presses, expected) in
+        [("fix", 0, "fix the lexer"), ("fix", 1, "fix the parser"), ("OLD", 0, "an old prompt")]
+    {
         bench.control('u');
         bench.control('r');
         bench.write(query);
@@ -144,7 +146,12 @@ fn an_image_is_a_label_that_is_sent_as_its_mention() {
 
 #[test]
 fn only_a_user_who_is_away_is_notified() {
-    let cases = [(None, 1_000, false), (None, 60_000, true), (Some(Input::FocusLost), 0, true), (Some(Input::FocusGained), 60_000, false)];
+    let cases = [
+        (None, 1_000, false),
+        (None, 60_000, true),
+        (Some(Input::FocusLost), 0, true),
+        (Some(Input::FocusGained), 60_000, false),
+    ];
     for (focus, wait, is_told) in cases {
         let mut bench = Bench::new();
         bench.write("go\n");
@@ -158,5 +165,20 @@ fn only_a_user_who_is_away_is_notified() {
         assert_eq!(bench.effects().contains("needs your answer"), is_told);
         bench.app.apply(Update::Idle { succeeded: true });
         assert_eq!(bench.effects().contains("has finished"), is_told);
+    }
+}
+
+#[test]
+fn only_a_bang_that_the_user_can_see_runs_a_command() {
+    let mut bench = Bench::new();
+    bench.write("! ls");
+    assert!(bench.screen(80, 24).contains("enter runs it in your shell"));
+    bench.write("\n");
+    assert_eq!(bench.effects(), "Order(Do(Shell(\"ls\")))");
+    for pasted in ["![badge](a.svg)".to_owned(), "!important\n".repeat(40)] {
+        bench.app.apply(Update::Idle { succeeded: true });
+        bench.paste(&pasted);
+        bench.write("\n");
+        assert!(bench.effects().contains("Do(Prompt"), "{pasted}");
     }
 }

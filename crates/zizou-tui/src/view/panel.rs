@@ -26,6 +26,7 @@ impl Panel {
     pub(super) fn of(app: &mut App, width: usize, max_rows: usize) -> Self {
         let mut panel = Self { lines: Vec::new(), cursor: None, width, max_rows: max_rows.max(1) };
         let mark = "› ".fg(mode_colour(app.mode)).bold();
+        let is_shell_command = app.drafts_shell_command();
         match &mut app.overlay {
             None => {
                 let hint = match &app.work {
@@ -34,7 +35,10 @@ impl Panel {
                     None => "Ask for a change, or ask a question",
                 };
                 panel.field(&mut app.draft, mark, hint);
-                if app.draft.has_paste() {
+                if is_shell_command {
+                    let hint = "  enter runs it in your shell · the model hears the output later";
+                    panel.lines.push(clip([hint.yellow()], width));
+                } else if app.draft.has_paste() {
                     panel.lines.push(clip(["  tab opens the paste · ctrl+g opens your editor".dim()], width));
                 }
                 panel.completions(app.completion.as_ref());
@@ -113,7 +117,8 @@ impl Panel {
     fn history(&mut self, history: &mut HistorySearch) {
         self.title(["Earlier input".bold(), "  enter puts it in the draft · esc closes".dim()]);
         self.field(&mut history.query, "› ".dim(), "Type to search");
-        let rows: Vec<_> = history.shown().into_iter().map(|line| (head(line, 4 * self.width).to_owned(), "")).collect();
+        let rows: Vec<_> =
+            history.shown().into_iter().map(|line| (head(line, 4 * self.width).to_owned(), "")).collect();
         self.list(&rows, Some(history.selected));
         self.lines.extend(rows.is_empty().then(|| "  no match".dim().into()));
     }

@@ -42,7 +42,8 @@ fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
     };
     let mut notes = tool.files.first().filter(|_| tool.is_about_one_file()).map(counts).unwrap_or_default();
     if let ToolStage::Finished { took, .. } = tool.stage {
-        notes.extend((took >= WORTH_TIMING).then(|| format!(" {}", duration(took)).dim()));
+        notes.extend(tool.extent.map(|extent| format!("  {extent}").dim()));
+        notes.extend((took >= WORTH_TIMING).then(|| format!("  {}", duration(took)).dim()));
     }
     notes.extend((tool.origin == Origin::Fallback).then(|| " (from text)".dim()));
 
@@ -61,13 +62,7 @@ fn output(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
     let is_command = tool.kind == ToolKind::Command;
     let count = match tool.stage {
         _ if is_whole => return all.into_iter().flat_map(|line| wrap([line.dim()], width)).collect(),
-        ToolStage::Finished { ok, .. } if tool.origin == Origin::Harness => {
-            if ok {
-                5
-            } else {
-                20
-            }
-        }
+        ToolStage::Finished { ok, .. } if tool.is_users || (tool.origin == Origin::Harness && !ok) => 20,
         ToolStage::Finished { ok: true, .. } if !is_command => return Lines::new(),
         ToolStage::Finished { ok: true, .. } => 3,
         ToolStage::Finished { .. } if !is_command => 2,

@@ -101,7 +101,8 @@ impl Pages {
         }
         match layout.growing.as_mut().zip(growing_text) {
             Some((growing, text)) => {
-                growing.update(&mut layout.lines, text, |part| entry::flow(item, part, self.width, &mut self.highlighter));
+                growing
+                    .update(&mut layout.lines, text, |part| entry::flow(item, part, self.width, &mut self.highlighter));
             }
             None => layout.lines.extend(entry::lines(item, self.width, &mut self.highlighter)),
         }

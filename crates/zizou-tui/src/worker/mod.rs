@@ -130,6 +130,7 @@ impl Worker {
         match job {
             Job::Prompt { text, mode } => self.prompt(text, mode).await,
             Job::Command(command) => self.command(command).await,
+            Job::Shell(command) => self.shell(command).await,
             Job::Evals(job) => self.evals(job).await.map(|()| !self.stop.is_cancelled()),
             Job::GoLocal => self.go_local().await,
             errand => {
@@ -150,7 +151,7 @@ impl Worker {
             Job::Reasoning(level) => self.set_reasoning(level)?,
             Job::Context(budget) => self.set_budget(budget)?,
             Job::Keys { provider, key } => self.store_key(provider, key).await?,
-            Job::Prompt { .. } | Job::Command(_) | Job::Evals(_) | Job::GoLocal => {}
+            Job::Prompt { .. } | Job::Command(_) | Job::Shell(_) | Job::Evals(_) | Job::GoLocal => {}
         }
         Ok(())
     }

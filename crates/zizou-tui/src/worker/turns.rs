@@ -36,6 +36,14 @@ impl Worker {
         Ok(matches!(status, Status::Done | Status::Planned))
     }
 
+    /// A message that was queued behind the command is likely to be about it, and so follows even a failure.
+    pub(super) async fn shell(&mut self, command: String) -> Result<bool, Failure> {
+        let outbox = self.outbox.clone();
+        let stop = self.stop.clone();
+        let status = relay(self.session()?.run_command(command), &stop, &outbox, |_| {}).await;
+        Ok(status != Status::Cancelled)
+    }
+
     pub(super) async fn command(&mut self, command: Command) -> Result<bool, Failure> {
         self.session()?;
         let Self { session: Some(session), chat, outbox, stop, .. } = self else { return Ok(false) };
