@@ -130,6 +130,13 @@ impl Progress {
             }
             Event::ToolFinished { ok: true, .. } | Event::Prompt { .. } | Event::Usage { .. } => {}
             Event::ToolFinished { output, .. } => complain(format_args!("    failed: {}", first_line(output))),
+            Event::Subagent { name: agent, event, .. } => match &**event {
+                Event::ToolStarted { name, kind, subject, .. } => {
+                    complain(format_args!("    {agent}: {} {}", tool_title(*kind, name), first_line(subject)));
+                }
+                Event::Retrying { .. } => complain(format_args!("    {agent}: {event}")),
+                _ => {}
+            },
             Event::Planned { plan, .. } => complain(format_args!("planned {} steps", plan.steps.len())),
             Event::StepFinished { status: zizou_agent::StepStatus::Done, .. } => {}
             _ if event.is_transient() => {}

@@ -132,7 +132,8 @@ impl Approver for Editor {
 
         let mut content = diffs(&permission.previews, &self.folder);
         content.extend(permission.offer.caution.map(|caution| caution.to_string().into()));
-        let title = format!("{} {}", permission_title(permission), permission.subject);
+        let asker = permission.subagent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let title = format!("{asker}{} {}", permission_title(permission), permission.subject);
         let fields = ToolCallUpdateFields::new().title(title).content(content);
         let call = ToolCallUpdate::new(permission.id.clone(), fields);
         self.ask(call, options).await.unwrap_or(Approval::Refuse(None))

@@ -65,6 +65,7 @@ impl Translator {
                 let status = if ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
                 update_call(id, ToolCallUpdateFields::new().status(status).content(content))
             }
+            Event::Subagent { name, event, .. } => self.subagent(&name, *event)?,
             Event::Planned { plan, .. } => {
                 self.steps.clear();
                 for step in plan.steps {
@@ -83,6 +84,18 @@ impl Translator {
             Event::Prompt { .. } | Event::Calling { .. } | Event::Usage { .. } => return None,
             remark => said(format!("\n\n> {}\n\n", remark.to_string().replace('\n', "\n> "))),
         })
+    }
+
+    /// Its calls stand beside the others, since the editor is asked about them too. Its words end up in its result.
+    fn subagent(&mut self, name: &str, event: Event) -> Option<SessionUpdate> {
+        if !matches!(event, Event::ToolStarted { .. } | Event::ToolProgress { .. } | Event::ToolFinished { .. }) {
+            return None;
+        }
+        let mut update = self.update(event)?;
+        if let SessionUpdate::ToolCall(call) = &mut update {
+            call.title = format!("{name}: {}", call.title);
+        }
+        Some(update)
     }
 
     fn change_step(&mut self, id: &str, change: impl FnOnce(&mut PlanEntry)) -> Option<SessionUpdate> {
@@ -112,6 +125,7 @@ fn editors_kind(kind: tools::ToolKind) -> ToolKind {
         tools::ToolKind::Delete => ToolKind::Delete,
         tools::ToolKind::Find | tools::ToolKind::Search => ToolKind::Search,
         tools::ToolKind::Command => ToolKind::Execute,
+        tools::ToolKind::Subagent => ToolKind::Think,
         _ => ToolKind::Other,
     }
 }

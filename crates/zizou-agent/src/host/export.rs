@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use zizou_journal::printable;
+use zizou_journal::{FileChange, printable};
+use zizou_tools::ToolKind;
 
 use super::wording::{fenced, tool_title};
 use super::{Bill, CommandError};
@@ -60,19 +61,28 @@ fn blocks_of(event: &Event, later: &[Event]) -> Vec<String> {
                 later.iter().find(|event| matches!(event, Event::ToolFinished { id: ended, .. } if ended == id));
             let mut diffs = Vec::new();
             if let Some(Event::ToolFinished { ok, output, files, .. }) = result {
-                if !ok || *kind == zizou_tools::ToolKind::Command {
+                if !ok || matches!(kind, ToolKind::Command | ToolKind::Subagent) {
                     shown = format!("{subject}\n\n{}", clip::middle(output, MAX_OUTPUT_BYTES));
                 }
-                diffs.extend(files.iter().map(|file| fenced("diff", &format!("{file}\n{}", file.diff))));
+                diffs = diffs_of(files);
             }
             blocks.push(fenced("", &shown));
             blocks.extend(diffs);
             blocks
         }
+        // The result of the call that started it is enough, apart from what it changed.
+        Event::Subagent { event, .. } => match &**event {
+            Event::ToolFinished { files, .. } => diffs_of(files),
+            _ => Vec::new(),
+        },
         Event::Message { .. } | Event::ToolFinished { .. } | Event::Usage { .. } => Vec::new(),
         Event::StepStarted { total: 1, .. } | Event::StepFinished { .. } => Vec::new(),
         remark => vec![quoted(&remark.to_string())],
     }
+}
+
+fn diffs_of(files: &[FileChange]) -> Vec<String> {
+    files.iter().map(|file| fenced("diff", &format!("{file}\n{}", file.diff))).collect()
 }
 
 fn quoted(text: &str) -> String {

@@ -15,6 +15,7 @@ pub fn tool_title(kind: ToolKind, name: &str) -> String {
         ToolKind::Search => "Search",
         ToolKind::List => "List",
         ToolKind::Command => "Run",
+        ToolKind::Subagent => "Agent",
         _ => return in_words(name),
     };
     title.to_owned()

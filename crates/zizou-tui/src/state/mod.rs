@@ -10,6 +10,7 @@ mod picker;
 mod queue;
 mod recall;
 mod search;
+mod tool_use;
 mod transcript;
 mod updates;
 
@@ -22,12 +23,13 @@ use completion::{Sigil, Token};
 pub(crate) use dialogue::{Dialogue, Stroke};
 use dialogue::{Reaction, Reply, wide_grant};
 pub(crate) use draft::{Draft, Motion, drawn};
-pub(crate) use entry::{Entry, ToolStage, ToolUse};
+pub(crate) use entry::Entry;
 pub(crate) use picker::OpenPicker;
 use queue::Queue;
 pub(crate) use recall::HistorySearch;
 use recall::Recall;
 pub(crate) use search::{Hit, Search};
+pub(crate) use tool_use::{ToolStage, ToolUse};
 pub(crate) use transcript::{Item, Place, Transcript};
 use zizou_agent::Mode;
 use zizou_agent::host::Meter;
@@ -234,7 +236,7 @@ impl App {
         self.typed();
         match (&dialogue.question, &reply) {
             (Question::Approve(permission, _), _) => {
-                self.transcript.resume_tool(&permission.id);
+                self.transcript.resume_tool(permission);
                 if let Reply::Grant(approval) = &reply
                     && let Some(grant) = wide_grant(permission, approval)
                 {

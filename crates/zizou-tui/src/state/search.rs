@@ -1,8 +1,9 @@
 //! Finding text in the transcript, the latest first.
 
 use pulldown_cmark::{Event, Parser};
+use zizou_agent::journal::FileChange;
 
-use super::{Draft, Entry, Transcript, Vertical};
+use super::{Draft, Entry, ToolUse, Transcript, Vertical};
 
 /// One place where the text stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +72,6 @@ impl Search {
 
 /// The words of an entry, in the order in which it shows them when it is unfolded.
 fn text_of(entry: &Entry) -> String {
-    let diff = |file: &zizou_agent::journal::FileChange| format!("{}\n{}", file.path, file.diff);
     match entry {
         Entry::Answer(markdown) | Entry::Markdown(markdown) => without_markup(markdown),
         Entry::Prompt { text, .. }
@@ -80,15 +80,22 @@ fn text_of(entry: &Entry) -> String {
         | Entry::Note(_, text)
         | Entry::Step { title: text, .. }
         | Entry::Verdict { reason: text, .. } => text.clone(),
-        Entry::Tool(tool) => {
-            let diffs =
-                tool.files.iter().map(|file| if tool.is_about_one_file() { file.diff.clone() } else { diff(file) });
-            format!("{}\n{}\n{}", tool.subject, tool.output, diffs.collect::<String>())
-        }
+        Entry::Tool(tool) => text_of_call(tool),
         Entry::Plan(plan, _) => plan.to_string(),
         Entry::Diff(files) => files.iter().map(diff).collect(),
         Entry::Welcome { .. } | Entry::Summary { .. } => String::new(),
     }
+}
+
+fn text_of_call(tool: &ToolUse) -> String {
+    let inner: String = tool.inner.iter().map(text_of_call).collect();
+    let shown = |file: &FileChange| if tool.is_about_one_file() { file.diff.clone() } else { diff(file) };
+    let diffs: String = tool.files.iter().map(shown).collect();
+    format!("{}\n{inner}{}\n{diffs}", tool.subject, tool.output)
+}
+
+fn diff(file: &FileChange) -> String {
+    format!("{}\n{}", file.path, file.diff)
 }
 
 fn without_markup(markdown: &str) -> String {

@@ -1,8 +1,5 @@
 //! What has been said and done, and where the reader is in it.
 
-use std::time::Duration;
-
-use zizou_agent::host::tool_title;
 use zizou_agent::{Event, Origin, Permission, Plan, StepStatus};
 
 use super::{Entry, Hit, ToolStage, ToolUse};
@@ -112,10 +109,18 @@ impl Transcript {
         Some(&mut self.touch(position).entry)
     }
 
-    fn tool(&mut self, id: &str) -> Option<&mut ToolUse> {
-        match self.latest(|entry| matches!(entry, Entry::Tool(tool) if tool.id == id))? {
+    fn tool(&mut self, is_it: impl Fn(&ToolUse) -> bool) -> Option<&mut ToolUse> {
+        match self.latest(|entry| matches!(entry, Entry::Tool(tool) if is_it(tool)))? {
             Entry::Tool(tool) => Some(tool),
             _ => None,
+        }
+    }
+
+    fn asked_about(&mut self, permission: &Permission) -> Option<&mut ToolUse> {
+        let is_it = |call: &ToolUse| call.id == permission.id && !call.is_finished();
+        match permission.subagent {
+            Some(_) => self.tool(|task| task.inner.iter().any(is_it))?.inner.iter_mut().rfind(|call| is_it(call)),
+            None => self.tool(is_it),
         }
     }
 
@@ -128,14 +133,15 @@ impl Transcript {
     }
 
     pub(crate) fn await_approval(&mut self, permission: &Permission) {
-        if let Some(tool) = self.tool(&permission.id) {
-            (tool.stage, tool.subject) = (ToolStage::AwaitingApproval, permission.subject.clone());
+        if let Some(tool) = self.asked_about(permission) {
+            tool.stage = ToolStage::AwaitingApproval;
+            tool.subject = permission.subject.clone();
             tool.files = permission.previews.clone();
         }
     }
 
-    pub(crate) fn resume_tool(&mut self, id: &str) {
-        if let Some(tool) = self.tool(id) {
+    pub(crate) fn resume_tool(&mut self, permission: &Permission) {
+        if let Some(tool) = self.asked_about(permission) {
             tool.stage = ToolStage::Running;
         }
     }
@@ -153,31 +159,15 @@ impl Transcript {
                     self.push(Entry::Answer(text));
                 }
             }
-            Event::ToolStarted { id, name, kind, subject, origin, .. } => {
-                self.push(Entry::Tool(Box::new(ToolUse {
-                    id,
-                    title: tool_title(kind, &name),
-                    kind,
-                    subject,
-                    origin,
-                    is_users: origin == Origin::Harness && !self.is_in_step,
-                    stage: ToolStage::Running,
-                    output: String::new(),
-                    extent: None,
-                    files: Vec::new(),
-                })));
-            }
-            Event::ToolProgress { id, lines, .. } => {
-                if let Some(tool) = self.tool(&id) {
-                    tool.output = lines;
+            Event::ToolStarted { origin, .. } => {
+                if let Some(mut tool) = ToolUse::started_by(event) {
+                    tool.is_users = origin == Origin::Harness && !self.is_in_step;
+                    self.push(Entry::Tool(Box::new(tool)));
                 }
             }
-            Event::ToolFinished { id, ok, output, milliseconds, files, extent, .. } => {
-                if let Some(tool) = self.tool(&id) {
-                    tool.stage = ToolStage::Finished { ok, took: Duration::from_millis(milliseconds) };
-                    tool.output = output;
-                    tool.files = files;
-                    tool.extent = extent;
+            Event::ToolProgress { .. } | Event::ToolFinished { .. } | Event::Subagent { .. } | Event::Usage { .. } => {
+                if let Some(tool) = ToolUse::concerned_by(&event).and_then(|id| self.tool(|tool| tool.id == id)) {
+                    tool.record(event);
                 }
             }
             Event::Asked { .. } => self.push(Entry::Answer(event.to_string())),
@@ -205,7 +195,6 @@ impl Transcript {
                 self.drop_streamed();
                 self.push(Entry::Note(Tone::Warning, event.to_string()));
             }
-            Event::Usage { .. } => {}
             other => self.push(Entry::Note(Tone::Plain, other.to_string())),
         }
     }

@@ -124,6 +124,7 @@ fn doing(kind: ToolKind) -> &'static str {
         ToolKind::Read | ToolKind::List => "Reading",
         ToolKind::Find | ToolKind::Search => "Searching",
         ToolKind::Command => "Running a command",
+        ToolKind::Subagent => "Waiting for an agent",
         _ if kind.changes_files() => "Editing",
         _ => "Using a tool",
     }

@@ -152,3 +152,25 @@ fn the_sidebar_can_be_hidden() {
     bench.write("/sidebar\n");
     assert!(bench.screen(120, 30).contains("Tokens"));
 }
+
+#[test]
+fn a_subagent_folds_to_one_row_with_its_own_cost() {
+    let started = |id: &str, kind: &str, subject: &str| json!({"type": "tool_started", "id": id, "name": "", "kind": kind, "subject": subject, "arguments": {}, "origin": "model"});
+    let finished = |id: &str, output: &str| json!({"type": "tool_finished", "id": id, "name": "", "ok": true, "output": output, "milliseconds": 0, "files": []});
+    let mut bench = Bench::new();
+    bench.event(started("task", "subagent", "explore: Find the tax"));
+    for file in ["a.py", "b.py", "c.py", "d.py"] {
+        for event in [started(file, "read", file), finished(file, "pass")] {
+            bench.event(json!({"type": "subagent", "task": "task", "name": "explore", "event": event}));
+        }
+        let call = Call::new(Stage::Build, "groq:fast", Tokens::new(90, 10), Cost::Exact("0.001".parse().unwrap()));
+        bench.event(json!({"type": "usage", "task": "task", "call": call}));
+    }
+    assert_snapshot!(bench.screen(70, 13));
+    bench.event(finished("task", "It is in d.py."));
+    let folded = bench.screen(70, 13);
+    assert!(folded.contains("4 calls · $0.004") && !folded.contains("d.py"), "{folded}");
+    bench.control('o');
+    let unfolded = bench.screen(70, 24);
+    assert!(unfolded.contains("Read a.py") && unfolded.contains("It is in d.py."), "{unfolded}");
+}

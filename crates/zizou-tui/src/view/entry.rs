@@ -12,7 +12,7 @@ use zizou_agent::{Plan, StepStatus};
 use super::diff::{diff, heading};
 use super::highlight::Highlighter;
 use super::markdown::{code, markdown};
-use super::style::{self, ACCENT, duration, tier_tag};
+use super::style::{self, ACCENT, duration, price, tier_tag};
 use super::tool::tool;
 use super::wrap::{Lines, clip, hang, head, more_lines, tail, with_margin, wrap};
 use crate::message::Tone;
@@ -150,6 +150,5 @@ fn summary(files: Option<&[FileChange]>, cost: Cost, took: Duration) -> [Span<'s
             _ => format!("{} files {lines} · ", files.len()),
         }
     });
-    let cost = if cost.usd().is_some() { cost.to_string() } else { "unpriced".to_owned() };
-    [format!("{}{} · {cost}", changed.unwrap_or_default(), duration(took)).dim()]
+    [format!("{}{} · {}", changed.unwrap_or_default(), duration(took), price(cost)).dim()]
 }

@@ -177,8 +177,11 @@ impl Panel {
 
     fn permission(&mut self, permission: &Permission) {
         let verb = permission_title(permission);
-        let mut line =
-            clip([verb.bold(), " ".into(), permission.subject.as_str().bold()], self.width.saturating_sub(1));
+        let asker = permission.subagent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let mut line = clip(
+            [asker.dim(), verb.bold(), " ".into(), permission.subject.as_str().bold()],
+            self.width.saturating_sub(1),
+        );
         line.push_span("?".bold());
         self.lines.push(line);
         if let Some(caution) = permission.offer.caution {

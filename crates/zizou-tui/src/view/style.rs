@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Span;
 use zizou_agent::Mode;
+use zizou_agent::ledger::Cost;
 use zizou_agent::providers::Tier;
 
 use crate::message::Tone;
@@ -43,6 +44,11 @@ pub(super) fn tone(tone: Tone) -> (Span<'static>, Style) {
         Tone::Warning => ("! ".yellow(), Style::new()),
         Tone::Error => ("✗ ".red(), Style::new().red()),
     }
+}
+
+/// A cost where nothing beside it says that it is one.
+pub(super) fn price(cost: Cost) -> String {
+    if cost.usd().is_some() { cost.to_string() } else { "unpriced".to_owned() }
 }
 
 pub(super) fn duration(took: Duration) -> String {

@@ -7,19 +7,21 @@ use zizou_agent::Origin;
 use zizou_agent::tools::ToolKind;
 
 use super::diff::{counts, diff, heading};
-use super::style::{ACCENT, duration};
+use super::style::{ACCENT, duration, price};
 use super::wrap::{Lines, clip, hang, more_lines, with_margin, wrap};
 use crate::state::{ToolStage, ToolUse};
 
 const FOLDED_DIFF_ROWS: usize = 16;
 const FOLDED_FILES: usize = 4;
+const LATEST_INNER_CALLS: usize = 3;
 const WORTH_TIMING: Duration = Duration::from_millis(500);
 
 pub(super) fn tool(tool: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
     // What awaits approval is never cut.
     let is_whole = is_unfolded || tool.stage == ToolStage::AwaitingApproval;
     let room = width.saturating_sub(4);
-    let mut body = output(tool, is_whole, room);
+    let mut body = inner_calls(tool, is_unfolded, room);
+    body.extend(output(tool, is_whole, room));
     let files = &tool.files[..if is_whole { tool.files.len() } else { tool.files.len().min(FOLDED_FILES) }];
     for file in files {
         body.extend((!tool.is_about_one_file()).then(|| heading(file, room)));
@@ -33,6 +35,20 @@ pub(super) fn tool(tool: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
     [title(tool, is_whole, width), with_margin(&"  │ ".dim(), body)].concat()
 }
 
+/// Folded, a subagent shows its latest calls while it works, and always those that change files or ask.
+fn inner_calls(task: &ToolUse, is_unfolded: bool, width: usize) -> Lines {
+    let first_live = task.inner.len().saturating_sub(if task.is_finished() { 0 } else { LATEST_INNER_CALLS });
+    let mut lines = Lines::new();
+    for (position, call) in task.inner.iter().enumerate() {
+        if is_unfolded || !call.files.is_empty() || call.stage == ToolStage::AwaitingApproval {
+            lines.extend(tool(call, is_unfolded, width));
+        } else if position >= first_live {
+            lines.extend(title(call, false, width));
+        }
+    }
+    lines
+}
+
 fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
     let mark = match tool.stage {
         ToolStage::Running => "○ ".fg(ACCENT),
@@ -41,6 +57,10 @@ fn title(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
         ToolStage::Finished { .. } => "✗ ".red(),
     };
     let mut notes = tool.files.first().filter(|_| tool.is_about_one_file()).map(counts).unwrap_or_default();
+    if let Some(cost) = tool.cost {
+        let calls = tool.inner.len();
+        notes.push(format!("  {calls} call{} · {}", if calls == 1 { "" } else { "s" }, price(cost)).dim());
+    }
     if let ToolStage::Finished { took, .. } = tool.stage {
         notes.extend(tool.extent.map(|extent| format!("  {extent}").dim()));
         notes.extend((took >= WORTH_TIMING).then(|| format!("  {}", duration(took)).dim()));
