@@ -36,7 +36,7 @@ impl Meter {
     pub fn record(&mut self, event: &Event) {
         self.bill.record(event);
         match event {
-            Event::Usage { call } if matches!(call.stage, Stage::Build | Stage::Plan) => {
+            Event::Usage { call, task: None } if matches!(call.stage, Stage::Build | Stage::Plan) => {
                 let tokens = call.tokens.total();
                 self.context = if tokens == 0 { Filled::Unknown } else { Filled::Counted(tokens) };
             }
