@@ -42,8 +42,8 @@ pub use confinement::{Confinement, Network, Trust};
 pub use context::Context;
 pub use effects::{Access, Effects, ToolKind};
 pub use error::ToolError;
-pub use files::patch_tool;
 pub use extent::Extent;
+pub use files::patch_tool;
 pub use map::RepoMap;
 #[doc(hidden)]
 pub use mcp::McpConnection;

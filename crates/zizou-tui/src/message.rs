@@ -142,6 +142,8 @@ pub(crate) enum Question {
     Clarify(oneshot::Sender<Option<String>>),
     Confirm(oneshot::Sender<Confirmation>),
     Escalate(Escalation, oneshot::Sender<bool>),
+    /// Whether to pay for this many runs of evals.
+    Measure(usize, oneshot::Sender<bool>),
 }
 
 #[derive(Debug)]

@@ -97,6 +97,11 @@ impl Forecast {
     pub(super) fn new<'a>(past: &Past, planned: impl Iterator<Item = (&'a str, Vec<&'a Task>)>, jobs: usize) -> Self {
         Self { models: planned.map(|(model, tasks)| past.forecast(model, &tasks)).collect(), jobs }
     }
+
+    /// How many runs would be paid for.
+    pub fn runs(&self) -> usize {
+        self.models.iter().map(|model| model.runs).sum()
+    }
 }
 
 impl fmt::Display for Forecast {
@@ -111,9 +116,8 @@ impl fmt::Display for Forecast {
             };
             writeln!(f, "forecast for {model}, {runs} run{}: {estimate}", if *runs == 1 { "" } else { "s" })?;
         }
-        let runs: usize = self.models.iter().map(|model| model.runs).sum();
         let time = self.models.iter().try_fold(Duration::ZERO, |sum, model| sum.checked_add(model.time?));
-        match time.map(|time| time.as_secs_f64() / self.jobs.min(runs).max(1) as f64) {
+        match time.map(|time| time.as_secs_f64() / self.jobs.min(self.runs()).max(1) as f64) {
             Some(seconds) if seconds < 90.0 => write!(f, "forecast of time: ~{} s, and the grading", seconds.ceil()),
             Some(seconds) => write!(f, "forecast of time: ~{:.0} min, and the grading", seconds / 60.0),
             None => f.write_str("forecast of time: unknown, until each model has run some of these tasks"),

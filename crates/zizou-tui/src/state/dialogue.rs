@@ -81,6 +81,7 @@ impl Dialogue {
             Question::Approve(permission, _) => approvals(permission),
             Question::Confirm(_) => yes_or_no("Yes, run it"),
             Question::Escalate(..) => yes_or_no("Yes, plan the rest"),
+            Question::Measure(..) => yes_or_no("Yes, run them"),
             Question::Clarify(_) => Vec::new(),
         };
         let seen_at = now + SEEN_AFTER;
@@ -192,7 +193,7 @@ impl Dialogue {
             (Question::Clarify(to), Reply::Words(words)) => drop(to.send(Some(words))),
             (Question::Confirm(to), Reply::Yes) => drop(to.send(Confirmation::Run)),
             (Question::Confirm(to), Reply::Words(changes)) => drop(to.send(Confirmation::Change(changes))),
-            (Question::Escalate(_, to), Reply::Yes) => drop(to.send(true)),
+            (Question::Escalate(_, to) | Question::Measure(_, to), Reply::Yes) => drop(to.send(true)),
             // A question that is dropped counts as refused.
             _ => {}
         }

@@ -244,7 +244,9 @@ impl App {
                 }
             }
             // The offer takes no reason, so the words are the next message.
-            (Question::Escalate(..), Reply::Words(message)) => drop(self.submit_line(message.clone())),
+            (Question::Escalate(..) | Question::Measure(..), Reply::Words(message)) => {
+                drop(self.submit_line(message.clone()))
+            }
             _ => {}
         }
         dialogue.send(reply);

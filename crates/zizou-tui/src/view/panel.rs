@@ -148,6 +148,10 @@ impl Panel {
                 self.title(["Run this plan? ".bold(), "(Y/n)".into()]);
                 ("Or type what to change", "enter plans again, with this change")
             }
+            Question::Measure(runs, _) => {
+                self.title([format!("Pay for {runs} runs?").bold()]);
+                ("Or type what comes next", "enter declines, and sends this message")
+            }
             Question::Escalate(reason, _) => {
                 self.title(["Go on in Plan mode? ".bold(), format!("({reason}; the work so far is kept)").dim()]);
                 ("Or type what comes next", "enter declines, and sends this message")

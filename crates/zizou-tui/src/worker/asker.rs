@@ -9,7 +9,7 @@ pub(super) struct Asker(pub(super) Outbox);
 
 impl Asker {
     /// `None` if the dialogue was closed unanswered.
-    async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Question) -> Option<T> {
+    pub(super) async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Question) -> Option<T> {
         let (reply, answer) = oneshot::channel();
         self.0.send(Update::Question(question(reply)));
         answer.await.ok()

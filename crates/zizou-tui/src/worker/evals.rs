@@ -5,8 +5,8 @@ use std::path::Path;
 use zizou_agent::providers::ModelName;
 use zizou_evals::{Contestant, EvalError, Progress, Project, Report, Runner, Suite, save_turn};
 
-use super::{Failure, Worker};
-use crate::message::{EvalJob, Tone, Update};
+use super::{Asker, Failure, Worker};
+use crate::message::{EvalJob, Question, Tone, Update};
 
 impl Worker {
     pub(super) async fn evals(&mut self, job: EvalJob) -> Result<(), Failure> {
@@ -77,8 +77,14 @@ impl Worker {
         }
 
         if let Some(forecast) = runner.forecast(&suite, &contestants)? {
-            self.outbox.note(Tone::Plain, forecast);
+            self.outbox.note(Tone::Warning, &forecast);
+            // One run is as small a matter as a prompt.
+            if forecast.runs() > 1 && !self.agrees_to_pay(forecast.runs()).await {
+                self.outbox.note(Tone::Plain, "nothing was run");
+                return Ok(());
+            }
         }
+
         let report = self.follow_suite(runner, &suite, &contestants).await?;
         self.outbox.send(Update::Markdown(report.to_brief()));
         self.point_to(project, &project.save(&report)?);
@@ -100,6 +106,12 @@ impl Worker {
                 .progress(format!("Evals: {progress}"), Some(progress.done as f64 / progress.total.max(1) as f64));
         };
         runner.run(suite, contestants, self.stop.cancelled(), observe).await
+    }
+
+    async fn agrees_to_pay(&self, runs: usize) -> bool {
+        let asker = Asker(self.outbox.clone());
+        let answer = asker.ask(|reply| Question::Measure(runs, reply));
+        self.stop.run_until_cancelled(answer).await.flatten().unwrap_or(false)
     }
 
     fn show_latest_report(&self, project: &Project) -> Result<(), Failure> {
