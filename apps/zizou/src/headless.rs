@@ -33,7 +33,8 @@ impl Approver for Absent {
         let is_contained = matches!(permission.access, Access::Write(_) | Access::Delete(_) | Access::Command(_));
         let yes = (is_contained && permission.offer.caution.is_none()).then(|| "--yes".to_owned());
         let no_undo = (permission.offer.caution == Some(Caution::NoUndo)).then(|| "--allow-no-undo".to_owned());
-        let flags: Vec<_> = yes.or(no_undo).into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
+        let flags: Vec<_> =
+            yes.or(no_undo).into_iter().chain(permission.offer.target.as_ref().and_then(allow_flag)).collect();
         let fix = if flags.is_empty() { "use the chat".to_owned() } else { format!("pass {}", flags.join(" or ")) };
         complain(format_args!("  nobody is here to approve it; {fix}"));
         Approval::Refuse(None)

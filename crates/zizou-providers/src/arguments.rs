@@ -223,7 +223,10 @@ mod tests {
 
     #[test]
     fn what_cannot_be_put_right_is_named() {
-        assert_eq!(tool().normalise(json!({"path": ["a", "b"]})).unwrap_err(), "`path` must be of type string, and is an array");
+        assert_eq!(
+            tool().normalise(json!({"path": ["a", "b"]})).unwrap_err(),
+            "`path` must be of type string, and is an array"
+        );
         for none in [json!({}), json!(null), json!("null")] {
             assert_eq!(tool().normalise(none).unwrap_err(), "`path` is missing");
         }

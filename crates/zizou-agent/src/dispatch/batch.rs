@@ -260,15 +260,17 @@ impl OpenCall {
         let _writing = if self.only_reads { None } else { Some(dispatcher.writing.lock().await) };
         let snapshot = match requester {
             _ if self.only_reads || runnable.effects.is_tracked() => None,
-            Requester::User => Some(Snapshot::take(workspace).await),
-            Requester::Model(_) | Requester::Zizou => match dispatcher.snapshot_or_ask(workspace, &self.call).await {
-                Ok(snapshot) => Some(snapshot),
-                Err(reason) => {
-                    self.status = CallStatus::Refused;
-                    self.output = Output::error(format!("REFUSED: {reason}"));
-                    return;
+            Requester::User | Requester::UserForProject => Some(Snapshot::take(workspace).await),
+            Requester::Model(_) | Requester::Zizou | Requester::Project => {
+                match dispatcher.snapshot_or_ask(workspace, &self.call).await {
+                    Ok(snapshot) => Some(snapshot),
+                    Err(reason) => {
+                        self.status = CallStatus::Refused;
+                        self.output = Output::error(format!("REFUSED: {reason}"));
+                        return;
+                    }
                 }
-            },
+            }
         };
         let work = async {
             let began = Instant::now();

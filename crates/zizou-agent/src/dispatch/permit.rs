@@ -2,7 +2,9 @@
 
 use parking_lot::Mutex;
 use zizou_journal::FileChange;
-use zizou_tools::{Access, Caution, Confinement, Context, Effects, Network, Offer, Policy, Rights, Rule, Terms, Workspace};
+use zizou_tools::{
+    Access, Caution, Confinement, Context, Effects, Network, Offer, Policy, Rights, Rule, Terms, Workspace,
+};
 
 use super::vet::Runnable;
 use crate::approver::{Approval, Permission, Questions};

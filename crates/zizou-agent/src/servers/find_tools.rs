@@ -62,7 +62,7 @@ impl Tool for FindTools {
         let listings: Vec<_> = self.tools.iter().map(|tool| (tool.name(), tool.description())).collect();
         let matches = rank(&self.subject(&arguments), &listings);
         if matches.is_empty() {
-            return Ok(format!("No tool matches. There are:\n{}", overview(&self.tools, context.max_output / 2)));
+            return Ok(format!("No tool matches. There are:\n{}", overview(&self.tools, context.max_output() / 2)));
         }
         let mut text = "Loaded, and ready to call:".to_owned();
         for (name, description) in matches.iter().take(MAX_FOUND).map(|&index| listings[index]) {

@@ -102,9 +102,7 @@ impl TurnContext {
     }
 
     fn system_prompt(&self, instructions: &str) -> String {
-        format!("{}{}\n\n{}", instructions.trim_end(), self.tools.instructions(), self.conventions)
-            .trim_end()
-            .to_owned()
+        format!("{}\n\n{}", instructions.trim_end(), self.conventions).trim_end().to_owned()
     }
 
     /// Notes what a role is shown ahead of `prompt`: the overview, and the files that it mentions.

@@ -187,7 +187,9 @@ fn merge(node: &mut Node, more: Node) {
         match (node.get_mut(&keyword), value) {
             (None, value) => drop(node.insert(keyword, value)),
             (Some(Value::Object(own)), Value::Object(properties)) if keyword == "properties" => {
-                properties.into_iter().for_each(|(name, schema)| drop(own.entry(name).or_insert(schema)));
+                for (name, schema) in properties {
+                    own.entry(name).or_insert(schema);
+                }
             }
             (Some(Value::Array(own)), Value::Array(names)) if keyword == "required" => own.extend(names),
             _ => {}
