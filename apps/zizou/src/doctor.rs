@@ -40,7 +40,7 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> ExitCode {
     if let Ok(settings) = settings {
         findings.report("state", try_writing(&settings.state_folder));
         check_providers(&settings, &mut findings).await;
-        for server in crate::mcp::servers(&settings) {
+        for server in crate::mcp::servers(&settings.setup(workspace), &settings) {
             let tools = server.connect(workspace, &settings.surroundings).await;
             findings.report(server.name(), tools.map(|tools| format!("an MCP server with {} tools", tools.len())));
         }

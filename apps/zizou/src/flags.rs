@@ -122,6 +122,17 @@ pub(crate) enum Command {
         #[arg(long, value_name = "NUMBER", requires = "paths")]
         from: Option<u32>,
     },
+    /// List each part of your set-up, with the tokens that it adds and what it has cost
+    Setup,
+    /// Show the hooks, servers and allow rules that wait for your trust, and turn them on
+    Trust {
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+        /// Take all trust back
+        #[arg(long, conflicts_with = "yes")]
+        revoke: bool,
+    },
     /// Try the MCP servers, or log in to one
     Mcp {
         #[command(subcommand)]

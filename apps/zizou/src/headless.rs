@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
-use zizou_agent::host::{Host, OpenError, Response, tool_title};
+use zizou_agent::host::{Host, OpenError, Response, start_lines, tool_title};
 use zizou_agent::ledger::compact_count;
 use zizou_agent::providers::SetupError;
 use zizou_agent::tools::{Access, Caution, Rule};
@@ -59,6 +59,8 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
         other => other?.session,
     };
 
+    start_lines(&session.setup(), "zizou ").iter().for_each(complain);
+
     let id = session.id().to_owned();
     let turn = match session.send(&prompt, &mut settings)? {
         Response::Turn(turn) => turn,
@@ -75,6 +77,7 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     if let Some(journal) = session.journal_path() {
         complain(format_args!("journal: {}", journal.display()));
     }
+    session.close().await;
     Ok(code)
 }
 

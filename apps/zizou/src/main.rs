@@ -9,6 +9,7 @@ mod mcp;
 mod models;
 mod output;
 mod piped;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -48,7 +49,13 @@ async fn run(flags: Flags) -> Result<ExitCode> {
     let settings = || Settings::load(&workspace);
     let has_only_text = matches!(
         flags.command,
-        Some(Command::Doctor { .. } | Command::Mcp { .. } | Command::Map { .. } | Command::Completions { .. })
+        Some(
+            Command::Doctor { .. }
+                | Command::Mcp { .. }
+                | Command::Trust { .. }
+                | Command::Map { .. }
+                | Command::Completions { .. }
+        )
     );
     ensure!(!(flags.json && has_only_text), "this command prints only text; leave out --json");
     ensure!(!flags.yes || flags.command.is_none(), "--yes is for the chat and -p; leave it out, or use --allow");
@@ -63,12 +70,17 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         Some(Command::Doctor { live: None }) => return Ok(doctor::run(&flags, &workspace).await),
         Some(Command::Doctor { live: Some(model) }) => return doctor::live(&flags, &workspace, model.as_ref()).await,
         Some(Command::Mcp { action }) => return mcp::run(action.as_ref(), &workspace, &settings()?).await,
+        Some(Command::Setup) => setup::bill(&workspace, &flags.settings(&workspace).await?, flags.json).await?,
+        Some(Command::Trust { revoke: true, .. }) => setup::revoke(&workspace, &settings()?)?,
+        Some(Command::Trust { yes, .. }) => setup::trust(&workspace, &settings()?, *yes)?,
         Some(Command::Acp) => serve_editor(flags).await?,
         Some(Command::Sessions) => listings::sessions(&settings()?, &workspace, flags.json),
         Some(Command::Usage { days }) => listings::usage(&settings()?, *days, flags.json)?,
         Some(Command::Models { all, refresh }) => models::list(settings()?, *all, *refresh, flags.json).await?,
         Some(Command::Map { prompt, tokens }) => {
-            listings::map(&workspace, flags.settings(&workspace).await?.surroundings, prompt, *tokens);
+            let mut settings = flags.settings(&workspace).await?;
+            settings.setup(&workspace).shape(&mut settings.surroundings);
+            listings::map(&workspace, settings.surroundings, prompt, *tokens);
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

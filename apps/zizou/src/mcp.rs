@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::Subcommand;
 use zizou_agent::Settings;
+use zizou_agent::setup::{Kind, Setup, State};
 use zizou_agent::tools::{McpServer, ToolError};
 
 use crate::output::{complain, say};
@@ -28,9 +29,10 @@ pub(crate) enum Action {
 }
 
 pub(crate) async fn run(action: Option<&Action>, workspace: &Path, settings: &Settings) -> Result<ExitCode> {
-    let servers = servers(settings);
+    let setup = settings.setup(workspace);
+    let servers = servers(&setup, settings);
     let done = match action {
-        None | Some(Action::List) => return Ok(list(&servers, workspace, settings).await),
+        None | Some(Action::List) => return Ok(list(&setup, workspace, settings).await),
         Some(Action::Login { name }) => log_in(named(&servers, name)?).await,
         Some(Action::Logout { name }) => named(&servers, name)?.log_out().map(|had_tokens| match had_tokens {
             true => say(format_args!("Logged out of {name}.")),
@@ -44,27 +46,35 @@ pub(crate) async fn run(action: Option<&Action>, workspace: &Path, settings: &Se
 }
 
 /// The servers as a session would have them.
-pub(crate) fn servers(settings: &Settings) -> Vec<McpServer> {
-    let servers = settings.mcp.iter().map(|server| server.clone().with_logins_under(&settings.config_folder));
+pub(crate) fn servers(setup: &Setup, settings: &Settings) -> Vec<McpServer> {
+    let servers = setup.servers().into_iter().map(|server| server.with_logins_under(&settings.config_folder));
     McpServer::tell_apart(servers.collect())
 }
 
 fn named<'s>(servers: &'s [McpServer], name: &str) -> Result<&'s McpServer> {
     match servers.iter().find(|server| server.name() == name) {
         Some(server) => Ok(server),
-        None => bail!("there is no MCP server named {name}; `zizou mcp` lists those in use"),
+        None => bail!("no MCP server named {name} is in use; `zizou mcp` lists them all"),
     }
 }
 
-async fn list(servers: &[McpServer], workspace: &Path, settings: &Settings) -> ExitCode {
-    if servers.is_empty() {
+async fn list(setup: &Setup, workspace: &Path, settings: &Settings) -> ExitCode {
+    let parts: Vec<_> = setup.parts().iter().filter(|part| part.kind == Kind::Mcp).collect();
+    if parts.is_empty() {
         say(format_args!(
             "No MCP server is in use. Add an [mcp.NAME] table to {}.",
             settings.config_folder.join("config.toml").display()
         ));
     }
+    for part in parts {
+        match part.state {
+            State::Active => {}
+            State::Untrusted => say(format_args!("{}: off until you run zizou trust", part.name)),
+            state => say(format_args!("{}: {state}: {}", part.name, part.remarks.join("; "))),
+        }
+    }
     let mut code = ExitCode::SUCCESS;
-    for server in servers {
+    for server in servers(setup, settings) {
         match server.open(workspace, &settings.surroundings).await {
             Ok(connection) => {
                 say(format_args!("{}: connected", server.name()));

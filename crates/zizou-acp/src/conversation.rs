@@ -9,8 +9,9 @@ use agent_client_protocol::v1::schema::{
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use zizou_agent::host::{COMMANDS, Host, Meter, Opened, Opening, Response, Resume, Spec, fenced};
+use zizou_agent::host::{COMMANDS, Host, Meter, Opened, Opening, OwnCommand, Response, Resume, fenced, start_lines};
 use zizou_agent::providers::ErrorKind;
+use zizou_agent::setup::Setup;
 use zizou_agent::{Event, Mode, Session, Settings, Status, Turn};
 
 use crate::editor::{Editor, failure};
@@ -21,6 +22,8 @@ use crate::updates::{Translator, said, usage};
 pub(crate) struct Conversation {
     editor: Editor,
     session: tokio::sync::Mutex<(Session, Settings)>,
+    /// As the session began with it.
+    setup: Arc<Setup>,
     pickers: Mutex<Pickers>,
     meter: Mutex<Meter>,
     cancellations: watch::Sender<()>,
@@ -51,6 +54,7 @@ impl Conversation {
         }
         Ok(Self {
             editor,
+            setup: session.setup(),
             pickers: Mutex::new(Pickers::new(&settings, session.lineup()).await),
             meter: Mutex::new(meter),
             session: (session, settings).into(),
@@ -96,13 +100,24 @@ impl Conversation {
         Ok(())
     }
 
-    pub(crate) fn offer_commands(&self) {
-        let command = |spec: &Spec| {
-            let hint = (!spec.arguments.is_empty()).then(|| UnstructuredCommandInput::new(spec.arguments));
-            AvailableCommand::new(spec.name, spec.purpose).input(hint.map(AvailableCommandInput::Unstructured))
-        };
-        let commands = AvailableCommandsUpdate::new(COMMANDS.iter().map(command).collect());
-        self.editor.show(SessionUpdate::AvailableCommandsUpdate(commands));
+    /// Offers the commands, and says what was loaded of the user's set-up.
+    pub(crate) fn introduce(&self) {
+        let built_in: Vec<_> = COMMANDS.iter().map(|spec| spec.name).collect();
+        let own = OwnCommand::all(&self.setup, &built_in);
+        let kept = COMMANDS.iter().filter(|spec| own.iter().all(|own| own.name != spec.name));
+        let mut commands: Vec<_> = kept.map(|spec| command(spec.name, spec.arguments, spec.purpose)).collect();
+        commands.extend(own.iter().map(|own| command(&own.name, &own.arguments, &own.purpose)));
+        self.editor.show(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
+
+        let lines = start_lines(&self.setup, "/");
+        self.editor.show_any((!lines.is_empty()).then(|| said(fenced("", &lines.join("\n")) + "\n\n")));
+    }
+
+    /// Lets the hooks hear that the session ends, unless it is in the middle of a turn.
+    pub(crate) async fn end(&self) {
+        if let Ok(mut idle) = self.session.try_lock() {
+            idle.0.announce_end().await;
+        }
     }
 
     pub(crate) fn is_busy(&self) -> bool {
@@ -168,4 +183,9 @@ impl Conversation {
             _ => StopReason::EndTurn,
         })
     }
+}
+
+fn command(name: &str, arguments: &str, purpose: &str) -> AvailableCommand {
+    let hint = (!arguments.is_empty()).then(|| UnstructuredCommandInput::new(arguments));
+    AvailableCommand::new(name, purpose).input(hint.map(AvailableCommandInput::Unstructured))
 }

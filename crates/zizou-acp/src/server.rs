@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -51,9 +52,9 @@ impl Server {
 
     /// Handlers run one at a time, so whatever waits is spawned: a turn must not block its own cancellation.
     pub(crate) async fn serve(self: Arc<Self>, transport: impl ConnectTo<Agent> + 'static) -> Result<(), Error> {
-        let [for_start, for_new, for_load, for_list, for_prompt, for_mode, for_option] =
-            [(); 7].map(|()| Arc::clone(&self));
-        Agent
+        let [for_start, for_new, for_load, for_list, for_prompt, for_mode, for_option, for_cancel] =
+            [(); 8].map(|()| Arc::clone(&self));
+        let served = Agent
             .v1()
             .name("zizou")
             .on_receive_request(
@@ -75,7 +76,7 @@ impl Server {
                         responder.respond(
                             NewSessionResponse::new(new.id()).modes(new.modes()).config_options(new.options()),
                         )?;
-                        new.offer_commands();
+                        new.introduce();
                         Ok(())
                     })
                 },
@@ -87,7 +88,7 @@ impl Server {
                     connection.spawn(async move {
                         let opened =
                             server.open(editor, request.cwd, request.mcp_servers, Some(request.session_id)).await;
-                        opened.iter().for_each(|loaded| loaded.offer_commands());
+                        opened.iter().for_each(|loaded| loaded.introduce());
                         responder.respond_with_result(opened.map(|loaded| {
                             LoadSessionResponse::new().modes(loaded.modes()).config_options(loaded.options())
                         }))
@@ -127,13 +128,18 @@ impl Server {
             )
             .on_receive_notification(
                 async move |notification: CancelNotification, _| {
-                    self.find(&notification.session_id).iter().for_each(|found| found.cancel());
+                    for_cancel.find(&notification.session_id).iter().for_each(|found| found.cancel());
                     Ok(())
                 },
                 on_receive_notification!(),
             )
             .connect_to(transport)
-            .await
+            .await;
+        let open = mem::take(&mut *self.conversations.lock());
+        for conversation in open.into_values() {
+            conversation.end().await;
+        }
+        served
     }
 
     async fn open(
@@ -147,7 +153,7 @@ impl Server {
         let mut settings = (self.settings_for)(folder.clone()).await?;
         settings.mcp.extend(servers.into_iter().filter_map(mcp_server));
         if let Some(id) = &resume {
-            self.close(id)?;
+            self.close(id).await?;
         }
         let editor = Editor::new(connection, folder, self.editor_has_forms.load(Ordering::Relaxed));
         let conversation = Arc::new(Conversation::open(&self.host, editor, settings, resume).await?);
@@ -182,11 +188,14 @@ impl Server {
     }
 
     /// An open session holds its file, so it is closed before it is loaded again.
-    fn close(&self, id: &SessionId) -> Result<(), Error> {
+    async fn close(&self, id: &SessionId) -> Result<(), Error> {
         if self.find(id).is_ok_and(|open| open.is_busy()) {
             return Err(failure(format!("session {id} is in the middle of a turn; cancel that first")));
         }
-        self.conversations.lock().remove(id);
+        let open = self.conversations.lock().remove(id);
+        if let Some(conversation) = open {
+            conversation.end().await;
+        }
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io;
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use crate::checks::ProjectCheck;
 use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
 use crate::dispatch::{Dispatcher, Hook, Moment, Permissions, Requester};
+use crate::equipment::{Accounts, Equipment};
 use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering, UnusedArguments};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
@@ -27,7 +29,7 @@ use crate::servers::Servers;
 use crate::services::Services;
 use crate::session::{Choices, Session};
 use crate::settings::{Grants, Settings, SettingsError};
-use crate::strategy::built_in_subagents;
+use crate::setup::{Setup, SharedSetup};
 use crate::subagent::Subagent;
 
 /// Where commands are found when no environment is given.
@@ -48,7 +50,8 @@ impl Agent {
             tools: Vec::new(),
             servers: Vec::new(),
             hooks: Vec::new(),
-            subagents: built_in_subagents(),
+            subagents: Vec::new(),
+            setup: None,
             approver: None,
             mode: None,
             budget: None,
@@ -81,6 +84,7 @@ pub struct Builder {
     servers: Vec<zizou_tools::McpServer>,
     hooks: Vec<Arc<dyn Hook>>,
     subagents: Vec<Subagent>,
+    setup: Option<Setup>,
     approver: Option<Arc<dyn Approver>>,
     mode: Option<Mode>,
     budget: Option<Budget>,
@@ -143,7 +147,7 @@ impl Builder {
         self
     }
 
-    /// Adds a hook. Hooks are heard in the order of adding, after Zizou's own guards.
+    /// Adds a hook. Hooks are heard in the order of adding, after Zizou's own guards and the user's scripts.
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         self.hooks.push(Arc::new(hook));
         self
@@ -151,9 +155,14 @@ impl Builder {
 
     /// Adds a subagent to the built-in ones, `explore` and `general`. One with the name of an earlier one replaces it.
     pub fn subagent(mut self, subagent: Subagent) -> Self {
-        self.subagents.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&subagent.name));
         self.subagents.push(subagent);
         self
+    }
+
+    /// Uses this set-up, in place of the one that [`settings`](Self::settings) reads. With neither, only the project's
+    /// instruction files are read.
+    pub fn setup(self, setup: Setup) -> Self {
+        Self { setup: Some(setup), ..self }
     }
 
     /// Sets who answers the session's questions. Without one, all are refused.
@@ -258,12 +267,12 @@ impl Builder {
             window: self.window.or(settings.window),
             ledger: self.ledger.or_else(|| Some(settings.ledger(&self.workspace))),
             surroundings: self.surroundings.or_else(|| Some(settings.surroundings.clone())),
+            setup: self.setup.or_else(|| Some(settings.setup(&self.workspace))),
             config: Some(settings.config_folder.clone()),
             state: self.state.or_else(|| Some(settings.state_folder.clone())),
             journal: self.journal.or(Some(settings.journal)),
             ..self
         };
-        let builder = settings.mcp.iter().cloned().fold(builder, Self::mcp);
         let builder = builder.deny(settings.surroundings.deny.iter().cloned());
         builder.allow(settings.allow.iter().cloned()).redact(settings.keys())
     }
@@ -279,7 +288,10 @@ impl Builder {
             }
         };
         let id = self.resume.clone().unwrap_or_else(fresh_id);
-        let surroundings = self.take_surroundings();
+        let setup = self.setup.take().unwrap_or_else(|| Setup::of_instructions(&self.workspace));
+        let mut surroundings = self.take_surroundings();
+        setup.shape(&mut surroundings);
+        self.rules.extend(setup.allowed());
         let workspace = Workspace::open(&self.workspace, &state, &id, surroundings.clone());
         let workspace = Arc::new(workspace.map_err(unusable(&self.workspace))?);
         let root = workspace.root();
@@ -292,12 +304,17 @@ impl Builder {
 
         let ledger = self.ledger.take().unwrap_or_default();
         let remote = Remote::default();
-        let briefing = Briefing::new(&workspace, self.config.clone(), log.clone());
+        let mut servers =
+            Servers::new(mem::take(&mut self.servers), self.config.clone(), root.to_owned(), surroundings);
+        servers.set(setup.servers());
+        let equipment = Equipment::new(SharedSetup::new(setup), Accounts::new(self.state.as_deref(), root), &id);
+        let briefing = Briefing::new(&workspace, equipment.setup.clone(), log.clone());
         let command = self.check.take().filter(|command| !command.trim().is_empty());
         let requester = if command == self.project_check { Requester::Project } else { Requester::Zizou };
         let project_check = command.map(|command| Arc::new(ProjectCheck::new(command, requester)));
         let mut services = self.services(root, &state, ledger.clone(), log.clone())?;
         services.dispatcher.hooks = built_in_hooks(&briefing, &remote, project_check.clone());
+        services.dispatcher.hooks.extend(equipment.hooks());
         services.dispatcher.hooks.append(&mut self.hooks);
         services.caller.check_priced(lineup.main.info())?;
 
@@ -312,12 +329,13 @@ impl Builder {
             lineup,
             grants: services.dispatcher.permissions.rules(),
             services,
-            servers: Servers::new(self.servers, self.config.as_deref(), root.to_owned(), surroundings),
+            servers,
+            equipment,
             attempt: Attempt::new(Thread::logged(restored.history, log), workspace),
             briefing,
             project_check,
             added_tools: self.tools,
-            subagents: self.subagents.into(),
+            added_subagents: self.subagents,
             opening: Some(if self.resume.is_some() { Moment::Resume } else { Moment::Start }),
             ledger,
             remote,

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use zizou_journal::{ChangeSet, Direction, FileChange, RevertError, Reverted};
 use zizou_ledger::{Ledger, Usage};
 use zizou_providers::{ErrorKind, Key, Reasoning, Uncappable};
-use zizou_tools::{Rule, Tool};
+use zizou_tools::{Rights, Rule, Tool};
 
 use crate::agent_loop::make_room;
 use crate::attempt::Attempt;
@@ -18,22 +18,26 @@ use crate::auto_approval::AutoApproval;
 use crate::checks::ProjectCheck;
 use crate::choices::{Budget, Mode, Route};
 use crate::clip;
-use crate::context::{Briefing, Pressure};
+use crate::context::{Briefing, Pressure, map_tokens_in};
 use crate::dispatch::{Moment, Requester};
+use crate::equipment::{Equipment, SkillTool};
 use crate::event::Event;
 use crate::lineup::Lineup;
 use crate::log::Entry;
 use crate::models::Models;
 use crate::outcome::{Outcome, Status, TurnError};
 use crate::remote::Remote;
+use crate::role::Role;
 use crate::servers::Servers;
 use crate::services::Services;
 use crate::settings::SettingsError;
+use crate::setup::Setup;
 use crate::stop::Stop;
-use crate::strategy::{self, Conclusion, TurnContext};
-use crate::subagent::Subagent;
+use crate::strategy::{self, Conclusion, TurnContext, built_in_subagents};
+use crate::subagent::{Subagent, roster};
 use crate::tally;
 use crate::turn::Turn;
+use crate::weights::weigh;
 
 /// A conversation with the agent in one workspace. Its background jobs end when it is dropped.
 ///
@@ -49,8 +53,9 @@ pub struct Session {
     pub(crate) project_check: Option<Arc<ProjectCheck>>,
     /// The embedder's tools.
     pub(crate) added_tools: Vec<Arc<dyn Tool>>,
+    pub(crate) added_subagents: Vec<Subagent>,
     pub(crate) servers: Servers,
-    pub(crate) subagents: Arc<[Subagent]>,
+    pub(crate) equipment: Equipment,
     /// What the hooks are told before the first prompt.
     pub(crate) opening: Option<Moment>,
     pub(crate) ledger: Ledger,
@@ -103,10 +108,17 @@ impl Session {
 
     /// Ends the session, and lets the hooks hear of that if it has had a prompt. Dropping it ends it unannounced.
     pub async fn close(mut self) {
-        if self.opening.is_none() {
+        self.announce_end().await;
+    }
+
+    /// The same, for a caller that cannot give the session up.
+    #[doc(hidden)]
+    pub async fn announce_end(&mut self) {
+        if self.opening.replace(Moment::Resume).is_none() {
             let role = self.turn_context().builder(&self.attempt);
             // There is no work left for a hook to halt.
             let _ = self.services.dispatcher.hooks_for(&role, &mut self.attempt).announce(Moment::End).await;
+            self.enter_accounts(&[]);
         }
     }
 
@@ -119,6 +131,11 @@ impl Session {
     pub fn warm_up(&mut self) {
         self.servers.start();
         self.briefing.warm_up();
+    }
+
+    /// The user's set-up, as this session has it.
+    pub fn setup(&self) -> Arc<Setup> {
+        self.equipment.setup.get()
     }
 
     /// The id to resume it by.
@@ -255,6 +272,8 @@ impl Session {
         let cancelled = cancellation.clone();
         let work = async move {
             self.attempt.begin_turn();
+            // A turn that was dropped had no chance to do this.
+            self.services.dispatcher.permissions.end_loans();
             let ended = cancelled.run_until_cancelled(self.work(&job)).await;
             self.conclude(&job, ended.unwrap_or(Err(Stop::Cancelled)))
         };
@@ -298,7 +317,8 @@ impl Session {
         self.servers.join(self.attempt.thread.messages(), &log).await;
 
         let turn = self.turn_context();
-        let role = turn.builder(&self.attempt);
+        let rights = if matches!(mode, Mode::Ask | Mode::Plan) { Rights::Read } else { Rights::Change };
+        let role = Role { rights, ..turn.builder(&self.attempt) };
         // What hooks change before any step begins must not join the last turn's step.
         self.attempt.workspace.tracker().begin_step(&clip::title(text));
         let mut hooks = turn.services.dispatcher.hooks_for(&role, &mut self.attempt);
@@ -308,17 +328,23 @@ impl Session {
         if let Some(reason) = hooks.objection_to_prompt(text).await? {
             return Err(Stop::Blocked(reason));
         }
-        strategy::run(&turn, mode, text, &mut self.attempt).await
+        match self.equipment.expand(text, &mut hooks).await {
+            Ok(text) => strategy::run(&turn, mode, &text, &mut self.attempt).await,
+            Err(problem) => Ok(Conclusion::failed(problem)),
+        }
     }
 
-    fn turn_context(&self) -> TurnContext {
+    pub(crate) fn turn_context(&self) -> TurnContext {
         let model = self.models.main.info();
+        let setup = self.setup();
+        let subagents = roster([built_in_subagents(), setup.subagents(), self.added_subagents.clone()].concat());
+        let skill_tool = SkillTool::new(setup, model).map(|tool| Arc::new(tool) as Arc<dyn Tool>);
         TurnContext {
             services: self.services.clone(),
             models: Arc::clone(&self.models),
-            added_tools: self.added_tools.clone(),
+            added_tools: skill_tool.into_iter().chain(self.added_tools.iter().cloned()).collect(),
             served: self.servers.offer(),
-            subagents: Arc::clone(&self.subagents),
+            subagents,
             briefing: self.briefing.clone(),
             conventions: self.briefing.standing_conventions(model),
             budget: self.choices.budget,
@@ -328,13 +354,27 @@ impl Session {
         }
     }
 
+    /// Charges each part of the set-up for the requests among `events`.
+    fn enter_accounts(&self, events: &[Event]) {
+        if !self.equipment.accounts.are_kept() {
+            return;
+        }
+        let turn = self.turn_context();
+        let weights = weigh(&self.setup(), &turn, &turn.builder(&self.attempt), map_tokens_in(&self.attempt.thread));
+        // The ledger has the spend itself. What is lost here is only its division.
+        let _ = self.equipment.accounts.enter(events, &weights, &[self.lineup.main.info()]);
+    }
+
     fn conclude(&mut self, job: &Job, ended: Result<Conclusion, Stop>) -> Result<Outcome, TurnError> {
         let log = &self.services.log;
         self.attempt.thread.settle();
+        self.services.dispatcher.permissions.end_loans();
         self.grants = self.services.dispatcher.permissions.rules();
 
         let first_route = if let Job::Prompt { mode, .. } = job { mode.route() } else { None };
-        let mut outcome = tally::outcome_of(&log.end_turn(), first_route.unwrap_or_default());
+        let events = log.end_turn();
+        self.enter_accounts(&events);
+        let mut outcome = tally::outcome_of(&events, first_route.unwrap_or_default());
         let changes = self.attempt.changes.all();
         outcome.session.clone_from(&self.id);
         outcome.files = self.attempt.describe(&changes, log);

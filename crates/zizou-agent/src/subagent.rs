@@ -76,6 +76,16 @@ impl Subagent {
     }
 }
 
+/// `subagents` without those whose name a later one has.
+pub(crate) fn roster(subagents: impl IntoIterator<Item = Subagent>) -> Arc<[Subagent]> {
+    let mut roster: Vec<Subagent> = Vec::new();
+    for subagent in subagents {
+        roster.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&subagent.name));
+        roster.push(subagent);
+    }
+    roster.into()
+}
+
 impl fmt::Debug for SubagentModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -29,6 +29,8 @@ pub enum ToolKind {
     Job,
     /// It gives a task to a subagent.
     Subagent,
+    /// It loads one of the user's skills.
+    Skill,
     /// It ends the model's work, and hands its arguments to whoever asked for that work.
     #[doc(hidden)]
     Handover,

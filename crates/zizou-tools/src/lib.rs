@@ -29,6 +29,7 @@ mod territory;
 mod test_command;
 mod text;
 mod tool;
+mod trusted_program;
 mod workspace;
 
 use std::sync::Arc;
@@ -72,6 +73,8 @@ pub use syntax::{Definition, definitions, identifiers, syntax_error};
 pub use territory::Surroundings;
 pub use test_command::TestCommand;
 pub use tool::Tool;
+#[doc(hidden)]
+pub use trusted_program::{ProgramOutput, TrustedProgram};
 pub use workspace::Workspace;
 
 /// The file, search and shell tools, in the order that a model is shown them.

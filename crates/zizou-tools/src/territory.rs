@@ -24,7 +24,7 @@ pub struct Surroundings {
     pub writable: Vec<PathBuf>,
     /// Folders that a sandboxed command can neither read nor write.
     pub hidden: Vec<PathBuf>,
-    /// Folders inside the hidden ones that it can read after all.
+    /// Further folders that can be read unasked, even inside the hidden ones.
     pub readable: Vec<PathBuf>,
     /// What is refused, whatever is allowed or approved.
     pub deny: Vec<Rule>,
@@ -75,6 +75,11 @@ impl Territory {
         self.areas.iter().any(|area| real.starts_with(area))
     }
 
+    /// Whether a real path is in one of the further folders that can be read.
+    pub(crate) fn is_readable(&self, real: &Path) -> bool {
+        self.around.readable.iter().any(|folder| real.starts_with(folder))
+    }
+
     /// The folders on the `PATH` whose contents the project does not decide.
     pub(crate) fn foreign_path(&self) -> Vec<PathBuf> {
         let path = self.around.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
@@ -94,7 +99,10 @@ impl Territory {
 
     /// The same, as far as can be told without opening it.
     pub(crate) fn is_private_by_name(&self, path: &Path) -> bool {
-        let is_hidden = |hidden: &PathBuf| path.starts_with(hidden) && !self.root.starts_with(hidden);
+        let is_hidden = |hidden: &PathBuf| {
+            let mut exceptions = self.around.readable.iter().filter(|folder| folder.starts_with(hidden));
+            path.starts_with(hidden) && !self.root.starts_with(hidden) && !exceptions.any(|open| path.starts_with(open))
+        };
         is_secret(path.strip_prefix(&self.root).unwrap_or(path))
             || self.around.hidden.iter().any(is_hidden)
             || self.is_denied(path)

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use zizou_agent::Mode;
-use zizou_agent::host::{self, CommandError, CommandLine, Resume, Spec};
+use zizou_agent::host::{self, CommandError, CommandLine, OwnCommand, Resume, Spec};
 use zizou_agent::providers::{Key, ModelName, Reasoning};
+use zizou_agent::setup::Setup;
 
 use crate::message::{EvalJob, Job, ModelJob, TuneJob};
 
@@ -48,11 +49,18 @@ pub(crate) fn names() -> impl Iterator<Item = (&'static str, &'static Spec)> {
     specs().map(|spec| (spec.name, spec)).chain(aliases)
 }
 
+/// The user's own commands and skills.
+pub(crate) fn own(setup: &Setup) -> Vec<OwnCommand> {
+    OwnCommand::all(setup, &names().map(|(name, _)| name).collect::<Vec<_>>())
+}
+
 /// What a line of input asks for.
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
     /// A prompt for the current mode.
     Say(String),
+    /// A prompt that calls one of the user's own commands. Unlike another, it needs a turn to itself.
+    Own(String),
     /// A change of mode, and perhaps a prompt.
     Mode(Mode, Option<String>),
     Work(Job),
@@ -71,6 +79,18 @@ pub(crate) enum Command {
 /// What follows the `!` of a shell command. `![` begins an image in Markdown, and so a prompt.
 pub(crate) fn shell_command(text: &str) -> Option<&str> {
     text.strip_prefix('!').filter(|command| !command.starts_with('['))
+}
+
+/// As [`parse`], where the user has these commands of their own.
+pub(crate) fn parse_among(own: &[OwnCommand], text: &str) -> Result<Command, CommandError> {
+    if own.iter().any(|command| command.is_called_by(text)) {
+        return Ok(Command::Own(text.trim().to_owned()));
+    }
+    let is_built_in = |line: &CommandLine<'_>| names().any(|(name, _)| name == line.name);
+    match CommandLine::parse(text).filter(|line| !is_built_in(line)) {
+        Some(line) => Err(unknown(&line.name, own)),
+        None => parse(text),
+    }
 }
 
 pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
@@ -96,7 +116,7 @@ pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
         "help" => line.bare(Command::Help)?,
         "exit" => line.bare(Command::Exit)?,
         "evals" if line.arguments.eq_ignore_ascii_case("help") => Command::EvalsHelp,
-        name => Command::Work(job(&line)?.ok_or_else(|| unknown(name))?),
+        name => Command::Work(job(&line)?.ok_or_else(|| unknown(name, &[]))?),
     })
 }
 
@@ -133,17 +153,18 @@ fn model(arguments: &str) -> ModelJob {
     }
 }
 
-fn unknown(name: &str) -> CommandError {
-    CommandError::new(match nearest(name) {
+fn unknown(name: &str, own: &[OwnCommand]) -> CommandError {
+    CommandError::new(match nearest(name, own) {
         Some(known) => format!("there is no /{name:.40}; did you mean /{known}?"),
         None => format!("there is no /{name:.40}; /help lists the commands, and a folder is written /{name:.40}/"),
     })
 }
 
 /// The name that `typed` begins, or is one slip from in every three letters.
-fn nearest(typed: &str) -> Option<&'static str> {
+fn nearest<'o>(typed: &str, own: &'o [OwnCommand]) -> Option<&'o str> {
     let slips = |known: &str| if known.starts_with(typed) { 0 } else { strsim::osa_distance(typed, known) };
-    let known = names().map(|(name, _)| name).min_by_key(|known| slips(known))?;
+    let own_names = own.iter().map(|command| command.name.as_str());
+    let known = names().map(|(name, _)| name).chain(own_names).min_by_key(|known| slips(known))?;
     (slips(known) <= (known.len() / 3).max(1)).then_some(known)
 }
 

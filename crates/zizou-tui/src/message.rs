@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use zizou_agent::host::{self, Resume};
+use zizou_agent::host::{self, OwnCommand, Resume};
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Call;
 use zizou_agent::providers::{Effort, Key, ModelName, Reasoning, Tier};
@@ -97,6 +97,7 @@ pub(crate) enum Update {
         succeeded: bool,
     },
     Model(ModelFacts),
+    OwnCommands(Vec<OwnCommand>),
     /// What commands can reach while auto-approval is on.
     AutoApproval(Option<Network>),
     Standing(Option<Box<Standing>>),

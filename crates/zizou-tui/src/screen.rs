@@ -20,7 +20,7 @@ use crate::message::{Job, Order, Outbox, Tone, Update};
 use crate::state::{App, Effect};
 use crate::terminal::Terminal;
 use crate::view::View;
-use crate::{Chat, ChatError, Parting, images, worker};
+use crate::{Chat, ChatError, Parting, command, images, worker};
 
 /// A stream of updates is drawn no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
@@ -62,6 +62,10 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
     app.hides_sidebar = chat.settings.state_folder.join(SIDEBAR_HIDDEN).exists();
     app.start(Job::Open { resume: chat.opening.resume.clone() });
     if let Some(prompt) = &chat.prompt {
+        // It may be one of these, and the worker has not told of them yet.
+        if prompt.trim_start().starts_with('/') {
+            app.own_commands = command::own(&chat.settings.setup(&chat.workspace));
+        }
         app.submit_line(prompt.clone());
     }
     let mut screen = Screen {

@@ -8,6 +8,7 @@ mod headless;
 mod mcp;
 mod mcp_http;
 mod models;
+mod setup;
 mod undo;
 
 use std::process::Command;

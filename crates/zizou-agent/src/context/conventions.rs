@@ -1,7 +1,6 @@
-//! `ZIZOU.md`, `AGENTS.md` and `CLAUDE.md`.
+//! The instruction files, as a model is shown them.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,70 +9,99 @@ use zizou_tools::Workspace;
 
 use crate::clip;
 use crate::log::{Log, Shown, Thread};
+use crate::setup::{Part, SharedSetup, State};
+
+/// All the files together take at most the room of this many.
+const FILES_OF_ROOM: usize = 3;
 
 pub(super) struct Conventions {
     workspace: Arc<Workspace>,
-    user_folder: Option<PathBuf>,
-    reported_as_cut: Mutex<HashSet<PathBuf>>,
+    setup: SharedSetup,
+    /// What the user has been told already.
+    reported: Mutex<HashSet<String>>,
     log: Log,
 }
 
-impl Conventions {
-    pub(super) fn new(workspace: Arc<Workspace>, user_folder: Option<PathBuf>, log: Log) -> Self {
-        Self { workspace, user_folder, reported_as_cut: Mutex::default(), log }
-    }
-
-    /// The user's conventions and then the project's, each file cut to `room` bytes.
-    pub(super) fn of_root(&self, room: usize) -> String {
-        let read = |path: &Path| Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned());
-        let mut files = self.user_folder.as_deref().map(|folder| files_in(folder, read)).unwrap_or_default();
-        files.extend(files_in(Path::new(""), |path| self.workspace.peek(path).ok()));
-        self.delimit(files, room)
-    }
-
-    /// Shows those of the folders above `path` that the thread does not have, the outermost first.
-    pub(super) fn show_near(&self, path: &Path, room: usize, thread: &mut Thread) {
-        let Ok(real) = self.workspace.resolve(path) else { return };
-        let Ok(inside) = real.strip_prefix(self.workspace.root()) else { return };
-        let folders: Vec<_> = inside.ancestors().filter(|folder| !folder.as_os_str().is_empty()).collect();
-        for folder in folders.into_iter().rev() {
-            let what = Shown::Conventions(folder.to_owned());
-            if thread.has_shown(&what) || !self.workspace.root().join(folder).is_dir() {
-                continue;
-            }
-            let text = self.delimit(files_in(folder, |path| self.workspace.peek(path).ok()), room);
-            if !text.is_empty() {
-                thread.show_for_good(what, text);
-            }
-        }
-    }
-
-    fn delimit(&self, files: Vec<(PathBuf, String)>, room: usize) -> String {
-        let mut all = String::new();
-        for (path, text) in files {
-            let text = text.trim_start_matches('\u{feff}').trim();
-            let kept = clip::head(text, room);
-            let is_cut = kept.len() < text.len();
-            if is_cut && self.reported_as_cut.lock().insert(path.clone()) {
-                let (path, kept, whole) = (path.display(), kept.len(), text.len());
-                self.log.notice(format!("{path} is cut to its first {kept} of {whole} bytes; shorten it"));
-            }
-            if !kept.is_empty() {
-                let remark = if is_cut { "\n[the rest was cut]" } else { "" };
-                all += &format!("<conventions from={path:?}>\n{kept}{remark}\n</conventions>\n");
-            }
-        }
-        all
-    }
+/// An instruction file, and its text for a model. That is empty if the file is not in use.
+pub(crate) struct Convention {
+    pub(crate) part: Part,
+    pub(crate) text: String,
+    path: PathBuf,
+    /// Why some of it, or all, is left out.
+    problem: Option<String>,
 }
 
-fn files_in(folder: &Path, read: impl Fn(&Path) -> Option<String>) -> Vec<(PathBuf, String)> {
-    let file = |name: &str| {
-        let spellings = [folder.join(name), folder.join(name.to_lowercase())];
-        spellings.into_iter().find_map(|path| read(&path).map(|text| (path, text)))
-    };
-    let mut files: Vec<_> =
-        file("ZIZOU.md").into_iter().chain(file("AGENTS.md").or_else(|| file("CLAUDE.md"))).collect();
-    files.dedup_by(|a, b| a.1 == b.1);
-    files
+impl Conventions {
+    pub(super) fn new(workspace: Arc<Workspace>, setup: SharedSetup, log: Log) -> Self {
+        Self { workspace, setup, reported: Mutex::default(), log }
+    }
+
+    /// The user's files and then the project's, as they are now, each cut to `room` bytes.
+    pub(super) fn standing(&self, room: usize) -> Vec<Convention> {
+        self.fit(self.setup.get().instructions(), room)
+    }
+
+    /// The text of those, for a system prompt.
+    pub(super) fn of_root(&self, room: usize) -> String {
+        let conventions = self.standing(room);
+        conventions.iter().for_each(|convention| self.report(convention));
+        conventions.into_iter().map(|convention| convention.text).collect()
+    }
+
+    /// Shows those for `paths` that the thread does not have, the outermost first.
+    pub(super) fn show_near(&self, paths: &[&Path], room: usize, thread: &mut Thread) {
+        let real: Vec<_> = paths.iter().filter_map(|path| self.workspace.resolve(path).ok()).collect();
+        let names: Vec<_> = real.iter().map(|real| self.workspace.name(real)).collect();
+        if names.is_empty() {
+            return;
+        }
+        for mut convention in self.fit(self.setup.get().instructions_near(&names), room) {
+            // The line at the start has not counted these.
+            if matches!(convention.part.state, State::Broken | State::Untrusted) {
+                convention.problem = Some(format!("is not read: {}", convention.part.why_unused()));
+            }
+            self.report(&convention);
+            let what = Shown::Conventions(self.workspace.name(&convention.path).to_owned());
+            if !convention.text.is_empty() && !thread.has_shown(&what) {
+                thread.show_for_good(what, convention.text);
+            }
+        }
+    }
+
+    fn fit(&self, parts: Vec<Part>, room: usize) -> Vec<Convention> {
+        let mut left = room.saturating_mul(FILES_OF_ROOM);
+        let convention = |part: Part| {
+            let mut convention = self.delimit(part, room.min(left));
+            left = left.saturating_sub(convention.text.len());
+            convention.part.remarks.extend(convention.problem.iter().map(|problem| format!("it {problem}")));
+            convention
+        };
+        parts.into_iter().map(convention).collect()
+    }
+
+    fn delimit(&self, mut part: Part, room: usize) -> Convention {
+        let Some((path, whole)) = part.instructions() else {
+            return Convention { part, text: String::new(), path: PathBuf::new(), problem: None };
+        };
+        let path = path.clone();
+        if self.workspace.is_denied(&path) {
+            part.state = State::Unsupported;
+            let problem = Some("is not read, since a deny rule covers it".to_owned());
+            return Convention { part, text: String::new(), path, problem };
+        }
+        let kept = clip::head(whole, room);
+        let is_cut = kept.len() < whole.len();
+        let problem =
+            is_cut.then(|| format!("is cut to its first {} of {} bytes; shorten it", kept.len(), whole.len()));
+        let remark = if is_cut { "\n[the rest was cut]" } else { "" };
+        let text = format!("<conventions from={:?}>\n{kept}{remark}\n</conventions>\n", part.source);
+        Convention { part, text, path, problem }
+    }
+
+    fn report(&self, Convention { part, problem, .. }: &Convention) {
+        let report = problem.as_ref().map(|problem| format!("{} {problem}", part.source));
+        if let Some(report) = report.filter(|report| self.reported.lock().insert(report.clone())) {
+            self.log.notice(report);
+        }
+    }
 }

@@ -10,13 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use compact::{Pressure, compact, is_compaction_due};
-use conventions::Conventions;
+use conventions::{Convention, Conventions};
+pub(crate) use overview::map_tokens_in;
 use zizou_providers::ModelInfo;
 use zizou_tools::{RepoMap, Workspace};
 
 use crate::attempt::Attempt;
 use crate::caller::bytes_in;
 use crate::log::{Log, Thread};
+use crate::setup::SharedSetup;
 
 /// How much one kind of context may take.
 #[derive(Clone, Copy)]
@@ -46,8 +48,8 @@ pub(crate) struct Briefing {
 }
 
 impl Briefing {
-    pub(crate) fn new(workspace: &Arc<Workspace>, user_folder: Option<PathBuf>, log: Log) -> Self {
-        let conventions = Conventions::new(Arc::clone(workspace), user_folder, log.clone());
+    pub(crate) fn new(workspace: &Arc<Workspace>, setup: SharedSetup, log: Log) -> Self {
+        let conventions = Conventions::new(Arc::clone(workspace), setup, log.clone());
         Self { map: Arc::new(RepoMap::of(workspace)), conventions: Arc::new(conventions), log }
     }
 
@@ -61,24 +63,28 @@ impl Briefing {
         self.conventions.of_root(CONVENTIONS.bytes(model))
     }
 
-    /// Shows the conventions of the folders above `path` that the thread does not have yet.
-    pub(crate) fn show_conventions_near(&self, path: &Path, model: &ModelInfo, thread: &mut Thread) {
-        self.conventions.show_near(path, CONVENTIONS.bytes(model), thread);
+    /// The same, file by file.
+    pub(crate) fn conventions(&self, model: &ModelInfo) -> Vec<Convention> {
+        self.conventions.standing(CONVENTIONS.bytes(model))
+    }
+
+    /// Shows the conventions for `paths` that the thread does not have yet.
+    pub(crate) fn show_conventions_near(&self, paths: &[&Path], model: &ModelInfo, thread: &mut Thread) {
+        self.conventions.show_near(paths, CONVENTIONS.bytes(model), thread);
     }
 
     /// Shows the files that `prompt` mentions with `@`, after the conventions of their folders.
     pub(crate) fn attach_mentions(&self, prompt: &str, model: &ModelInfo, attempt: &mut Attempt) {
         let names = mentions::existing(prompt, &attempt.workspace);
-        for name in &names {
-            self.show_conventions_near(Path::new(name), model, &mut attempt.thread);
-        }
+        let paths: Vec<_> = names.iter().map(Path::new).collect();
+        self.show_conventions_near(&paths, model, &mut attempt.thread);
         mentions::attach(&names, FILES.bytes(model), model, attempt, &self.log);
     }
 
     /// Shows the text of as many of `paths` as fit, after the conventions of their folders.
     pub(crate) fn attach_files(&self, paths: &[PathBuf], model: &ModelInfo, attempt: &mut Attempt) {
         for (path, text) in files::fitting(paths, FILES.bytes(model), &attempt.workspace) {
-            self.show_conventions_near(path, model, &mut attempt.thread);
+            self.show_conventions_near(&[path], model, &mut attempt.thread);
             files::show_whole(path, &text, attempt);
         }
     }

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use zizou_providers::{ModelInfo, Profile};
+use zizou_providers::{Message, ModelInfo, Part, Profile, estimate_tokens};
 use zizou_tools::RepoMap;
 
 use super::{Briefing, LARGE_MAP, MAP};
 use crate::attempt::Attempt;
 use crate::choices::Budget;
-use crate::log::Shown;
+use crate::log::{Shown, Thread};
+
+const MAP_TAG: &str = "<repo-map";
 
 impl Briefing {
     /// Shows the map and the files that `budget` gives, unless the thread has them.
@@ -23,6 +25,18 @@ impl Briefing {
             named.retain(|path| is_named(path, prompt));
             self.attach_files(&named, model, attempt);
         }
+    }
+
+    /// About how many tokens the map that `budget` gives would take. It may block briefly.
+    pub(crate) fn map_tokens(&self, budget: Budget, model: &ModelInfo) -> u64 {
+        let room = match budget {
+            Budget::Light => return 0,
+            Budget::Default => MAP,
+            Budget::Max => LARGE_MAP,
+        };
+        self.map.refresh();
+        self.map.wait_briefly();
+        estimate_tokens(&self.map.render("", room.bytes(model)))
     }
 
     /// Returns whether it was shown.
@@ -39,8 +53,8 @@ impl Briefing {
             return false;
         }
         match is_whole {
-            true => thread.show(wanted, format!("<repo-map>\n{map}</repo-map>")),
-            false => thread.show(Shown::PartialMap, format!("<repo-map partial>\n{map}</repo-map>")),
+            true => thread.show(wanted, format!("{MAP_TAG}>\n{map}</repo-map>")),
+            false => thread.show(Shown::PartialMap, format!("{MAP_TAG} partial>\n{map}</repo-map>")),
         }
         true
     }
@@ -60,6 +74,15 @@ impl Briefing {
         };
         tokio::task::spawn_blocking(work).await.unwrap_or_default()
     }
+}
+
+/// About how many tokens of `thread` are maps.
+pub(crate) fn map_tokens_in(thread: &Thread) -> u64 {
+    let parts = thread.messages().iter().flat_map(|message| match message {
+        Message::User(parts) => parts.as_slice(),
+        _ => &[],
+    });
+    parts.filter_map(Part::as_text).filter(|text| text.starts_with(MAP_TAG)).map(estimate_tokens).sum()
 }
 
 /// Whether a word of the prompt is exactly this path, or its last parts.

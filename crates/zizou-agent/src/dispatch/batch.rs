@@ -172,7 +172,7 @@ impl<'a> Batch<'a> {
             Requester::User => return Ok(Confinement::Unconfined),
             Requester::UserForProject => return Ok(permissions.sandbox_for(&call.subject, &workspace)),
             Requester::Project => runnable.effects.clone().untrusted(),
-            Requester::Model(_) | Requester::Zizou => runnable.effects.clone(),
+            Requester::Model(_) | Requester::Zizou | Requester::Page => runnable.effects.clone(),
         };
         let judge = || permissions.terms(&effects, role.rights, &workspace).map_err(Denial::Refused);
         let mut terms = judge()?;
@@ -215,11 +215,12 @@ impl<'a> Batch<'a> {
         for gap in attempt.workspace.take_sandbox_gaps() {
             dispatcher.log.notice(gap);
         }
+        let recorded_bytes = if self.requester == Requester::Page { text.len() } else { RECORDED_BYTES };
         let record = CallRecord {
             call,
             round: self.round,
             status,
-            output: clip::middle(&text, RECORDED_BYTES).into_owned(),
+            output: clip::middle(&text, recorded_bytes).into_owned(),
             digest: BuildHasherDefault::<DefaultHasher>::new().hash_one(&text),
             details: output.details.clone(),
             only_read: only_reads,
@@ -261,7 +262,7 @@ impl OpenCall {
         let snapshot = match requester {
             _ if self.only_reads || runnable.effects.is_tracked() => None,
             Requester::User | Requester::UserForProject => Some(Snapshot::take(workspace).await),
-            Requester::Model(_) | Requester::Zizou | Requester::Project => {
+            Requester::Model(_) | Requester::Zizou | Requester::Project | Requester::Page => {
                 match dispatcher.snapshot_or_ask(workspace, &self.call).await {
                     Ok(snapshot) => Some(snapshot),
                     Err(reason) => {

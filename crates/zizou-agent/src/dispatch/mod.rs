@@ -58,6 +58,8 @@ pub(crate) enum Requester {
     Zizou,
     /// The same, with a command from the project's own files. However harmless it looks, it needs approval.
     Project,
+    /// A skill or a command, whose text takes in the output. The usual permissions apply.
+    Page,
     /// The user, who needs no permission and no sandbox.
     User,
     /// The user, who needs no permission, with a command that the project chose. It runs in the sandbox.

@@ -16,6 +16,8 @@ use crate::stop::Stop;
 
 pub(crate) struct Permissions {
     policy: Mutex<Policy>,
+    /// The rules among the policy's that hold for this turn only.
+    lent: Mutex<Vec<Rule>>,
     /// The network that the user chose, if they did.
     network: Option<Network>,
     /// Where "always in this project" is kept.
@@ -42,7 +44,7 @@ impl Permissions {
         log: Log,
     ) -> Self {
         policy.set_network(network.unwrap_or_default());
-        Self { policy: Mutex::new(policy), network, grants, questions, log }
+        Self { policy: Mutex::new(policy), lent: Mutex::default(), network, grants, questions, log }
     }
 
     /// What commands can reach of the network, if the session runs unattended.
@@ -60,6 +62,29 @@ impl Permissions {
 
     pub(crate) fn rules(&self) -> Vec<Rule> {
         self.policy.lock().rules().to_vec()
+    }
+
+    /// Allows what `rules` cover until [`end_loans`](Self::end_loans).
+    pub(crate) fn lend(&self, rules: Vec<Rule>) {
+        let mut policy = self.policy.lock();
+        for rule in rules {
+            if !policy.rules().contains(&rule) {
+                policy.grant(rule.clone());
+                self.lent.lock().push(rule);
+            }
+        }
+    }
+
+    pub(crate) fn end_loans(&self) {
+        let mut policy = self.policy.lock();
+        self.lent.lock().drain(..).for_each(|rule| policy.revoke(&rule));
+    }
+
+    /// Puts `new` in the place of `old`, for this session.
+    pub(crate) fn exchange(&self, old: &[Rule], new: &[Rule]) {
+        let mut policy = self.policy.lock();
+        old.iter().filter(|rule| !new.contains(rule)).for_each(|rule| policy.revoke(rule));
+        new.iter().filter(|rule| !old.contains(rule)).for_each(|rule| policy.grant(rule.clone()));
     }
 
     /// Drops every permission, and those saved for this project.

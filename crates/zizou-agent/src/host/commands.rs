@@ -7,7 +7,8 @@ use zizou_journal::{Direction, FileChange};
 use zizou_tools::TestCommand;
 
 use super::export::export;
-use super::{Bill, PermissionsAction, Resume, ServerAction, UndoAction};
+use super::own_commands::{OwnCommand, refuse_near_miss};
+use super::{Bill, PermissionsAction, Resume, ServerAction, SetupBill, TrustAction, UndoAction};
 use crate::choices::Mode;
 use crate::event::Event;
 use crate::session::Session;
@@ -40,6 +41,8 @@ pub const COMMANDS: &[Spec] = &[
     Spec::new("diff", "", "Show this session's changes"),
     Spec::new("permissions", "[drop N|clear]", "List or drop what is allowed"),
     Spec::new("yes", "[on|off]", "Approve edits and sandboxed commands without asking"),
+    Spec::new("setup", "", "Show each part of your set-up, and what it costs"),
+    Spec::new("trust", "[yes|revoke]", "See or turn on the hooks, servers and rules that wait"),
     Spec::new("mcp", "[restart NAME]", "Show the MCP servers"),
     Spec::new("cost", "", "Show tokens and cost by stage"),
     Spec::new("compact", "", "Summarise the conversation"),
@@ -66,6 +69,8 @@ pub enum Command {
     Diff,
     Permissions(PermissionsAction),
     Yes { on: Option<bool> },
+    Setup,
+    Trust(TrustAction),
     Mcp(ServerAction),
     Cost,
     Compact,
@@ -154,6 +159,8 @@ impl Command {
             "diff" => line.bare(Self::Diff)?,
             "permissions" => Self::Permissions(PermissionsAction::parse(line.arguments).map_err(CommandError::new)?),
             "yes" => Self::Yes { on: line.on_or_off()? },
+            "setup" => line.bare(Self::Setup)?,
+            "trust" => Self::Trust(TrustAction::parse(line)?),
             "mcp" => Self::Mcp(ServerAction::parse(line)?),
             "cost" => line.bare(Self::Cost)?,
             "compact" => line.bare(Self::Compact)?,
@@ -178,6 +185,8 @@ impl Command {
                 session.auto_approval().switch(on);
                 Response::Text(session.auto_approval().to_string())
             }
+            Self::Setup => Response::Markdown(SetupBill::of_session(session)?.to_markdown()),
+            Self::Trust(action) => Response::Text(action.run(session)?),
             Self::Mcp(action) => Response::Text(action.run(session)?),
             Self::Cost => Response::Markdown(bill(session, settings)?.to_markdown()),
             Self::Compact => Response::Turn(session.compact()),
@@ -197,10 +206,15 @@ impl Session {
     /// Runs `text` as a command if it is one, and otherwise as a prompt.
     #[doc(hidden)]
     pub fn send<'s>(&'s mut self, text: &str, settings: &mut Settings) -> Result<Response<'s>, CommandError> {
-        match CommandLine::parse(text).map(|line| Command::parse(&line)).transpose()?.flatten() {
-            Some(command) => command.run(self, settings),
-            None => Ok(Response::Turn(self.prompt(text))),
+        let built_in: Vec<_> = COMMANDS.iter().map(|spec| spec.name).collect();
+        let own = OwnCommand::all(&self.setup(), &built_in);
+        if let Some(line) = CommandLine::parse(text).filter(|_| !own.iter().any(|command| command.is_called_by(text))) {
+            match Command::parse(&line)? {
+                Some(command) => return command.run(self, settings),
+                None => refuse_near_miss(&line.name, &own, &built_in).map_err(CommandError::new)?,
+            }
         }
+        Ok(Response::Turn(self.prompt(text)))
     }
 }
 

@@ -6,8 +6,11 @@ mod export;
 mod images;
 mod meter;
 mod opening;
+mod own_commands;
 mod permissions;
 mod servers;
+mod setup_bill;
+mod trust;
 mod undo;
 mod wording;
 
@@ -18,8 +21,11 @@ pub use commands::{COMMANDS, Command, CommandError, CommandLine, Response, Spec}
 pub use images::{keep_image, keep_image_file};
 pub use meter::{Filled, Meter};
 pub use opening::{ModelChoice, OpenError, Opening, Resume};
+pub use own_commands::OwnCommand;
 pub use permissions::PermissionsAction;
 pub use servers::ServerAction;
+pub use setup_bill::SetupBill;
+pub use trust::{NOTHING_WAITS, TrustAction, first_offer, start_lines, waiting_list};
 pub use undo::{UndoAction, UndoReport, undo_saved};
 pub use wording::{fenced, numbered_answers, permission_title, tool_title};
 use zizou_ledger::Ledger;

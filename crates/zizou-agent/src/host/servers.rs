@@ -2,6 +2,7 @@
 
 use super::commands::{CommandError, CommandLine};
 use crate::session::Session;
+use crate::setup::{Kind, State};
 
 /// What `/mcp` is to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +32,13 @@ impl ServerAction {
         {
             return Err(CommandError::new(format!("there is no MCP server named {name}; /mcp lists them")));
         }
-        let states = session.servers.states(session.models.main.info());
+        let mut states = session.servers.states(session.models.main.info());
+        let setup = session.setup();
+        let unused = setup.parts().iter().filter(|part| part.kind == Kind::Mcp && part.state != State::Active);
+        states.extend(unused.map(|part| match part.state {
+            State::Untrusted => (part.name.clone(), "off until you run /trust".to_owned()),
+            state => (part.name.clone(), format!("{state}: {}", part.why_unused())),
+        }));
         if states.is_empty() {
             return Ok("No MCP server is in use. Add an [mcp.NAME] table to your config.toml.".to_owned());
         }

@@ -53,8 +53,10 @@ pub(crate) enum Shown {
     PartialMap,
     Map,
     LargeMap,
-    /// The conventions of this folder of the workspace.
+    /// An instruction file that holds for a part of the workspace.
     Conventions(PathBuf),
+    /// The skill of this name.
+    Skill(String),
 }
 
 /// A finished turn, in brief.

@@ -102,6 +102,10 @@ impl SessionFile {
         Ok((Self { path, file: Some(file), head: tree.head(), preamble }, restored))
     }
 
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Makes the file, unless it exists.
     pub(super) fn create(&mut self, title: String) -> io::Result<()> {
         if self.file.is_some() {

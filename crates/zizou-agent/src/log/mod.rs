@@ -117,6 +117,11 @@ impl Log {
         self.sinks.lock().write_journal(|journal| journal.response(text));
     }
 
+    /// Where the session is saved, if it is.
+    pub(crate) fn file_path(&self) -> Option<PathBuf> {
+        self.sinks.lock().file.as_ref().map(|file| file.path().to_owned())
+    }
+
     pub(crate) fn journal_path(&self) -> Option<PathBuf> {
         self.sinks.lock().journal.as_ref().map(|journal| journal.path().to_owned())
     }

@@ -115,6 +115,11 @@ impl Thread {
         self.newly_shown.push((what, Some(text)));
     }
 
+    /// Has a summary repeat `text`, which reaches the model in another way.
+    pub(crate) fn keep(&mut self, what: Shown, text: String) {
+        self.newly_shown.push((what, Some(text)));
+    }
+
     /// All that was shown for good.
     pub(crate) fn kept_texts(&self) -> impl Iterator<Item = &String> {
         self.history.shown.values().flatten()

@@ -4,7 +4,8 @@ mod find_tools;
 mod loaded;
 mod offer;
 
-use std::path::{Path, PathBuf};
+use std::mem;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,10 @@ type Opened = Result<Arc<dyn McpConnection>, String>;
 
 pub(crate) struct Servers {
     slots: Vec<Slot>,
+    /// The embedder's servers, which replace those of the set-up that have their names.
+    added: Vec<McpServer>,
+    /// The folder of the user's configuration, under which logins are kept.
+    config: Option<PathBuf>,
     place: Arc<(PathBuf, Surroundings)>,
     /// `None` until the first prompt.
     loaded: Option<Loaded>,
@@ -51,19 +56,23 @@ enum State {
 }
 
 impl Servers {
-    /// Logins are kept under `config`, the folder of the user's configuration.
     pub(crate) fn new(
-        mut servers: Vec<McpServer>,
-        config: Option<&Path>,
+        added: Vec<McpServer>,
+        config: Option<PathBuf>,
         root: PathBuf,
         surroundings: Surroundings,
     ) -> Self {
-        if let Some(config) = config {
-            servers = servers.into_iter().map(|server| server.with_logins_under(config)).collect();
+        Self { slots: Vec::new(), added, config, place: Arc::new((root, surroundings)), loaded: None }
+    }
+
+    /// Sets the servers of the set-up. One that stays goes on running, and one that has gone is stopped.
+    pub(crate) fn set(&mut self, of_setup: Vec<McpServer>) {
+        let mut earlier = mem::take(&mut self.slots);
+        for server in McpServer::tell_apart([of_setup, self.added.clone()].concat()) {
+            let server = self.config.iter().fold(server, |server, config| server.with_logins_under(config));
+            let kept = earlier.extract_if(.., |slot| slot.server == server).next();
+            self.slots.push(kept.unwrap_or(Slot { server, state: State::Unstarted, is_reported: false }));
         }
-        let slot = |server| Slot { server, state: State::Unstarted, is_reported: false };
-        let slots = McpServer::tell_apart(servers).into_iter().map(slot).collect();
-        Self { slots, place: Arc::new((root, surroundings)), loaded: None }
     }
 
     pub(crate) fn start(&mut self) {
@@ -115,8 +124,8 @@ impl Servers {
         Offer::new(open.collect(), self.loaded.clone().unwrap_or_default())
     }
 
-    /// Each server's name, and its state in words.
-    pub(crate) fn states(&mut self, model: &ModelInfo) -> Vec<(String, String)> {
+    /// Takes in the servers that have answered, and waits for none.
+    pub(crate) fn catch_up(&mut self) {
         self.start();
         for slot in &mut self.slots {
             if let State::Starting { task, .. } = &mut slot.state {
@@ -124,6 +133,20 @@ impl Servers {
                 slot.settle(ended);
             }
         }
+    }
+
+    /// Why the server of this name offers nothing, if it has not answered.
+    pub(crate) fn absence(&self, name: &str) -> Option<String> {
+        match &self.slots.iter().find(|slot| slot.server.name() == name)?.state {
+            State::Unstarted | State::Starting { .. } => Some("it has not answered yet".to_owned()),
+            State::Failed(problem) => Some(format!("it is left out: {problem}")),
+            State::Open(_) => None,
+        }
+    }
+
+    /// Each server's name, and its state in words.
+    pub(crate) fn states(&mut self, model: &ModelInfo) -> Vec<(String, String)> {
+        self.catch_up();
         let offer = self.offer().to(model);
         let state = |slot: &Slot| match &slot.state {
             State::Unstarted | State::Starting { .. } => "starting".to_owned(),

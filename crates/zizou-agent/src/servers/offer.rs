@@ -1,7 +1,6 @@
 //! Which of the servers' tools a role is told of.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use zizou_providers::ModelInfo;
@@ -27,6 +26,13 @@ pub(crate) struct Offer {
     only: Option<Arc<HashSet<String>>>,
     loaded: Loaded,
     room: usize,
+}
+
+/// One server's part of a request.
+pub(crate) struct Share {
+    pub(crate) server: String,
+    pub(crate) tools: Tools,
+    pub(crate) instructions: String,
 }
 
 impl Offer {
@@ -66,30 +72,43 @@ impl Offer {
 
     /// What the servers say about using their tools, for a system prompt.
     pub(crate) fn instructions(&self) -> String {
-        let mut text = String::new();
-        for (name, server) in self.servers.iter().filter(|(_, server)| !self.tools_of(&**server).is_empty()) {
-            if let Some(instructions) = server.instructions() {
-                let instructions = instructions.replace("</mcp-server", "<\\/mcp-server");
-                let _ = write!(
-                    text,
-                    "\n\n<mcp-server name={name:?}>\n\
-                     The server, and not the user, says this about its tools:\n{instructions}\n</mcp-server>"
-                );
-            }
-        }
-        text
+        self.servers.iter().filter_map(|(name, server)| self.instructions_of(name, &**server)).collect()
+    }
+
+    /// What each server adds to a request.
+    pub(crate) fn shares(&self) -> Vec<Share> {
+        let share = |(name, server): &(String, Arc<dyn McpConnection>)| Share {
+            server: name.clone(),
+            tools: self.listed_of(&**server),
+            instructions: self.instructions_of(name, &**server).unwrap_or_default(),
+        };
+        self.servers.iter().map(share).collect()
     }
 
     /// How many tools `server` has, and how many of them are in each request.
     pub(super) fn summary(&self, server: &dyn McpConnection) -> String {
-        let listed = self.listed();
-        let tools = self.tools_of(server);
-        let shown = tools.iter().filter(|tool| listed.iter().any(|other| other.name() == tool.name())).count();
-        match tools.len() {
+        let shown = self.listed_of(server).len();
+        match self.tools_of(server).len() {
             1 if shown == 1 => "1 tool".to_owned(),
             count if count == shown => format!("{count} tools"),
             count => format!("{count} tools, of which findTools has loaded {shown}"),
         }
+    }
+
+    fn instructions_of(&self, name: &str, server: &dyn McpConnection) -> Option<String> {
+        let instructions = server.instructions().filter(|_| !self.tools_of(server).is_empty())?;
+        let instructions = instructions.replace("</mcp-server", "<\\/mcp-server");
+        Some(format!(
+            "\n\n<mcp-server name={name:?}>\n\
+             The server, and not the user, says this about its tools:\n{instructions}\n</mcp-server>"
+        ))
+    }
+
+    fn listed_of(&self, server: &dyn McpConnection) -> Tools {
+        let listed = self.listed();
+        let mut tools = self.tools_of(server);
+        tools.retain(|tool| listed.iter().any(|other| other.name() == tool.name()));
+        tools
     }
 
     fn tools_of(&self, server: &dyn McpConnection) -> Tools {

@@ -21,6 +21,7 @@ use zizou_ledger::{Decimal, History, Ledger};
 use zizou_providers::{Effort, Key, ModelName, Providers, Reasoning, SetupError, Tier, TomlError};
 use zizou_tools::{McpServer, Network, Rule, Surroundings};
 
+use crate::setup::{Places, Setup};
 use crate::{Budget, JournalLevel, Lineup, Mode};
 
 /// What the environment, the project's `zizou.toml` and the user's `config.toml` say, in that order.
@@ -242,6 +243,15 @@ impl Settings {
         let file = tuned::save(&self.config_folder, &real(workspace), ladder)?;
         self.model = ladder.last().cloned();
         Ok(file)
+    }
+
+    /// Reads the set-up that the user has for `workspace`, whichever agent it was made for.
+    pub fn setup(&self, workspace: &Path) -> Setup {
+        let Surroundings { home, variables, .. } = &self.surroundings;
+        Setup::read(
+            Places::new(workspace, home.clone(), Some(self.config_folder.clone()), variables.clone()),
+            &self.mcp,
+        )
     }
 
     /// Every key that is known.

@@ -7,13 +7,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Semaphore;
+use zizou_providers::ModelInfo;
 use zizou_tools::{Access, Context, Rights, Tool, ToolError, ToolKind, Workspace, schema_of};
 
 use super::TurnContext;
 use crate::agent_loop;
 use crate::attempt::{Attempt, Changes};
-use crate::clip;
 use crate::dispatch::Moment;
+use crate::listing::Listing;
 use crate::models::with_tools;
 use crate::role::Role;
 use crate::stop::Stop;
@@ -35,6 +36,12 @@ pub(crate) fn built_in_subagents() -> Vec<Subagent> {
     ]
 }
 
+/// The subagents that `model` is told of.
+pub(crate) fn subagent_listings(subagents: &[Subagent], model: &ModelInfo) -> Vec<Listing> {
+    let entries: Vec<_> = subagents.iter().map(|agent| (agent.name.as_str(), agent.description.trim())).collect();
+    Listing::fit(&entries, MAX_DESCRIPTION_BYTES, model)
+}
+
 pub(super) struct Delegate {
     turn: TurnContext,
     /// The rights of the role that delegates, which no subagent exceeds.
@@ -53,12 +60,10 @@ struct Arguments {
 
 impl Delegate {
     pub(super) fn new(turn: &TurnContext, rights: Rights, parent: &Attempt) -> Self {
-        let mut description =
-            "Give a self-contained task to an agent, which returns only its answer. Agents:".to_owned();
-        for agent in turn.subagents.iter() {
-            description +=
-                &format!("\n{}: {}", agent.name, clip::middle(agent.description.trim(), MAX_DESCRIPTION_BYTES));
-        }
+        let listings = subagent_listings(&turn.subagents, turn.models.main.info());
+        let list: String = listings.into_iter().map(|listing| listing.line).collect();
+        let description =
+            format!("Give a self-contained task to an agent, which returns only its answer. Agents:{list}");
         Self {
             turn: turn.clone(),
             rights,
@@ -69,9 +74,12 @@ impl Delegate {
         }
     }
 
+    /// A plugin's subagent, `PLUGIN:NAME`, also answers to its last name.
     fn find(&self, name: &str) -> Result<&Subagent, ToolError> {
         let agents = &self.turn.subagents;
-        agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        let is_meant = |known: &str| known.eq_ignore_ascii_case(name.trim());
+        let by_last_name = || agents.iter().find(|agent| agent.name.rsplit(':').next().is_some_and(is_meant));
+        agents.iter().find(|agent| is_meant(&agent.name)).or_else(by_last_name).ok_or_else(|| {
             let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
             ToolError::new(format!("UNKNOWN_AGENT: there is no `{name}`; the agents are {}", names.join(", ")))
         })
@@ -148,7 +156,9 @@ impl Tool for Delegate {
     }
 
     fn subject(&self, arguments: &Value) -> String {
-        let agent = arguments["agent"].as_str().unwrap_or(DEFAULT_AGENT);
+        let written = arguments["agent"].as_str().unwrap_or(DEFAULT_AGENT);
+        // Rules go by the whole name.
+        let agent = self.find(written).map_or(written, |agent| &agent.name);
         format!("{agent}: {}", arguments["prompt"].as_str().unwrap_or_default())
     }
 

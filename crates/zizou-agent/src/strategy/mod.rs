@@ -9,7 +9,7 @@ mod step;
 use std::sync::Arc;
 
 use delegate::Delegate;
-pub(crate) use delegate::built_in_subagents;
+pub(crate) use delegate::{built_in_subagents, subagent_listings};
 use step::{StepEnd, Task};
 use zizou_ledger::Stage;
 use zizou_providers::{Model, Profile};
@@ -42,7 +42,7 @@ const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and
 pub(crate) struct TurnContext {
     pub(crate) services: Services,
     pub(crate) models: Arc<Models>,
-    /// The embedder's tools.
+    /// The embedder's tools, and the one for skills.
     pub(crate) added_tools: Vec<Arc<dyn Tool>>,
     /// The tools of the MCP servers that have answered.
     pub(crate) served: Offer,

@@ -13,6 +13,7 @@ mod models;
 mod permissions;
 mod planning;
 mod sessions;
+mod setup;
 mod subagents;
 mod undoing;
 

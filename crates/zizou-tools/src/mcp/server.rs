@@ -10,8 +10,7 @@ use super::{McpConnection, client, names};
 use crate::{Surroundings, Tool, ToolError};
 
 /// An MCP server, and how to reach it. Its tools are named `NAME__TOOL`.
-#[derive(Clone)]
-#[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "only the client reads it all"))]
+#[derive(Clone, PartialEq)]
 pub struct McpServer {
     pub(super) name: String,
     /// What stands for the name in the names of its tools.
@@ -26,15 +25,14 @@ pub struct McpServer {
     pub(super) logins: Option<PathBuf>,
 }
 
-#[derive(Clone)]
-#[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "only the client reads it"))]
+#[derive(Clone, PartialEq)]
 pub(super) enum Endpoint {
     Command { words: Vec<String>, variables: BTreeMap<String, String> },
     Url { url: String, headers: BTreeMap<String, String> },
 }
 
 /// How to log in to a server. The default suits one that lets a client register itself.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct McpOAuth {
     /// The id of a client that was registered by hand, or the address of its metadata document.

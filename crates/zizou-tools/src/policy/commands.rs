@@ -127,7 +127,7 @@ impl<'a> Line<'a> {
         denial.or_else(|| self.covered_by(&territory.around.ask, &territory.asked).map(|_| Decision::always_ask()))
     }
 
-    fn covered_by<'r>(&self, rules: &'r [Rule], files: &'r PathRules) -> Option<&'r Rule> {
+    pub(super) fn covered_by<'r>(&self, rules: &'r [Rule], files: &'r PathRules) -> Option<&'r Rule> {
         let covers_line = |rule: &&Rule| {
             matches!(&rule.0, Scope::Command(line) if line.trim() == self.text)
                 || self.commands.iter().any(|command| matching::restricts(rule, command))

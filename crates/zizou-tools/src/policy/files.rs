@@ -34,7 +34,7 @@ impl<'a> Target<'a> {
     pub(super) fn caution(&self) -> Option<Caution> {
         let territory = self.workspace.territory();
         let is_inside = match self.wanted {
-            FileUse::Read => territory.surrounds(&self.real),
+            FileUse::Read => territory.surrounds(&self.real) || territory.is_readable(&self.real),
             FileUse::Write => territory.contains(&self.real),
         };
         match is_inside || self.workspace.shell().is_scratch(&self.real) {

@@ -2,6 +2,7 @@
 //!
 //! Deny rules come first, then ask rules, and then what is harmless or has been granted.
 
+mod bearing;
 mod commands;
 mod decision;
 mod family;

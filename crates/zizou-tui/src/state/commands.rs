@@ -31,7 +31,7 @@ impl App {
     /// Returns whether the line was understood.
     pub(crate) fn submit_line(&mut self, line: String) -> bool {
         self.transcript.follow();
-        let command = match command::parse(&line) {
+        let command = match command::parse_among(&self.own_commands, &line) {
             Ok(command) => command,
             Err(problem) => {
                 self.note(Tone::Error, problem.to_string());
@@ -43,7 +43,8 @@ impl App {
         if self.recall.add(&line) {
             self.effect(Effect::Remember(line.clone()));
         }
-        let needs_worker = matches!(command, Command::Say(_) | Command::Mode(_, Some(_)) | Command::Work(_));
+        let needs_worker =
+            matches!(command, Command::Say(_) | Command::Own(_) | Command::Mode(_, Some(_)) | Command::Work(_));
         match &self.work {
             Some(work)
                 if work.prompt.is_some()
@@ -83,7 +84,7 @@ impl App {
 
     fn run(&mut self, command: Command) {
         match command {
-            Command::Say(text) => self.start(Job::Prompt { text, mode: self.mode }),
+            Command::Say(text) | Command::Own(text) => self.start(Job::Prompt { text, mode: self.mode }),
             Command::Mode(mode, text) => {
                 self.mode = mode;
                 if let Some(text) = text {
@@ -107,7 +108,7 @@ impl App {
                 let does = if self.has_mouse { "scrolls and unfolds" } else { "selects text; PgUp and PgDn scroll" };
                 self.note(Tone::Plain, format!("the mouse now {does}"));
             }
-            Command::Help => self.transcript.push(Entry::Markdown(help())),
+            Command::Help => self.transcript.push(Entry::Markdown(help(self.own_commands.len()))),
             Command::EvalsHelp => self.transcript.push(Entry::Markdown(EVALS_HELP.to_owned())),
             Command::Exit => self.effect(Effect::Leave),
         }
@@ -126,10 +127,14 @@ impl App {
     }
 }
 
-fn help() -> String {
+fn help(own_commands: usize) -> String {
     let rows = command::specs()
         .map(|spec| format!("|`/{}` {}|{}|\n", spec.name, spec.arguments.replace('|', "\\|"), spec.purpose));
-    format!("|command|does|\n|-|-|\n{}\n{KEYS}", rows.collect::<String>())
+    let own = match own_commands {
+        0 => String::new(),
+        count => format!("`/` also completes your own commands and skills ({count}), and `/setup` lists them.\n\n"),
+    };
+    format!("|command|does|\n|-|-|\n{}\n{own}{KEYS}", rows.collect::<String>())
 }
 
 fn last_code_block(markdown: &str) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Completing `/commands` and `@files`.
 
-use zizou_agent::host::Spec;
+use zizou_agent::host::OwnCommand;
 
 use super::{Draft, Vertical};
 use crate::command;
@@ -25,7 +25,7 @@ pub(crate) struct Token {
 #[derive(Debug)]
 pub(crate) struct Suggestion {
     pub(crate) text: String,
-    pub(crate) detail: &'static str,
+    pub(crate) detail: String,
 }
 
 #[derive(Debug)]
@@ -51,9 +51,9 @@ impl Token {
 
 impl Completion {
     /// Files arrive later. Until then those of `earlier` stay, so that the list does not flicker.
-    pub(crate) fn new(token: Token, earlier: Option<Self>) -> Self {
+    pub(crate) fn new(token: Token, earlier: Option<Self>, own: &[OwnCommand]) -> Self {
         let suggestions = match token.sigil {
-            Sigil::Command => commands(&token.query.to_lowercase()),
+            Sigil::Command => commands(&token.query.to_lowercase(), own),
             Sigil::File => {
                 let same_word = earlier.filter(|earlier| earlier.token.sigil == Sigil::File);
                 same_word.map(|earlier| earlier.suggestions).unwrap_or_default()
@@ -65,7 +65,7 @@ impl Completion {
     pub(crate) fn offer_files(&mut self, query: &str, paths: Vec<String>) {
         if self.token.sigil == Sigil::File && self.token.query == query {
             self.selected = self.selected.min(paths.len().saturating_sub(1));
-            self.suggestions = paths.into_iter().map(|text| Suggestion { text, detail: "" }).collect();
+            self.suggestions = paths.into_iter().map(|text| Suggestion { text, detail: String::new() }).collect();
         }
     }
 
@@ -101,13 +101,14 @@ impl Completion {
 }
 
 /// The exact name comes first, then those that begin with `query`, then those that hold it.
-fn commands(query: &str) -> Vec<Suggestion> {
-    let is_listed = |name: &str, spec: &Spec| match query.len() {
-        0 => name == spec.name,
-        1 | 2 => name.starts_with(query),
-        _ => name.contains(query),
-    };
-    let mut found: Vec<_> = command::names().filter(|(name, spec)| is_listed(name, spec)).collect();
+fn commands(query: &str, own: &[OwnCommand]) -> Vec<Suggestion> {
+    let built_in = command::names()
+        .filter(|(name, spec)| *name == spec.name || !query.is_empty())
+        .filter(|(name, _)| own.iter().all(|own| own.name != *name))
+        .map(|(name, spec)| (name, spec.purpose));
+    let all = built_in.chain(own.iter().map(|own| (own.name.as_str(), own.purpose.as_str())));
+    let is_listed = |name: &str| if query.len() <= 2 { name.starts_with(query) } else { name.contains(query) };
+    let mut found: Vec<_> = all.filter(|(name, _)| is_listed(name)).collect();
     found.sort_by_key(|(name, _)| (*name != query, !name.starts_with(query)));
-    found.into_iter().map(|(name, spec)| Suggestion { text: format!("/{name}"), detail: spec.purpose }).collect()
+    found.into_iter().map(|(name, purpose)| Suggestion { text: format!("/{name}"), detail: purpose.into() }).collect()
 }

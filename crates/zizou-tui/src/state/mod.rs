@@ -32,7 +32,7 @@ pub(crate) use search::{Hit, Search};
 pub(crate) use tool_use::{ToolStage, ToolUse};
 pub(crate) use transcript::{Item, Place, Transcript};
 use zizou_agent::Mode;
-use zizou_agent::host::Meter;
+use zizou_agent::host::{Meter, OwnCommand};
 use zizou_agent::providers::Tier;
 use zizou_agent::tools::Network;
 use zizou_evals::Standing;
@@ -116,6 +116,7 @@ pub(crate) struct App {
     pub(crate) model: Option<ModelFacts>,
     /// What commands can reach while auto-approval is on.
     pub(crate) auto_approval: Option<Network>,
+    pub(crate) own_commands: Vec<OwnCommand>,
     pub(crate) meter: Meter,
     pub(crate) standing: Option<Box<Standing>>,
     pub(crate) now: Instant,
@@ -147,6 +148,7 @@ impl App {
             mode,
             model: None,
             auto_approval: None,
+            own_commands: Vec::new(),
             meter: Meter::default(),
             standing: None,
             now,
@@ -341,7 +343,7 @@ impl App {
                 self.effect(Effect::Search(token.query.clone()));
             }
             let earlier = self.completion.take();
-            self.completion = token.map(|token| Completion::new(token, earlier));
+            self.completion = token.map(|token| Completion::new(token, earlier, &self.own_commands));
         }
     }
 }

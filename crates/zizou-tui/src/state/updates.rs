@@ -18,6 +18,7 @@ impl App {
             Update::Ended { outcome, took } => self.conclude(*outcome, took),
             Update::Idle { succeeded } => self.rest(succeeded),
             Update::Model(facts) => self.model = Some(facts),
+            Update::OwnCommands(commands) => self.own_commands = commands,
             Update::AutoApproval(state) => self.auto_approval = state,
             Update::Standing(standing) => self.standing = standing,
             Update::Note(tone, text) => self.note(tone, text),

@@ -100,7 +100,7 @@ impl Panel {
 
     fn completions(&mut self, completion: Option<&Completion>) {
         let Some(completion) = completion.filter(|completion| completion.is_shown()) else { return };
-        let rows: Vec<_> = completion.suggestions.iter().map(|found| (found.text.clone(), found.detail)).collect();
+        let rows: Vec<_> = completion.suggestions.iter().map(|found| (found.text.clone(), &*found.detail)).collect();
         self.list(&rows, Some(completion.selected));
     }
 

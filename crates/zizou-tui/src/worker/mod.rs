@@ -17,13 +17,13 @@ use asker::Asker;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 use turns::LastTurn;
-use zizou_agent::host::{Host, ModelChoice, OpenError, Opened, Resume};
+use zizou_agent::host::{Host, ModelChoice, OpenError, Opened, Resume, first_offer, start_lines};
 use zizou_agent::providers::{ModelName, SetupError};
 use zizou_agent::{AutoApproval, Session, saved_sessions};
 
-use crate::Chat;
 use crate::message::{Choice, Job, Order, Outbox, Tone, Update};
 use crate::view::age;
+use crate::{Chat, command};
 
 /// Why a job failed, in words for the user.
 type Failure = Box<dyn Error>;
@@ -100,6 +100,9 @@ impl Worker {
             self.outbox.send(Update::AutoApproval(self.auto_approval().and_then(|switch| switch.state())));
             self.outbox.send(Update::Idle { succeeded });
             self.report_standing();
+        }
+        if let Some(session) = self.session.take() {
+            session.close().await;
         }
     }
 
@@ -203,9 +206,16 @@ impl Worker {
             session.auto_approval().switch(Some(earlier.state().is_some()));
         }
         session.warm_up();
-        self.session = Some(session);
+        let setup = session.setup();
+        self.outbox.send(Update::OwnCommands(command::own(&setup)));
+        start_lines(&setup, "/").into_iter().for_each(|line| self.outbox.note(Tone::Plain, line));
+        first_offer(&setup).into_iter().for_each(|offer| self.outbox.note(Tone::Warning, offer));
+        let earlier = self.session.replace(session);
         self.last_turn = None;
         self.report_model();
+        if let Some(earlier) = earlier {
+            earlier.close().await;
+        }
         Ok(())
     }
 

@@ -62,6 +62,8 @@ impl Worker {
                 return Ok(status == Status::Done || (is_test && status == Status::Failed));
             }
         }
+        // Trust may have brought more of them.
+        outbox.send(Update::OwnCommands(crate::command::own(&session.setup())));
         Ok(true)
     }
 }
