@@ -20,7 +20,7 @@ use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
 use crate::dispatch::{Dispatcher, Hook, Moment, Permissions, Requester};
 use crate::equipment::{Accounts, Equipment};
-use crate::hooks::{FailedEdits, NestedConventions, Repeats, Silence, Steering, UnusedArguments};
+use crate::hooks::{FailedEdits, JobChanges, NestedConventions, Repeats, Silence, Steering, UnusedArguments};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
 use crate::models::Models;
@@ -386,6 +386,7 @@ impl Builder {
 fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Option<Arc<ProjectCheck>>) -> Vec<Arc<dyn Hook>> {
     let mut hooks: Vec<Arc<dyn Hook>> = vec![
         Arc::new(FailedEdits),
+        Arc::new(JobChanges),
         Arc::new(NestedConventions(briefing.clone())),
         Arc::new(Steering { remote: remote.clone(), briefing: briefing.clone() }),
         Arc::new(Repeats),

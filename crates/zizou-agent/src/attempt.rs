@@ -90,11 +90,9 @@ impl Attempt {
             return Vec::new();
         }
         let mut files = self.workspace.tracker().describe(changes);
+        self.workspace.hide_private_diffs(&mut files);
         for file in &mut files {
-            file.diff = match self.workspace.is_private(&self.workspace.root().join(&file.path)) {
-                true => "(a likely secret, so not shown)\n".to_owned(),
-                false => log.without_keys(std::mem::take(&mut file.diff)),
-            };
+            file.diff = log.without_keys(std::mem::take(&mut file.diff));
         }
         files
     }

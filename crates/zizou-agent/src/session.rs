@@ -369,6 +369,7 @@ impl Session {
         let log = &self.services.log;
         self.attempt.thread.settle();
         self.services.dispatcher.permissions.end_loans();
+        self.attempt.changes.add(self.attempt.workspace.stop_watching_jobs());
         self.grants = self.services.dispatcher.permissions.rules();
 
         let first_route = if let Job::Prompt { mode, .. } = job { mode.route() } else { None };

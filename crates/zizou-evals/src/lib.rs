@@ -16,6 +16,7 @@ mod saved_turn;
 mod show;
 mod statistics;
 mod suite;
+mod system;
 mod task;
 mod test_files;
 mod test_results;

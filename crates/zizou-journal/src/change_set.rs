@@ -33,7 +33,7 @@ pub(crate) enum Cause {
     Write,
     /// It happened while one of the session's commands ran.
     Command,
-    /// It happened while another session's command ran too, or after the session was killed.
+    /// It happened while another session's command ran too, while only a background job ran, or after a kill.
     Doubtful,
 }
 

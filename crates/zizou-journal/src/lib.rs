@@ -40,6 +40,8 @@ pub use printable::printable;
 #[doc(hidden)]
 pub use project_id::project_id;
 pub use revert::{Removed, RevertError, Reverted};
+#[doc(hidden)]
+pub use tracker::Jobs;
 pub use tracker::{Mark, Tracker};
 #[doc(hidden)]
 pub use walk::{walker, walker_with_ignored};

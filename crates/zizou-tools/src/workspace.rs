@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use zizou_journal::{MAX_KEPT_BYTES, Tracker};
+use zizou_journal::{ChangeSet, FileChange, Jobs, MAX_KEPT_BYTES, Tracker};
 
 use crate::rules::Host;
 use crate::seen::Seen;
@@ -51,6 +51,22 @@ impl Workspace {
     #[doc(hidden)]
     pub fn tracker(&self) -> MutexGuard<'_, Tracker> {
         self.tracker.lock()
+    }
+
+    /// Whether a background job that undo is watching is still running.
+    #[doc(hidden)]
+    pub fn is_watched_job_running(&self) -> bool {
+        self.shell.jobs().is_watched_job_running()
+    }
+
+    /// Stops watching the background jobs, and returns the changes that no call has reported.
+    #[doc(hidden)]
+    pub fn stop_watching_jobs(&self) -> ChangeSet {
+        let Some(is_running) = self.shell.jobs().stop_watching() else { return ChangeSet::default() };
+        let mut tracker = self.tracker();
+        // What cannot be recorded now is recorded once there is room.
+        let _ = tracker.compare_jobs(if is_running { Jobs::LeftRunning } else { Jobs::Ended });
+        tracker.take_changes()
     }
 
     /// The session's shell.
@@ -119,6 +135,14 @@ impl Workspace {
     #[doc(hidden)]
     pub fn is_private(&self, real: &Path) -> bool {
         self.territory().is_private(real)
+    }
+
+    /// Puts a remark in the place of each private file's diff.
+    #[doc(hidden)]
+    pub fn hide_private_diffs(&self, files: &mut [FileChange]) {
+        for file in files.iter_mut().filter(|file| self.is_private(&self.root.join(&file.path))) {
+            "(a likely secret, so not shown)\n".clone_into(&mut file.diff);
+        }
     }
 
     pub(crate) fn territory(&self) -> &Arc<Territory> {

@@ -9,27 +9,11 @@ use tokio::time::timeout;
 use url::Url;
 use zizou_agent::host::has_image_name;
 
+use crate::system::CLIPBOARD_READERS;
+
 const MAX_DRAGGED_BYTES: usize = 20_000;
 /// The clipboard's owner may be a program that hangs.
 const CLIPBOARD_PATIENCE: Duration = Duration::from_secs(2);
-
-/// Programs that print the clipboard's image. A terminal itself pastes only text.
-#[cfg(not(target_os = "macos"))]
-const CLIPBOARD_READERS: &[(&str, &[&str])] = &[
-    ("wl-paste", &["--no-newline", "--type", "image/png"]),
-    ("xclip", &["-selection", "clipboard", "-target", "image/png", "-out"]),
-];
-#[cfg(target_os = "macos")]
-const CLIPBOARD_READERS: &[(&str, &[&str])] = &[(
-    "osascript",
-    &[
-        "-l",
-        "JavaScript",
-        "-e",
-        "ObjC.import('AppKit'); \
-         $.NSFileHandle.fileHandleWithStandardOutput.writeData($.NSPasteboard.generalPasteboard.dataForType('public.png'))",
-    ],
-)];
 
 /// The files that a paste names, if it holds nothing but the whole paths of images. That is what a drag types.
 pub(crate) fn dragged(text: &str) -> Option<Vec<PathBuf>> {

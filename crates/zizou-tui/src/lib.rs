@@ -8,6 +8,7 @@ mod input;
 mod message;
 mod screen;
 mod state;
+mod system;
 mod terminal;
 #[cfg(test)]
 mod tests;

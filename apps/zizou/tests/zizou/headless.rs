@@ -40,6 +40,6 @@ fn neither_a_key_nor_an_escape_sequence_reaches_the_terminal() {
 
     let desk = Desk::new([Said::call("readFile", json!({"path": "x\x1b[2Jy"})), Said::text("a\x1b[2Jb")]);
     let ran = desk.run(&["-p", "Go"]);
-    assert!(ran.stdout.starts_with('a') && ran.stderr.contains("readFile x"), "{}", ran.stderr);
+    assert!(ran.stdout.starts_with('a') && ran.stderr.contains("Read x"), "{}", ran.stderr);
     assert!(!ran.stdout.contains('\x1b') && !ran.stderr.contains('\x1b'));
 }

@@ -23,6 +23,15 @@ fn an_undo_says_what_it_will_remove_and_that_can_be_restored() {
 }
 
 #[test]
+fn an_undo_prints_no_diff_of_a_secret() {
+    let desk = Desk::new([shell("echo B=1 | tee -a .e* plain")]);
+    desk.project.write(".env", "TOKEN=hunter2\n");
+    desk.run(&["--yes", "-p", "Go"]);
+    let printed = desk.run(&["undo", "--json"]).stdout;
+    assert!(printed.contains("-B=1") && printed.contains(".env") && !printed.contains("hunter2"), "{printed}");
+}
+
+#[test]
 fn undo_survives_git_clean() {
     let desk = Desk::new([write("new", "x"), shell("git clean -fdx")]);
     desk.project.write("tracked", "x");

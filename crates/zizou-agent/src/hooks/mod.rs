@@ -1,6 +1,7 @@
 //! The built-in hooks.
 
 mod failed_edits;
+mod jobs;
 mod nested_conventions;
 mod repeats;
 mod silence;
@@ -8,6 +9,7 @@ mod steering;
 mod unused_arguments;
 
 pub(crate) use failed_edits::FailedEdits;
+pub(crate) use jobs::JobChanges;
 pub(crate) use nested_conventions::NestedConventions;
 pub(crate) use repeats::Repeats;
 pub(crate) use silence::Silence;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use zizou_journal::{Direction, FileChange, Removed, RevertError, Reverted, Tracker};
+use zizou_tools::Workspace;
 
 use super::commands::CommandError;
 use super::opening::Resume;
@@ -40,16 +41,21 @@ impl UndoAction {
         if let Some(check) = &session.project_check {
             check.forget_baseline();
         }
-        self.run_on(&mut session.attempt.workspace.tracker()).map_err(CommandError::new)
+        self.run_on(&session.attempt.workspace).map_err(CommandError::new)
     }
 
-    fn run_on(&self, tracker: &mut Tracker) -> Result<UndoReport, RevertError> {
-        Ok(match self {
+    fn run_on(&self, workspace: &Workspace) -> Result<UndoReport, RevertError> {
+        let mut tracker = workspace.tracker();
+        let mut report = match self {
             Self::Revert { direction, force } => UndoReport::Reverted(tracker.revert(*direction, *force)?),
             Self::Preview { direction, force } => UndoReport::Reverted(tracker.preview(*direction, *force)?),
             Self::Restore { paths, .. } if paths.is_empty() => UndoReport::Removed { removed: tracker.removed()? },
             Self::Restore { paths, from } => UndoReport::Restored { files: tracker.restore(paths, *from)? },
-        })
+        };
+        if let UndoReport::Reverted(Reverted { files, .. }) | UndoReport::Restored { files } = &mut report {
+            workspace.hide_private_diffs(files);
+        }
+        Ok(report)
     }
 }
 
@@ -64,11 +70,12 @@ pub fn undo_saved(
     let saved = session.find(workspace, settings).map_err(|_| {
         CommandError::new("there is no such session in this folder, so nothing to undo, redo or restore")
     })?;
-    let mut tracker = Tracker::new(workspace, &settings.state_folder, &saved.id);
-    for path in tracker.mend() {
+    let opened = Workspace::open(workspace, &settings.state_folder, &saved.id, settings.surroundings.clone());
+    let opened = opened.map_err(CommandError::new)?;
+    for path in opened.tracker().mend() {
         notify(format!("{} was left half written, and has been put back", path.display()));
     }
-    action.run_on(&mut tracker).map_err(|error| match error {
+    action.run_on(&opened).map_err(|error| match error {
         RevertError::Nothing(direction) => match latest_with_a_step(workspace, &settings.state_folder, direction) {
             Some(SavedSession { id, title, .. }) => CommandError::new(format!(
                 "{error} in session {}, but there is in \"{title}\": run `zizou {direction} --resume {id}`",

@@ -83,6 +83,10 @@ pub(super) fn text(path: &Path) -> Result<Option<String>, SettingsError> {
         true => fs::read_to_string(path),
         false => Err(io::Error::other("a settings file must be a regular file of at most 1 MB")),
     });
+    let text = text.map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => io::Error::other("it is not in UTF-8; save it again in that encoding"),
+        _ => error,
+    });
     match text {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
         other => other.map(Some).map_err(|error| SettingsError::Io { path: path.to_owned(), error }),

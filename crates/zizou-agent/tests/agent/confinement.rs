@@ -213,6 +213,17 @@ async fn polling_a_job_is_never_blocked() {
 }
 
 #[tokio::test]
+async fn too_many_jobs_and_too_long_a_line_are_refused_with_the_limit() {
+    let start = |number| Reply::call("runBash", json!({"command": format!("sleep 600.{number}"), "background": true}));
+    let site = Site::with(&[]);
+    let model = script((0..33).map(start).chain([run(&"x".repeat(120_001))])).with_info(|info| info.context = 1 << 20);
+    one_turn(site.agent(&model).unattended(true), "Go").await;
+    let told = told(&model);
+    assert!(told[31].contains("Started job 32") && told[32].contains("at most 32 jobs"), "{told:?}");
+    assert!(told[33].contains("at most 120000 bytes"), "{}", told[33]);
+}
+
+#[tokio::test]
 async fn the_model_hears_what_an_interrupted_command_had_printed() {
     let (site, model) = (Site::with(&[]), script([run("sh -c 'echo $((40 + 2))-so-far; sleep 600'")]));
     let mut session = site.agent(&model).unattended(true).build().unwrap();

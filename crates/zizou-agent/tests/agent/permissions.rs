@@ -103,12 +103,25 @@ async fn a_call_on_several_files_runs_only_if_each_is_approved() {
     assert_eq!(one_turn(agent(passing([copy("b"), done()])), "Go").await.files.len(), 2);
 }
 
+/// Approves a call once, and notes the one question that stands for it.
+#[derive(Clone, Default)]
+struct Joining(Arc<Mutex<Vec<String>>>);
+
+#[async_trait]
+impl Approver for Joining {
+    async fn approve_together(&self, permissions: &[Permission]) -> Vec<Approval> {
+        self.0.lock().unwrap().push(Permission::joined(permissions).unwrap().subject);
+        vec![Approval::Once; permissions.len()]
+    }
+}
+
 #[tokio::test]
 async fn a_patch_is_one_question_about_all_its_files() {
     let folder = Folder::with(&[("a.txt", "one\n"), ("old.txt", "bye\n")]);
     let operations = "*** Add File: new.txt\n+hi\n*** Delete File: old.txt\n*** Update File: a.txt\n-one\n+two";
     let patch = Reply::call("apply_patch", json!({"input": format!("*** Begin Patch\n{operations}\n*** End Patch")}));
-    let questions = asked(Agent::builder(folder.path()), Approval::Once, vec![patch, done()]).await;
-    assert_eq!(questions, ["new.txt, old.txt, a.txt"]);
+    let approver = Joining::default();
+    one_turn(Agent::builder(folder.path()).model(passing([patch, done()])).approver(approver.clone()), "Go").await;
+    assert_eq!(*approver.0.lock().unwrap(), ["new.txt, old.txt, a.txt"]);
     assert_eq!(folder.read("old.txt"), None);
 }

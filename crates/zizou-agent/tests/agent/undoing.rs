@@ -63,6 +63,34 @@ async fn a_turn_that_is_cancelled_before_its_command_runs_claims_no_later_edit()
 }
 
 #[tokio::test]
+async fn what_a_background_job_changes_is_reported_and_undone() {
+    // The job waits for the write, and so changes nothing before its own call has returned.
+    let line = "until [ -e go ]; do sleep 0.02; done; rm keep; touch made";
+    let in_background = Reply::call("runBash", json!({"command": line, "background": true}));
+    for start in [in_background, run(&format!("({line}) &"))] {
+        let folder = Folder::with(&[("keep", "precious")]);
+        let wait = Reply::call("job", json!({"id": 1, "wait_seconds": 600}));
+        let model = passing([start, write("go", ""), wait, done()]);
+        let mut session = unattended(&folder, &model).build().unwrap();
+        let files = turn(&mut session, "Go").await.0.files;
+        assert_eq!(files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(), ["go", "keep", "made"]);
+        session.revert(Undo, false).unwrap();
+        assert_eq!((folder.read("keep"), folder.read("made")), (Some("precious".into()), None));
+    }
+}
+
+#[tokio::test]
+async fn an_edit_after_a_turn_is_not_put_down_to_its_job() {
+    let folder = Folder::with(&[("mine", "old")]);
+    let model = passing([write("a", "x"), run("tail -f a &"), done()]);
+    let mut session = unattended(&folder, &model).build().unwrap();
+    turn(&mut session, "Go").await;
+    folder.write("mine", "new");
+    session.revert(Undo, false).unwrap();
+    assert_eq!((folder.read("a"), folder.read("mine")), (None, Some("new".into())));
+}
+
+#[tokio::test]
 async fn the_note_of_large_undos_takes_a_small_share_of_a_small_window() {
     let folder = Folder::empty();
     let model = building([done()]).with_info(|info| info.context = 8_000);

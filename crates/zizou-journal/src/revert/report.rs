@@ -89,10 +89,11 @@ pub enum RevertError {
     /// These files have changed since the step, or are too large to get back. Nothing was touched.
     #[error("nothing was changed, because of later changes to {}; add --force to overwrite them", in_words(.0))]
     Conflict(Vec<String>),
-    /// These files changed while another session's command ran too, or after a kill. Nothing was touched.
+    /// These files changed while another session's command ran too, while only a background job ran, or after a kill.
+    /// Nothing was touched.
     #[error(
-        "nothing was changed, because {} may not be this session's work: another Zizou was running a command too, \
-         or this one had been killed; add --force to undo that as well",
+        "nothing was changed, because {} may not be this session's work: only a background job was running, \
+         another Zizou was running a command too, or this one had been killed; add --force to undo that as well",
         in_words(.0)
     )]
     Doubtful(Vec<String>),

@@ -7,11 +7,24 @@ use std::time::SystemTime;
 use super::Tracker;
 use crate::attribution::{Others, observe};
 use crate::board::{self, OwnSlot, Slot, WatchNote};
+use crate::change_set::Cause;
 use crate::history::WatchId;
+
+/// What has become of the background jobs that are watched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Jobs {
+    /// Someone has been waiting for them, and they are still running.
+    Awaited,
+    /// They have ended.
+    Ended,
+    /// They go on, but the step is over.
+    LeftRunning,
+}
 
 /// The commands that are running.
 #[derive(Debug)]
 pub(super) struct Watch {
+    /// It is 0 while only background jobs are.
     count: usize,
     /// `None` if it could not be put up.
     note: Option<WatchNote>,
@@ -23,6 +36,7 @@ impl Tracker {
     /// An error means that a change might not be undone, so ask the user before running anything. A folder that is
     /// too large fails with [`io::ErrorKind::QuotaExceeded`], and the others are still noted.
     pub fn snapshot(&mut self) -> io::Result<()> {
+        self.watches_jobs = false;
         self.stop_watching();
         self.begin_command()
     }
@@ -32,14 +46,16 @@ impl Tracker {
     #[doc(hidden)]
     pub fn begin_command(&mut self) -> io::Result<()> {
         let lock = self.lock();
-        let count = self.watch.as_ref().map_or(0, |watch| watch.count) + 1;
-        let recorded = if count > 1 { self.record_seen(lock.is_ok(), |_| true) } else { Ok(()) };
+        let was_watching = self.watch.is_some();
+        let count = self.running_commands() + 1;
+        let recorded =
+            if was_watching { self.record_seen(lock.is_ok(), self.likely_cause(), |_| true) } else { Ok(()) };
         // A second look would take in, unrecorded, what a running command has changed since the first.
-        let has_looked = count > 1 && recorded.is_ok() && !self.is_watch_partial;
+        let has_looked = was_watching && recorded.is_ok() && !self.is_watch_partial;
         let look = |tracker: &mut Self| if has_looked { Ok(()) } else { tracker.snapshot_every_folder() };
         let watching = self.start_watching(count, lock.is_ok(), look);
         let begun = lock.and(recorded).and(watching);
-        self.is_watch_partial = begun.is_err() || (count > 1 && self.is_watch_partial);
+        self.is_watch_partial = begun.is_err() || (was_watching && self.is_watch_partial);
         begun
     }
 
@@ -47,7 +63,7 @@ impl Tracker {
     #[doc(hidden)]
     pub fn call_off_command(&mut self) {
         match &mut self.watch {
-            Some(watch) if watch.count > 1 => watch.count -= 1,
+            Some(watch) if watch.count > 1 || self.watches_jobs => watch.count = watch.count.saturating_sub(1),
             _ => self.stop_watching(),
         }
     }
@@ -62,10 +78,9 @@ impl Tracker {
     #[doc(hidden)]
     pub fn compare_where(&mut self, counts: impl Fn(&Path) -> bool) -> io::Result<()> {
         let lock = self.lock();
-        let still_running = self.watch.as_ref().map_or(0, |watch| watch.count - 1);
-        let recorded = self.record_seen(lock.is_ok(), counts);
-        let watching =
-            if still_running > 0 { self.start_watching(still_running, lock.is_ok(), |_| Ok(())) } else { Ok(()) };
+        let still_running = self.running_commands().saturating_sub(1);
+        let recorded = self.record_seen(lock.is_ok(), Cause::Command, counts);
+        let watching = self.go_on_watching(still_running, lock.is_ok());
         let compared = lock.and(recorded).and(watching);
         if self.is_watch_partial || compared.is_err() {
             self.marked.uncovered_commands += 1;
@@ -73,11 +88,50 @@ impl Tracker {
         compared
     }
 
+    /// Keeps the watch up after the running command has returned, for the processes that it leaves in the background.
+    /// It lasts until [`compare_jobs`](Self::compare_jobs) ends it, or another step begins.
+    #[doc(hidden)]
+    pub fn watch_jobs(&mut self) {
+        self.watches_jobs = self.watch.is_some();
+    }
+
+    /// Adds what has changed since the last look to the current step, if jobs are watched.
+    #[doc(hidden)]
+    pub fn compare_jobs(&mut self, jobs: Jobs) -> io::Result<()> {
+        if !self.watches_jobs {
+            return Ok(());
+        }
+        let lock = self.lock();
+        let count = self.running_commands();
+        let cause = if jobs == Jobs::LeftRunning { self.likely_cause() } else { Cause::Command };
+        let recorded = self.record_seen(lock.is_ok(), cause, |_| true);
+        self.watches_jobs = jobs == Jobs::Awaited;
+        let watching = self.go_on_watching(count, lock.is_ok());
+        lock.and(recorded).and(watching)
+    }
+
     /// Records what running commands have changed so far, and goes on watching. The caller holds the lock.
     pub(super) fn record_running_commands(&mut self) -> io::Result<()> {
         let Some(count) = self.watch.as_ref().map(|watch| watch.count) else { return Ok(()) };
-        let recorded = self.record_seen(true, |_| true);
-        recorded.and(self.start_watching(count, true, |_| Ok(())))
+        let recorded = self.record_seen(true, self.likely_cause(), |_| true);
+        recorded.and(self.go_on_watching(count, true))
+    }
+
+    fn running_commands(&self) -> usize {
+        self.watch.as_ref().map_or(0, |watch| watch.count)
+    }
+
+    /// A job that nobody waits for may be a server, which runs for long and changes little, while the user works on.
+    fn likely_cause(&self) -> Cause {
+        if self.running_commands() > 0 { Cause::Command } else { Cause::Doubtful }
+    }
+
+    /// Watches on from the last look, unless there is nothing left to watch.
+    fn go_on_watching(&mut self, count: usize, is_locked: bool) -> io::Result<()> {
+        if count == 0 && !self.watches_jobs {
+            return Ok(());
+        }
+        self.start_watching(count, is_locked, |_| Ok(()))
     }
 
     pub(super) fn stop_watching(&mut self) {
@@ -142,7 +196,7 @@ impl Tracker {
     }
 
     /// Ends the watch, and adds the session's own part of what has changed to the step.
-    fn record_seen(&mut self, is_locked: bool, counts: impl Fn(&Path) -> bool) -> io::Result<()> {
+    fn record_seen(&mut self, is_locked: bool, cause: Cause, counts: impl Fn(&Path) -> bool) -> io::Result<()> {
         let (seen, observed) = observe(&self.project, &mut self.folders);
         let note = self.watch.as_ref().and_then(|watch| watch.note.as_ref());
         let others = match (&self.slot, note) {
@@ -152,6 +206,9 @@ impl Tracker {
         let id = note.map(|note| note.id);
         let mut changes = others.leave_out_of(seen, &self.project);
         changes.0.retain(|path, _| counts(path));
+        for change in changes.0.values_mut() {
+            change.cause = change.cause.max(cause);
+        }
 
         if changes.is_empty() {
             self.stop_watching();

@@ -9,6 +9,7 @@ use std::io;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+pub use commands::Jobs;
 pub use undo::Mark;
 
 use self::commands::Watch;
@@ -38,6 +39,8 @@ pub struct Tracker {
     watch: Option<Watch>,
     /// Whether a snapshot for the commands that are running has failed.
     is_watch_partial: bool,
+    /// Whether the watch outlasts those commands, for the background jobs that one of them started.
+    watches_jobs: bool,
     step: StepLabel,
     /// What the step has changed since its first [`Mark`].
     marked: undo::MarkedChanges,
@@ -55,6 +58,7 @@ impl Tracker {
             slot: None,
             watch: None,
             is_watch_partial: false,
+            watches_jobs: false,
             step: StepLabel { id: StepId::fresh(), turn: None, title: String::new() },
             marked: undo::MarkedChanges::default(),
             untaken: ChangeSet::default(),
@@ -164,6 +168,7 @@ impl Tracker {
     }
 
     fn enter_step(&mut self, id: StepId, title: &str) {
+        self.watches_jobs = false;
         self.stop_watching();
         self.step.id = id;
         title.clone_into(&mut self.step.title);

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod going_back;
+mod jobs;
 mod record;
 mod sessions;
 mod steps;

@@ -4,7 +4,7 @@ mod script;
 mod sketch;
 mod test_runs;
 
-pub(crate) use script::{Script, Word};
+pub(crate) use script::{Script, Word, is_in};
 pub(crate) use sketch::Sketch;
 pub use test_runs::runs_tests;
 pub(crate) use test_runs::test_starts;

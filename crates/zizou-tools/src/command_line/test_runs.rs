@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use tree_sitter::Node;
 
-use super::script::parse;
+use super::script::{is_in, parse};
 use super::sketch::word;
 
 /// Programs that do nothing else.
@@ -112,10 +112,6 @@ fn is_test_script(name: &str) -> bool {
 /// A program without its folder and its version.
 fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
 }
 
 #[cfg(test)]

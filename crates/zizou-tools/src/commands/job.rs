@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use zizou_journal::Jobs;
 
 use super::MAX_SECONDS;
 use crate::arguments::parse;
@@ -49,7 +50,7 @@ impl Tool for Job {
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
         let Arguments { id, stop, wait_seconds } = parse(&arguments)?;
-        let job = context.workspace.shell().job(id);
+        let job = context.workspace.shell().jobs().get(id);
         let job = job.ok_or_else(|| ToolError::new(format!("NOT_FOUND: there is no job {id}")))?;
         if let Some(seconds) = wait_seconds {
             let patience = Duration::from_secs(seconds.min(MAX_SECONDS));
@@ -60,6 +61,7 @@ impl Tool for Job {
             job.stop().await;
         }
         job.drain().await;
+        context.in_background(record_changes).await?;
         let state = match job.exit_code() {
             _ if was_stopped => "was stopped".to_owned(),
             Some(code) if !job.is_alive() => format!("ended with exit code {code}"),
@@ -67,4 +69,12 @@ impl Tool for Job {
         };
         Ok(format!("{}\n[job {id} {state}]", job.take_output()).trim_start().to_owned())
     }
+}
+
+/// Counts what the jobs have changed as this call's changes.
+fn record_changes(context: &Context) -> Result<(), ToolError> {
+    let jobs = if context.workspace.shell().jobs().is_watched_job_running() { Jobs::Awaited } else { Jobs::Ended };
+    // The output matters more, and what cannot be recorded now is recorded once there is room.
+    let _ = context.track(|tracker| tracker.compare_jobs(jobs));
+    Ok(())
 }

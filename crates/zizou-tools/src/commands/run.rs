@@ -18,6 +18,8 @@ use crate::{
 };
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
+/// Linux hands a program at most 128 kB in one argument.
+const MAX_LINE_BYTES: usize = 120_000;
 
 pub(crate) struct RunBash;
 
@@ -53,7 +55,13 @@ impl Tool for RunBash {
 
     /// A line that the proxy has just refused some hosts asks for them when it comes again.
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        let wanted = context.workspace.shell().hosts().wanted_by(arguments["command"].as_str().unwrap_or_default());
+        let line = arguments["command"].as_str().unwrap_or_default();
+        if line.len() > MAX_LINE_BYTES {
+            return Err(ToolError::new(format!(
+                "TOO_LONG: a command may have at most {MAX_LINE_BYTES} bytes; put its text in a file first"
+            )));
+        }
+        let wanted = context.workspace.shell().hosts().wanted_by(line);
         let hosts = wanted.iter().map(|host| Access::Web(host.to_string()));
         Ok(Effects::new([self.access(arguments)].into_iter().chain(hosts)))
     }
@@ -90,6 +98,7 @@ async fn run(Arguments { command, timeout_seconds, background }: Arguments, cont
     }
     if background {
         let id = shell.start_job(&command, context.confinement, max_output).await?;
+        watch_job(context);
         return Ok(Output::text(format!("Started job {id}.")));
     }
 
@@ -98,6 +107,9 @@ async fn run(Arguments { command, timeout_seconds, background }: Arguments, cont
     let status = TestStatus::watch(&command, context.confinement, shell);
     let line = status.as_ref().map_or(&command, |status| &status.line);
     let finished = shell.run_watched(line, context.confinement, timeout, max_output, context).await?;
+    if finished.job.is_some() {
+        watch_job(context);
+    }
 
     let tests = status.and_then(|status| status.ending(finished.ending));
     let wanted = shell.hosts().wanted_by(&command);
@@ -110,6 +122,13 @@ async fn run(Arguments { command, timeout_seconds, background }: Arguments, cont
             || (context.confinement == Confinement::ReadOnly && finished.hindrance.is_some()),
     };
     Ok(Output { is_error: !finished.succeeded(), details, ..Output::text(told(&finished, tests, &wanted)) })
+}
+
+/// Has undo cover what the call leaves running.
+fn watch_job(context: &Context) {
+    if context.confinement != Confinement::ReadOnly {
+        context.workspace.tracker().watch_jobs();
+    }
 }
 
 /// The command's output, and then whatever that does not show.

@@ -4,7 +4,7 @@
 //! tell one file from another, so git is not guessed at when it is told to print raw contents.
 
 use super::matching::has_flag;
-use crate::command_line::Word;
+use crate::command_line::{Word, is_in};
 
 /// They print their arguments or facts about files, and no file's contents.
 const SHOW_NO_CONTENTS: &str = ": [ arch basename cd date dirname du echo expr false ls nproc printf pwd read readlink \
@@ -22,10 +22,6 @@ const GIT_LISTING_FLAGS: &str = "--contains --list --merged --no-contains --no-m
 /// They write a file, or print a file that git was told is not text.
 const GIT_RAW_FLAGS: &str = "--batch --batch-command --binary --output --text";
 const GIT_OPTIONS: &str = "--no-optional-locks --no-pager --version -P";
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
-}
 
 pub(super) fn shows_contents(command: &[Word]) -> bool {
     !is_in(SHOW_NO_CONTENTS, command[0].text())

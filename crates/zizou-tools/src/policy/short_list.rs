@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use super::place::Place;
-use crate::command_line::Word;
+use crate::command_line::{Word, is_in};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operands {
@@ -82,10 +82,6 @@ fn is_flag_of(word: &str, letters: &str) -> bool {
 /// A pattern that stays below the current folder.
 fn is_plain_pattern(pattern: &str) -> bool {
     !pattern.starts_with(['/', '-']) && !Path::new(pattern).iter().any(|part| part.as_encoded_bytes().starts_with(b"."))
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
 }
 
 fn find(words: &[&str], paths: &Place<'_>) -> bool {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::Surroundings;
+use crate::system::OWN_CACHES;
 
 struct Manager {
     /// Names its folder, in place of the one in the home folder.
@@ -47,5 +48,6 @@ pub(super) fn package_caches(project: &Path, around: &Surroundings) -> Vec<PathB
             all.extend(CARGO_LOCKS.iter().map(|lock| folder.join(lock)));
         }
     }
+    all.extend(around.home.iter().flat_map(|home| OWN_CACHES.iter().map(|cache| home.join(cache))));
     all
 }

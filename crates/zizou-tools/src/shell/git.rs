@@ -2,10 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fmt::Write;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::limits::Limits;
+use zizou_journal::regular_file;
+
+use super::limits::{Limits, Mask};
 use crate::rules::FileUse;
 use crate::territory::Territory;
 use crate::{Confinement, secrets};
@@ -14,6 +18,7 @@ use crate::{Confinement, secrets};
 const CARRIED_OVER: &str = r"^(safe\.directory|core\.(attributesfile|autocrlf|eol|excludesfile)|filter\.lfs\..*)$";
 /// Git prints no shorter hash, and a shorter word may be one by chance.
 const MIN_HASH_LENGTH: usize = 7;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A little of the user's own git configuration. The rest may hold tokens, and a read-only command cannot read it.
 #[derive(Debug, Default)]
@@ -46,28 +51,53 @@ impl UserSettings {
         Self { values, ignore_file, attributes_file }
     }
 
-    /// The user's attributes, and then those that make git take every private file for binary, and show none of it.
-    pub(super) fn attributes(&self, territory: &Territory, limits: &Limits) -> String {
-        let own = self.attributes_file.as_ref().and_then(|file| std::fs::read_to_string(file).ok());
-        let mut text = own.unwrap_or_default() + "\n";
-        let mut add = |pattern: &str, attribute: &str| {
-            let quoted = pattern.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-            let _ = writeln!(text, "\"{quoted}\" {attribute}");
-        };
-        let top = &territory.areas[0];
-        let mut rules: Vec<_> = territory.denied.about(FileUse::Read).collect();
-        if limits.confinement == Confinement::ReadOnly {
-            secrets::patterns().for_each(|pattern| add(&pattern, "-diff"));
-            secrets::harmless_patterns().for_each(|pattern| add(&pattern, "!diff"));
-            rules.extend(territory.asked.about(FileUse::Read));
-        }
-        let by_rule = rules.into_iter().filter_map(|rule| pattern(top, &rule.base, rule.rest()));
-        for pattern in by_rule.chain(limits.masks.iter().filter_map(|mask| pattern(top, &mask.path, None))) {
-            add(&pattern, "-diff");
-            add(&format!("{pattern}/**"), "-diff");
-        }
-        text
+    /// The user's attributes, and then `added`.
+    pub(super) fn attributes_with(&self, added: &str) -> Vec<u8> {
+        let own = self.attributes_file.as_deref().map(contents).unwrap_or_default();
+        [&own, added.as_bytes()].concat()
     }
+}
+
+fn contents(file: &Path) -> Vec<u8> {
+    regular_file::read(file, MAX_FILE_BYTES).unwrap_or_default()
+}
+
+/// The attributes that make git take every private file for binary, and show none of it.
+pub(super) fn hiding_attributes(territory: &Territory, limits: &Limits) -> String {
+    let mut text = "\n".to_owned();
+    let mut add = |pattern: &str, attribute: &str| {
+        let quoted = pattern.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        let _ = writeln!(text, "\"{quoted}\" {attribute}");
+    };
+    let top = &territory.areas[0];
+    let mut rules: Vec<_> = territory.denied.about(FileUse::Read).collect();
+    if limits.confinement == Confinement::ReadOnly {
+        secrets::patterns().for_each(|pattern| add(&pattern, "-diff"));
+        secrets::harmless_patterns().for_each(|pattern| add(&pattern, "!diff"));
+        rules.extend(territory.asked.about(FileUse::Read));
+    }
+    let by_rule = rules.into_iter().filter_map(|rule| pattern(top, &rule.base, rule.rest()));
+    for pattern in by_rule.chain(limits.masks.iter().filter_map(|mask| pattern(top, &mask.path, None))) {
+        add(&pattern, "-diff");
+        add(&format!("{pattern}/**"), "-diff");
+    }
+    text
+}
+
+/// Shows git a copy of its `info` folder, made at `copy`, with `attributes` added. Only there do they outrank a
+/// `.gitattributes` file, whose line `*.py diff=python` would otherwise uncover a denied Python file.
+pub(super) fn mask_for_info(territory: &Territory, attributes: &str, copy: PathBuf) -> io::Result<Option<Mask>> {
+    let shared = territory.repository.as_ref().and_then(|repository| repository.data.last());
+    let is_folder = |info: &PathBuf| info.is_dir() && !info.is_symlink();
+    let Some(info) = shared.map(|data| data.join("info")).filter(is_folder) else { return Ok(None) };
+    fs::create_dir(&copy)?;
+    for (name, added) in [("attributes", attributes), ("exclude", ""), ("sparse-checkout", "")] {
+        // A link could lead to a file that the command must not read.
+        let original = Some(info.join(name)).filter(|file| !file.is_symlink());
+        let own = original.as_deref().map(contents).unwrap_or_default();
+        fs::write(copy.join(name), [&own, added.as_bytes()].concat())?;
+    }
+    Ok(Some(Mask { path: info, stand_in: Some(copy) }))
 }
 
 /// A pattern from the top of the repository.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -49,6 +49,8 @@ pub(super) struct Launch {
     pub(super) withholds_files: bool,
     /// What this system cannot enforce of them.
     pub(super) gaps: Vec<&'static str>,
+    /// The names of the files and folders that are kept from it on purpose.
+    pub(super) masked_names: Vec<String>,
 }
 
 impl Launcher {
@@ -97,7 +99,14 @@ impl Launcher {
         let Territory { root, around, denied, .. } = &*self.territory;
         let environment = Environment::new(&around.variables, root, confinement);
         let withholds_files = confinement == Confinement::ReadOnly || denied.about(FileUse::Read).next().is_some();
-        let mut launch = Launch { limits: None, environment, own_folder: None, withholds_files, gaps: Vec::new() };
+        let mut launch = Launch {
+            limits: None,
+            environment,
+            own_folder: None,
+            withholds_files,
+            gaps: Vec::new(),
+            masked_names: Vec::new(),
+        };
         if confinement == Confinement::Unconfined && denied.about(FileUse::Write).next().is_none() {
             return Ok(launch);
         }
@@ -117,6 +126,8 @@ impl Launcher {
             Some(sandbox) => {
                 let survey = Survey::take(&self.territory, confinement)?;
                 limits.masks = survey.masks(own_folder.path(), confinement)?;
+                let names = survey.unreadable.iter().filter_map(|path| path.file_name());
+                launch.masked_names = names.map(|name| name.to_string_lossy().into_owned()).collect();
                 limits.frozen.extend(survey.unwritable);
                 if confinement == Confinement::Registries {
                     limits.proxy_port = Some(self.use_proxy(sandbox, &mut launch.environment)?);
@@ -129,7 +140,7 @@ impl Launcher {
             None => launch.gaps.push(NO_SANDBOX),
         }
         if withholds_files {
-            self.instruct_git(own_folder.path().join("attributes"), &mut limits, &mut launch.environment)?;
+            self.instruct_git(own_folder.path(), &mut limits, &mut launch.environment)?;
         }
         Ok(Launch { limits: Some(limits), own_folder: Some(Arc::new(own_folder)), ..launch })
     }
@@ -144,14 +155,19 @@ impl Launcher {
         Ok(proxy.port)
     }
 
-    fn instruct_git(&self, attributes: PathBuf, limits: &mut Limits, environment: &mut Environment) -> io::Result<()> {
+    fn instruct_git(&self, own_folder: &Path, limits: &mut Limits, environment: &mut Environment) -> io::Result<()> {
         let user = self.git.get_or_init(|| git::UserSettings::read(&self.territory));
-        fs::write(&attributes, user.attributes(&self.territory, limits))?;
+        let hiding = git::hiding_attributes(&self.territory, limits);
+        let attributes = own_folder.join("attributes");
+        fs::write(&attributes, user.attributes_with(&hiding))?;
         if limits.confinement == Confinement::ReadOnly {
             environment.add_git_settings(&user.values);
             limits.readable.extend(user.ignore_file.clone());
         }
         environment.add_git_settings(&git::settings(&attributes, limits));
+        if limits.confinement == Confinement::ReadOnly && self.sandbox().is_some_and(Sandbox::shows_stand_ins) {
+            limits.masks.extend(git::mask_for_info(&self.territory, &hiding, own_folder.join("info"))?);
+        }
         Ok(())
     }
 

@@ -6,15 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::caches::package_caches;
 use crate::Confinement;
+use crate::system::{PROGRAM_PATHS, SECRET_PATHS, SHARED_PATHS};
 use crate::territory::Territory;
 
-/// What programs need to run, on Linux and on macOS. `/proc` is left out, since it shows other processes.
-const SYSTEM: &str = "/bin /etc /gnu /lib /lib32 /lib64 /nix /opt /sbin /snap /usr /dev/random /dev/urandom /dev/zero \
-    /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /Applications /Library/Developer /System/Library \
-    /System/Volumes/Preboot /private/var/db/dyld /private/var/db/timezone /private/var/select";
-/// Root could read these.
-const SYSTEM_SECRETS: &str = "/etc/gshadow /etc/gshadow- /etc/shadow /etc/shadow- /etc/ssh /etc/ssl/private";
-const SHARED: &str = "/tmp /var/tmp /dev/null /dev/zero /dev/full /dev/shm /dev/tty /dev/ptmx /dev/pts";
 /// What git would run, or take its orders from, when the user next calls it.
 const GIT_CONTROLS: [&str; 5] = ["commondir", "config", "config.worktree", "gitdir", "hooks"];
 
@@ -44,7 +38,7 @@ pub(super) struct Limits {
 #[derive(Clone, Debug)]
 pub(super) struct Mask {
     pub(super) path: PathBuf,
-    /// For a file, a blank one of the same size and age to show in its place.
+    /// What to show in its place, such as a blank file of the same size and age.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux can swap a file"))]
     pub(super) stand_in: Option<PathBuf>,
 }
@@ -81,10 +75,10 @@ impl Limits {
 
     fn open_for_reading(&mut self, territory: &Territory) {
         let home = territory.around.home.as_ref();
-        self.readable.extend(paths(SYSTEM).chain(program_folders(territory)).chain([self.temporary.clone()]));
+        self.readable.extend(paths(PROGRAM_PATHS).chain(program_folders(territory)).chain([self.temporary.clone()]));
         self.readable.extend(territory.repository.iter().flat_map(|repository| repository.data.clone()));
         self.writable.push("/dev/null".into());
-        self.hidden = real_paths(paths(SYSTEM_SECRETS).collect());
+        self.hidden = real_paths(paths(SECRET_PATHS).collect());
         // It may lie in one of the system's folders.
         self.hidden.extend(home.filter(|home| !territory.surrounds(home)).cloned());
     }
@@ -93,7 +87,7 @@ impl Limits {
         let around = &territory.around;
         self.readable.push("/".into());
         self.writable.extend([territory.root.clone(), self.temporary.clone()]);
-        self.writable.extend(paths(SHARED).chain(package_caches(&territory.root, around)));
+        self.writable.extend(paths(SHARED_PATHS).chain(package_caches(&territory.root, around)));
         self.writable.extend(around.added.iter().chain(&around.writable).cloned());
         let Some(repository) = &territory.repository else { return };
         self.writable.extend_from_slice(&repository.data);

@@ -6,6 +6,7 @@ mod capture;
 mod censor;
 mod environment;
 mod git;
+mod jobs;
 mod launcher;
 mod limits;
 mod process;
@@ -24,9 +25,9 @@ use std::time::Duration;
 
 use allow_list::AllowList;
 pub(crate) use environment::is_plain_variable;
+use jobs::JobList;
 use launcher::{Launch, Launcher};
 use parking_lot::Mutex;
-use process::Process;
 pub(crate) use process::Watcher;
 pub use sandbox::{sandbox_description, sandbox_is_available};
 use tempfile::NamedTempFile;
@@ -44,7 +45,7 @@ const GIT_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Shell {
     launcher: Arc<Launcher>,
-    jobs: Mutex<Vec<Arc<Process>>>,
+    jobs: JobList,
     /// The lines that needed more than read-only confinement gave them.
     stopped: Mutex<HashSet<String>>,
     gaps: Mutex<Gaps>,
@@ -110,7 +111,12 @@ impl Shell {
     }
 
     fn with(launcher: Launcher) -> Self {
-        Self { launcher: Arc::new(launcher), jobs: Mutex::default(), stopped: Mutex::default(), gaps: Mutex::default() }
+        Self {
+            launcher: Arc::new(launcher),
+            jobs: JobList::default(),
+            stopped: Mutex::default(),
+            gaps: Mutex::default(),
+        }
     }
 
     /// As on a system that has no sandbox.
@@ -141,11 +147,13 @@ impl Shell {
         confinement: Confinement,
         max_output: usize,
     ) -> io::Result<usize> {
-        Ok(self.keep(self.start(command, confinement, max_output).await?))
+        self.jobs.ensure_room()?;
+        let launch = self.prepare(command, confinement).await?;
+        Ok(self.jobs.add(self.launcher.start(&launch, command, max_output)?))
     }
 
-    pub(crate) fn job(&self, number: usize) -> Option<Arc<Process>> {
-        self.jobs.lock().get(number.checked_sub(1)?).cloned()
+    pub(crate) fn jobs(&self) -> &JobList {
+        &self.jobs
     }
 
     pub(crate) async fn run_watched(
@@ -156,7 +164,8 @@ impl Shell {
         max_output: usize,
         watcher: &dyn Watcher,
     ) -> io::Result<Finished> {
-        let process = self.start(command, confinement, max_output).await?;
+        let launch = self.prepare(command, confinement).await?;
+        let process = self.launcher.start(&launch, command, max_output)?;
         let began = Instant::now();
         let exit_code = process.follow(process.exited(), timeout, watcher).await;
         let took = began.elapsed();
@@ -167,13 +176,13 @@ impl Shell {
         process.drain().await;
         let output = process.take_output();
         let left_running = matches!(ending, Ending::Exited(_)) && process.is_alive();
-        let hindrance = stop::explanation(&output, confinement).filter(|_| self.has_sandbox());
+        let hindrance = stop::explanation(&output, confinement, &launch.masked_names).filter(|_| self.has_sandbox());
         if confinement == Confinement::ReadOnly && hindrance.is_some() {
             self.stopped.lock().insert(command.trim().to_owned());
         }
         // A command that may write says "Permission denied" for many reasons, and that matters only if it failed.
         let hindrance = hindrance.filter(|_| confinement == Confinement::ReadOnly || ending != Ending::Exited(0));
-        Ok(Finished { ending, output, took, job: left_running.then(|| self.keep(process)), hindrance })
+        Ok(Finished { ending, output, took, job: left_running.then(|| self.jobs.add(process)), hindrance })
     }
 
     pub(crate) fn territory(&self) -> &Arc<Territory> {
@@ -214,14 +223,14 @@ impl Shell {
         std::mem::take(&mut self.gaps.lock().untold)
     }
 
-    async fn start(&self, line: &str, confinement: Confinement, max_output: usize) -> io::Result<Process> {
+    async fn prepare(&self, line: &str, confinement: Confinement) -> io::Result<Launch> {
         let launcher = Arc::clone(&self.launcher);
         let launch = tokio::task::spawn_blocking(move || launcher.prepare(confinement)).await??;
         self.note_gaps(&launch);
         if launch.withholds_files {
             self.refuse_nameless_objects(&launch, line).await?;
         }
-        self.launcher.start(&launch, line, max_output)
+        Ok(launch)
     }
 
     fn note_gaps(&self, launch: &Launch) {
@@ -236,11 +245,5 @@ impl Shell {
             0 => Err(io::Error::other("a hash may stand for a private file; name the file, as in `git show REV:PATH`")),
             _ => Ok(()),
         }
-    }
-
-    fn keep(&self, process: Process) -> usize {
-        let mut jobs = self.jobs.lock();
-        jobs.push(Arc::new(process));
-        jobs.len()
     }
 }

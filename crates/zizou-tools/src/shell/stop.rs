@@ -8,10 +8,15 @@ const NETWORK_ERRORS: &[&str] =
     &["Could not resolve", "EAI_AGAIN", "Network is unreachable", "failure in name resolution", "tunnel failed"];
 
 /// What the model should know, if `output` shows a refusal. In a pipe, the status would not.
-pub(super) fn explanation(output: &str, confinement: Confinement) -> Option<&'static str> {
-    let shows = |errors: &[&str]| errors.iter().any(|error| output.contains(error));
+///
+/// A refusal that names one of the `masked` files is left out: a search runs into those, and needs no more rights.
+pub(super) fn explanation(output: &str, confinement: Confinement, masked: &[String]) -> Option<&'static str> {
+    let is_news =
+        |line: &str| !line.split(['/', ' ', ':', '\'', '"']).any(|word| masked.iter().any(|name| name == word));
+    let shows =
+        |errors: &[&str]| output.lines().any(|line| errors.iter().any(|error| line.contains(error)) && is_news(line));
     match confinement {
-        Confinement::ReadOnly => output.lines().any(is_file_error).then_some(
+        Confinement::ReadOnly => output.lines().any(|line| is_file_error(line) && is_news(line)).then_some(
             "it ran read-only, in the repository and with no network. If it needs more, and the mode allows changes, \
              run the same command again to have it approved",
         ),

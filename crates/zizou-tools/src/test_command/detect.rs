@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::Path;
+
+use zizou_journal::regular_file;
 
 use super::Runner;
 use crate::project_files;
 
 /// How many files are looked at for Python tests.
 const MAX_FILES: usize = 5_000;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) fn runner(root: &Path) -> Option<Runner> {
     if root.join("Cargo.toml").is_file() {
@@ -26,7 +28,8 @@ pub(super) fn runner(root: &Path) -> Option<Runner> {
 }
 
 fn text(root: &Path, name: impl AsRef<Path>) -> String {
-    fs::read_to_string(root.join(name)).unwrap_or_default()
+    let bytes = regular_file::read(&root.join(name), MAX_FILE_BYTES).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn has_npm_script(root: &Path) -> bool {
@@ -96,5 +99,12 @@ mod tests {
             let detected = TestCommand::detect(Folder::with(&[(name, text)]).path());
             assert_eq!(detected.map(|found| found.to_string()).as_deref(), command, "{name}");
         }
+    }
+
+    #[test]
+    fn a_file_that_links_to_a_device_is_not_read() {
+        let folder = Folder::with(&[("go.mod", "")]);
+        std::os::unix::fs::symlink("/dev/zero", folder.join("package.json")).unwrap();
+        assert_eq!(TestCommand::detect(folder.path()).unwrap().to_string(), "go test ./...");
     }
 }

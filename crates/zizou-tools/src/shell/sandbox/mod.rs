@@ -21,6 +21,11 @@ pub(super) trait Sandbox: Debug + Send + Sync {
     /// Opens a port on the loopback of the commands that are kept to the registries. It is called once.
     fn listen(&self) -> io::Result<TcpListener>;
 
+    /// Whether a mask shows its stand-in. Otherwise it only refuses.
+    fn shows_stand_ins(&self) -> bool {
+        false
+    }
+
     /// Says, for people, which of `limits` this system cannot enforce.
     fn gaps(&self, limits: &Limits) -> Vec<&'static str>;
 }

@@ -115,6 +115,10 @@ impl Sandbox for Linux {
         Ok(listener)
     }
 
+    fn shows_stand_ins(&self) -> bool {
+        self.system.has_namespaces
+    }
+
     fn gaps(&self, limits: &Limits) -> Vec<&'static str> {
         let confinement = limits.confinement;
         if self.system.has_namespaces || confinement == Confinement::ReadOnly {

@@ -20,7 +20,7 @@ pub(super) struct Mounts {
     pinned: Vec<CString>,
     is_rest_read_only: bool,
     frozen: Vec<CString>,
-    /// Each with its stand-in, if it is a file.
+    /// Each with its stand-in, if it has one.
     masks: Vec<(CString, Option<CString>)>,
     folder: CString,
 }

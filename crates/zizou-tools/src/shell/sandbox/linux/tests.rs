@@ -109,6 +109,28 @@ async fn a_read_only_command_sees_no_secret_and_nothing_outside() {
 }
 
 #[tokio::test]
+async fn a_repository_s_own_attributes_uncover_nothing_in_its_history() {
+    let site = Site::new(this_system(), |around| around.deny = rules(&["file(data/private/**)"]));
+    site.folder.write("project/.gitattributes", "* diff=python\n");
+    site.folder.write("project/.git/info/exclude", "notes\n");
+    site.folder.write("project/notes", "");
+    site.folder.git(&["-C", "project", "add", "."]);
+    site.folder.git(&["-C", "project", "commit", "-qm", "First"]);
+    let output = site.allows(ReadOnly, "git grep . HEAD; git log -p | grep ^+; git status --short").await;
+    assert!(output.contains("+plain") && !output.contains("hunter2") && !output.contains("notes"), "{output}");
+}
+
+#[tokio::test]
+async fn a_search_that_meets_a_denied_folder_is_not_taken_for_a_wrong_guess() {
+    for system in [this_system(), oldest_system()] {
+        let site = Site::new(system, |around| around.deny = rules(&["file(data/private/**)"]));
+        let finished = site.run(ReadOnly, "grep -r plain .").await;
+        assert!(finished.output.contains("Permission denied") && finished.hindrance.is_none(), "{finished:?}");
+        assert!(site.run(ReadOnly, "grep -r plain . > found").await.hindrance.is_some());
+    }
+}
+
+#[tokio::test]
 async fn a_read_only_command_reaches_no_server_and_no_other_process() {
     let connect = format!("echo > /dev/tcp/127.0.0.1/{}", server().await);
     for system in [this_system(), oldest_system()] {
