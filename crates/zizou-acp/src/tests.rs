@@ -214,3 +214,17 @@ async fn an_image_reaches_the_model_and_other_bytes_are_refused() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_user_s_own_command_is_offered_and_expanded() {
+    let folder = Folder::with(&[(".claude/commands/review.md", "Look hard at $0.")]);
+    with_editor(&folder, vec![Said::text("Fine.")], async |editor| {
+        editor.prompt("/review tax.py").await;
+        assert!(editor.last_request().contains("Look hard at tax.py."));
+        let offered = editor.take("available_commands_update").remove(0)["availableCommands"].take();
+        let reviews = offered.as_array().unwrap().iter().filter(|command| command["name"] == "review");
+        assert_eq!(Vec::from_iter(reviews.map(|command| &command["description"])), ["Look hard at $0."]);
+        assert!(editor.take("agent_message_chunk")[0].to_string().contains("set-up: 1 command"));
+    })
+    .await;
+}

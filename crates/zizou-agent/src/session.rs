@@ -272,6 +272,7 @@ impl Session {
         let cancelled = cancellation.clone();
         let work = async move {
             self.attempt.begin_turn();
+            self.equipment.begin_turn();
             // A turn that was dropped had no chance to do this.
             self.services.dispatcher.permissions.end_loans();
             let ended = cancelled.run_until_cancelled(self.work(&job)).await;

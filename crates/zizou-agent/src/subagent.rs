@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use zizou_providers::Model;
+use zizou_providers::{Model, ModelName, Providers};
 
 /// A role that the model can hand a task to. It starts with a clean history, and its answer is all that comes back.
 ///
@@ -27,6 +27,8 @@ pub(crate) enum SubagentModel {
     Main,
     Fast,
     Own(Arc<dyn Model>),
+    /// One that is made ready only when it is wanted, since that may take a request.
+    Named(Arc<Providers>, ModelName),
 }
 
 impl Subagent {
@@ -60,6 +62,10 @@ impl Subagent {
         Self { model: SubagentModel::Own(Arc::new(model)), ..self }
     }
 
+    pub(crate) fn named_model(self, providers: Providers, name: ModelName) -> Self {
+        Self { model: SubagentModel::Named(Arc::new(providers), name), ..self }
+    }
+
     /// Runs it on the session's fast model, if there is one.
     pub fn fast(self) -> Self {
         Self { model: SubagentModel::Fast, ..self }
@@ -88,10 +94,11 @@ pub(crate) fn roster(subagents: impl IntoIterator<Item = Subagent>) -> Arc<[Suba
 
 impl fmt::Debug for SubagentModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Main => "the main model",
-            Self::Fast => "the fast model",
-            Self::Own(model) => &model.info().id,
-        })
+        match self {
+            Self::Main => f.write_str("the main model"),
+            Self::Fast => f.write_str("the fast model"),
+            Self::Own(model) => f.write_str(&model.info().id),
+            Self::Named(_, name) => write!(f, "{name}"),
+        }
     }
 }

@@ -3,7 +3,7 @@ tool() { printf '{"name":"%s","description":"%s","inputSchema":{"type":"object"}
 tools=$(tool take.note "Takes a note.")
 capabilities='{"tools":{"listChanged":true}}'
 case "$1" in
-is-odd) tools='{"name":"take.note","inputSchema":{"oneOf":[{"properties":{"$a":{"type":"array"}}},{}]}},{"name":"bare"},{}' ;;
+is-odd) tools='{"name":"take.note","inputSchema":{"oneOf":[{"properties":{"$a":{"type":"array"}}},{}]}},{"name":"bare"},{"name":"slow","execution":{"taskSupport":"required"}},{}' ;;
 is-large) for n in $(seq 200); do tools="$tools,$(tool "tool_$n" "Handles case $n.")"; done ;;
 has-files) capabilities='{"tools":{},"resources":{}}' ;;
 esac

@@ -60,3 +60,32 @@ fn a_rule_can_name_one_tool_of_another_agent_s_server() {
         assert_eq!(desk.project.read("note.txt").is_some(), has_run, "{permissions}");
     }
 }
+
+#[test]
+fn only_the_user_s_own_subagent_can_name_a_model() {
+    let scout = "---\ndescription: Finds\nmodel: groq/dear\n---\nLook.";
+    for (is_the_user_s, model) in [(true, "dear"), (false, "m")] {
+        let desk = Desk::new([Said::call("task", json!({"agent": "scout", "prompt": "Look."}))]);
+        let folder = if is_the_user_s { &desk.home } else { &desk.project };
+        folder.write(".claude/agents/scout.md", scout);
+        desk.run(&["-p", "Go"]);
+        assert_eq!(desk.server.received()[1].body["model"], model);
+        assert_eq!(desk.run(&["setup"]).stdout.contains("and not on groq/dear"), !is_the_user_s);
+    }
+}
+
+#[test]
+fn trust_starts_a_server_in_an_open_chat_and_to_revoke_it_stops_the_server() {
+    let desk = Desk::new([]);
+    desk.project.write("server.sh", include_str!("server.sh"));
+    desk.project.write(".mcp.json", json!({"notes": {"command": "sh", "args": ["server.sh"]}}).to_string());
+    let mut chat = Terminal::start(&desk.command(&["/trust yes"]), 120, 40);
+    chat.wait_for("now trusted");
+    chat.send("One\r");
+    chat.wait_for("All done.");
+    chat.send("/trust revoke\r");
+    chat.wait_for("taken back");
+    chat.send("/mcp\r");
+    chat.wait_for("notes: off until you run /trust");
+    assert!(desk.server.received()[0].contains("notes__take_note"));
+}

@@ -27,7 +27,8 @@ impl Briefing {
         }
     }
 
-    /// About how many tokens the map that `budget` gives would take. It may block briefly.
+    /// About how many tokens the map that `budget` gives would take, or can take if it is not yet whole. It may block
+    /// briefly.
     pub(crate) fn map_tokens(&self, budget: Budget, model: &ModelInfo) -> u64 {
         let room = match budget {
             Budget::Light => return 0,
@@ -36,7 +37,12 @@ impl Briefing {
         };
         self.map.refresh();
         self.map.wait_briefly();
-        estimate_tokens(&self.map.render("", room.bytes(model)))
+        let room = room.bytes(model);
+        estimate_tokens(&if self.map.is_whole() { self.map.render("", room) } else { " ".repeat(room) })
+    }
+
+    pub(crate) fn has_whole_map(&self) -> bool {
+        self.map.is_whole()
     }
 
     /// Returns whether it was shown.

@@ -8,9 +8,12 @@ mod scripts;
 mod skill_tool;
 mod tool_rules;
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use accounts::{Account, Accounts, Weights};
+use parking_lot::Mutex;
 use scripts::Scripts;
 pub(crate) use skill_tool::{SkillTool, skill_listings};
 use tool_rules::ToolRules;
@@ -24,11 +27,18 @@ pub(crate) struct Equipment {
     pub(crate) setup: SharedSetup,
     pub(crate) accounts: Arc<Accounts>,
     session: Arc<str>,
+    /// The files of the pages that this turn has used.
+    pages_in_use: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
 impl Equipment {
     pub(crate) fn new(setup: SharedSetup, accounts: Accounts, session: &str) -> Self {
-        Self { setup, accounts: Arc::new(accounts), session: session.into() }
+        Self { setup, accounts: Arc::new(accounts), session: session.into(), pages_in_use: Arc::default() }
+    }
+
+    /// Ends what the last turn's pages brought with them.
+    pub(crate) fn begin_turn(&self) {
+        self.pages_in_use.lock().clear();
     }
 
     /// Rules come last, so that they judge a call as the scripts leave it.
@@ -36,7 +46,7 @@ impl Equipment {
         [
             Arc::new(skill_tool::Loading(self.clone())),
             Arc::new(Scripts::new(self.clone())),
-            Arc::new(ToolRules(self.setup.clone())),
+            Arc::new(ToolRules(self.clone())),
             self.accounts.clone(),
         ]
     }

@@ -8,7 +8,6 @@ use crate::setup::{Kind, Page, Part, Piece};
 
 /// No more of a skill than this is repeated after a summary.
 const MAX_KEPT_BYTES: usize = 20_000;
-const MAX_QUOTED_BYTES: usize = 1_000;
 
 impl Equipment {
     /// What the model is sent for `prompt`, with the page's text if that is `/NAME ARGUMENTS`.
@@ -20,7 +19,7 @@ impl Equipment {
         Ok(format!("{}\n\n{text}", prompt.trim()))
     }
 
-    /// The page's text for the model. What it allows holds until the turn ends.
+    /// The page's text for the model. What it allows or bars, and its hooks, hold until the turn ends.
     pub(super) async fn use_page(
         &self,
         part: &Part,
@@ -39,6 +38,7 @@ impl Equipment {
                     .map_err(|problem| format!("/{} is not used: {problem}", part.name))?,
             };
         }
+        self.pages_in_use.lock().insert(page.path.clone());
         let text = page.delimited(part, &text);
         if part.kind == Kind::Skill {
             let kept = clip::middle(&text, MAX_KEPT_BYTES).into_owned();
@@ -54,7 +54,7 @@ async fn output_of(line: &str, context: &mut HookContext<'_>) -> Result<String, 
         Some(record) if record.worked() => Ok(record.output.trim_end().to_owned()),
         failed => {
             let output = failed.map(|record| record.output).unwrap_or_default();
-            Err(format!("its command `{line}` did not succeed: {}", clip::middle(&output, MAX_QUOTED_BYTES)))
+            Err(format!("its command `{line}` did not succeed: {}", clip::title(&output)))
         }
     }
 }

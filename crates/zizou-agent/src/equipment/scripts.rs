@@ -18,7 +18,7 @@ use super::script_reply::{Decision, Reply};
 use super::{Equipment, foreign_call};
 use crate::call::{Call, CallStatus};
 use crate::dispatch::{Advice, Answer, Hook, HookContext, Moment};
-use crate::setup::{HookEvent, Part, Script};
+use crate::setup::{HookEvent, Part, Script, Span};
 
 /// How often scripts may send the model back to work.
 const MAX_SENT_BACK: usize = 8;
@@ -79,7 +79,7 @@ impl Scripts {
     async fn fire(&self, occasion: Occasion<'_>, context: &mut HookContext<'_>) -> Reply {
         let setup = self.equipment.setup.get();
         let mut scripts: Vec<_> = setup.scripts().filter(|(_, script)| occasion.concerns(script, context)).collect();
-        scripts.retain(|(part, script)| self.is_as_trusted(part, script, context));
+        scripts.retain(|(part, script)| self.is_in_force(script, context) && self.is_as_trusted(part, script, context));
         let mut reply = Reply::default();
         if scripts.is_empty() {
             return reply;
@@ -92,6 +92,14 @@ impl Scripts {
             context.tell_model(format!("<from-hook event=\"{}\">\n{text}\n</from-hook>", occasion.event));
         }
         reply
+    }
+
+    fn is_in_force(&self, script: &Script, context: &HookContext<'_>) -> bool {
+        match &script.span {
+            Span::Session => true,
+            Span::Page(path) => self.equipment.pages_in_use.lock().contains(path),
+            Span::Subagent(name) => context.subagent() == Some(name),
+        }
     }
 
     /// Scripts run outside the sandbox, so one that the model has rewritten must not.
@@ -113,6 +121,7 @@ impl Scripts {
         input["permission_mode"] = if context.role.rights == Rights::Read { "plan" } else { "default" }.into();
         if let Some(name) = context.subagent() {
             input["agent_type"] = name.into();
+            input["agent_id"] = context.dispatcher.log.task().into();
         }
         let Some(call) = occasion.call else { return vec![input] };
         let with_tool_input = |tool_input| {

@@ -1,6 +1,7 @@
 //! The bill of a set-up, as `zizou setup` and `/setup` show it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use zizou_providers::ScriptedModel;
 
 use super::CommandError;
 use crate::agent::Agent;
+use crate::clip;
 use crate::equipment::Account;
 use crate::lineup::Lineup;
 use crate::session::Session;
@@ -17,6 +19,8 @@ use crate::setup::{Kind, Part, State};
 use crate::weights::{OWN_PARTS, listings, weigh};
 
 const HEADING: [&str; 7] = ["kind", "name", "state", "tokens", "cost", "used", "source"];
+const MAX_SOURCE_BYTES: usize = 36;
+const UNFINISHED_MAP: &str = "the project is still being indexed, so this is the most that it can take";
 
 /// Each part of a set-up with its state, its weight in every request, and what it has cost in this project.
 #[derive(Clone, Debug, Serialize)]
@@ -61,6 +65,7 @@ impl SetupBill {
         let (setup, turn) = (session.setup(), session.turn_context());
         let model = session.lineup().main.info();
         let map_tokens = session.briefing.map_tokens(session.budget(), model);
+        let is_map_unfinished = map_tokens > 0 && !session.briefing.has_whole_map();
         let weights = weigh(&setup, &turn, &turn.builder(&session.attempt), map_tokens);
         let accounts = session.equipment.accounts.all().map_err(CommandError::new)?;
         let listings = listings(&setup, &turn);
@@ -81,6 +86,7 @@ impl SetupBill {
             let listing = listings.iter().find(|(listed, _)| is_active && *listed == id);
             remarks.extend(listing.and_then(|(_, listing)| listing.shortfall()).map(str::to_owned));
             remarks.extend(session.servers.absence(&name).filter(|_| is_active && kind == Kind::Mcp));
+            remarks.extend((kind == Kind::Map && is_map_unfinished).then(|| UNFINISHED_MAP.to_owned()));
             Row { id, kind, name, source, state, tokens, requests, cost, uses: is_called.then_some(uses), remarks }
         };
         let mut parts: Vec<_> = parts.into_iter().map(row).collect();
@@ -111,13 +117,20 @@ impl SetupBill {
         };
         let mut notes: Vec<_> = remarks.into_iter().map(line).collect();
 
+        let mut by_kind: BTreeMap<Kind, u64> = BTreeMap::new();
+        for row in self.parts.iter().filter(|row| row.tokens > 0) {
+            *by_kind.entry(row.kind).or_default() += row.tokens;
+        }
+        let sums: Vec<_> = by_kind.into_iter().map(|(kind, count)| format!("{kind} {}", tokens(count))).collect();
+        notes.push(format!("Tokens in every request, by kind: {}.", sums.join(", ")));
+
         let idle = self.parts.iter().filter(|row| row.requests > 0 && row.uses == Some(0) && row.tokens > 0);
         let (count, idle_tokens) = idle.fold((0, 0), |(count, tokens), row| (count + 1, tokens + row.tokens));
         if count > 0 {
             notes
                 .push(format!("Never used here: {count} of the parts, with {} tokens a request.", tokens(idle_tokens)));
         }
-        notes.push("Tokens are added to every request. Cost and uses are this project's so far.".to_owned());
+        notes.push("Cost and uses are this project's so far.".to_owned());
         notes
     }
 
@@ -136,9 +149,25 @@ impl Row {
     fn cells(&self) -> [String; 7] {
         let cost = if self.requests > 0 { estimate(self.cost) } else { String::new() };
         let uses = self.uses.filter(|_| self.state == State::Active).map(|uses| uses.to_string()).unwrap_or_default();
-        let source = if self.source == self.name { "" } else { &self.source };
-        let cells = [self.kind.name(), &self.name, self.state.name(), &tokens(self.tokens), &cost, &uses, source];
-        cells.map(|cell| crate::clip::title(&cell.replace('\t', " ")))
+        let source = self.short_source();
+        let cells = [self.kind.name(), &self.name, self.state.name(), &tokens(self.tokens), &cost, &uses, &source];
+        cells.map(|cell| clip::title(&cell.replace('\t', " ")))
+    }
+
+    /// As much of the source as adds to the name. The JSON has it whole.
+    fn short_source(&self) -> String {
+        let source = match (self.kind, self.state) {
+            _ if self.source == self.name => "",
+            // The file of such a part bears its name.
+            (Kind::Skill | Kind::Command | Kind::Agent, State::Active) if self.source.contains('/') => {
+                self.source.rsplit_once('/').map_or(&*self.source, |(folder, _)| folder)
+            }
+            _ => &self.source,
+        };
+        match clip::tail(source, MAX_SOURCE_BYTES) {
+            end if end.len() < source.len() => format!("…{end}"),
+            _ => source.to_owned(),
+        }
     }
 }
 

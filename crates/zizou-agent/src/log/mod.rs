@@ -117,6 +117,11 @@ impl Log {
         self.sinks.lock().write_journal(|journal| journal.response(text));
     }
 
+    /// The id of the call that started the subagent whose log this is.
+    pub(crate) fn task(&self) -> Option<&str> {
+        self.subagent.as_ref().map(|speaker| speaker.task.as_str())
+    }
+
     /// Where the session is saved, if it is.
     pub(crate) fn file_path(&self) -> Option<PathBuf> {
         self.sinks.lock().file.as_ref().map(|file| file.path().to_owned())

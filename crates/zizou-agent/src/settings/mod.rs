@@ -251,6 +251,7 @@ impl Settings {
         Setup::read(
             Places::new(workspace, home.clone(), Some(self.config_folder.clone()), variables.clone()),
             &self.mcp,
+            &self.providers,
         )
     }
 

@@ -13,7 +13,7 @@ use zizou_providers::named;
 use super::part::{Body, Kind, Part};
 use super::reader::{Origin, Owner, Reader};
 use super::rules::{self, Anchors, Target};
-use super::text::{MAX_BYTES, entries, strings};
+use super::text::{MAX_BYTES, entries, seconds, strings};
 use super::trust::Consent;
 
 const SCRIPT_EXTENSIONS: [&str; 10] = ["bash", "cjs", "js", "mjs", "php", "pl", "py", "rb", "sh", "ts"];
@@ -51,9 +51,20 @@ impl HookEvent {
     }
 }
 
+/// When a script is in force.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Span {
+    Session,
+    /// For the rest of a turn in which the page in this file is used.
+    Page(PathBuf),
+    /// While the subagent of this name works.
+    Subagent(String),
+}
+
 /// A command to run at an event.
 pub(crate) struct Script {
     pub(crate) event: HookEvent,
+    pub(crate) span: Span,
     matcher: Matcher,
     /// What a call must be about, beyond its tool's name.
     pub(crate) condition: Option<Target>,
@@ -153,6 +164,19 @@ pub(super) fn pin(words: &[String], folder: &Path) -> Vec<PinnedFile> {
 
 /// Reads a table of events, each with its groups of a matcher and hooks.
 pub(super) fn read(reader: &mut Reader<'_>, events: &Value, path: &Path, origin: &Origin) {
+    read_table(reader, events, &Span::Session, &origin.qualified(""), path, origin);
+}
+
+/// The same for the table in the file of the page or the subagent `name`.
+pub(super) fn read_own(reader: &mut Reader<'_>, events: &Value, span: &Span, name: &str, path: &Path, origin: &Origin) {
+    read_table(reader, events, span, &format!("{name}:"), path, origin);
+}
+
+/// `prefix` goes before the name of each part.
+fn read_table(reader: &mut Reader<'_>, events: &Value, span: &Span, prefix: &str, path: &Path, origin: &Origin) {
+    if reader.hooks_off.contains(&origin.owner) {
+        return;
+    }
     // Codex keeps its own record of trust in the same table.
     for (event, groups) in entries(events).filter(|(event, _)| *event != "state") {
         let Some(groups) = groups.as_array() else {
@@ -161,14 +185,14 @@ pub(super) fn read(reader: &mut Reader<'_>, events: &Value, path: &Path, origin:
         };
         for group in groups {
             let matcher = group["matcher"].as_str().unwrap_or_default().trim();
-            let name = if matcher.is_empty() { event.clone() } else { format!("{event}({matcher})") };
-            let name = origin.qualified(&name);
+            let name =
+                if matcher.is_empty() { format!("{prefix}{event}") } else { format!("{prefix}{event}({matcher})") };
             let Some(hooks) = group["hooks"].as_array() else {
                 reader.broken(Kind::Hook, &name, path, "a group needs a list called `hooks`");
                 continue;
             };
             for hook in hooks {
-                add(reader, &Definition { name: &name, event, matcher, hook, path }, origin);
+                add(reader, &Definition { name: &name, event, span, matcher, hook, path }, origin);
             }
         }
     }
@@ -177,6 +201,7 @@ pub(super) fn read(reader: &mut Reader<'_>, events: &Value, path: &Path, origin:
 struct Definition<'a> {
     name: &'a str,
     event: &'a str,
+    span: &'a Span,
     matcher: &'a str,
     hook: &'a Value,
     path: &'a Path,
@@ -215,14 +240,18 @@ fn script(
     reader: &Reader<'_>,
     origin: &Origin,
 ) -> Result<Script, String> {
-    let Definition { matcher, hook, path, .. } = *definition;
+    let Definition { span, matcher, hook, path, .. } = *definition;
     let command = hook["command"].as_str().filter(|command| !command.trim().is_empty());
     let command = command.ok_or("it has no `command`")?.to_owned();
     let words = [vec![command.clone()], strings(&hook["args"])].concat();
     let condition = hook["if"].as_str().map(|rule| rules::translate(rule, Anchors::new(reader.places, path, origin)));
-    let timeout = hook["timeout"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let event = match (event, span) {
+        (HookEvent::Stop, Span::Subagent(_)) => HookEvent::SubagentStop,
+        _ => event,
+    };
     Ok(Script {
         event,
+        span: span.clone(),
         matcher: Matcher::parse(matcher).map_err(|_| "its matcher is not a regular expression")?,
         condition: condition.transpose().map_err(|_| "its `if` is not a rule that Zizou knows")?,
         pinned: if origin.owner == Owner::Project { pin(&words, &origin.folder) } else { Vec::new() },
@@ -230,7 +259,7 @@ fn script(
         arguments: hook["args"].is_array().then(|| strings(&hook["args"])),
         folder: origin.other_folder(reader.places),
         plugin_root: origin.plugin.as_ref().map(|plugin| plugin.root.clone()),
-        timeout: timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(event.default_timeout()),
+        timeout: seconds(hook["timeout"].as_f64()).unwrap_or(event.default_timeout()),
         is_async: hook["async"] == true || hook["asyncRewake"] == true,
     })
 }

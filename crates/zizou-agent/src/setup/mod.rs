@@ -26,7 +26,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use hooks::{HookEvent, Script};
+pub(crate) use hooks::{HookEvent, Script, Span};
 use instructions::Gathering;
 pub(crate) use pages::Page;
 use parking_lot::Mutex;
@@ -38,6 +38,7 @@ pub(crate) use rules::{Effect, Target};
 pub(crate) use template::Piece;
 pub(crate) use tool_names::server_tool_name;
 use trust::TrustFile;
+use zizou_providers::Providers;
 use zizou_tools::{McpServer, Rule, Surroundings};
 
 use crate::subagent::Subagent;
@@ -65,8 +66,8 @@ pub struct UnknownPart(String);
 
 impl Setup {
     /// Reads every agent's files. `own_servers` are those of Zizou's configuration, which come first.
-    pub(crate) fn read(places: Places, own_servers: &[McpServer]) -> Self {
-        let mut reader = Reader::new(&places);
+    pub(crate) fn read(places: Places, own_servers: &[McpServer], providers: &Providers) -> Self {
+        let mut reader = Reader::new(&places, providers);
         servers::add_own(&mut reader, own_servers);
         agents::read(&mut reader);
         let Reader { parts, readable, named_instructions, .. } = reader;

@@ -4,24 +4,28 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::front_matter::{self, Fields};
+use super::hooks::{self, Span};
 use super::part::{Body, Kind, Part};
 use super::reader::{Origin, Owner, Reader};
+use super::rules::{self, Target};
 use super::template::{Dialect, Filling, Piece};
-use super::{rules, text};
+use super::text;
 use crate::clip;
 
-const UNUSED_FIELDS: [&str; 5] = ["model", "effort", "hooks", "disallowed-tools", "paths"];
+const UNUSED_FIELDS: [&str; 3] = ["model", "effort", "paths"];
 /// The built-in subagent that has every tool.
 const GENERAL: &str = "general";
 
 pub(crate) struct Page {
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     pub(super) body: String,
     pub(crate) description: String,
     /// What may follow its name, for people.
     pub(crate) hint: String,
     pub(crate) is_for_model: bool,
     pub(crate) is_for_user: bool,
+    /// What is refused for the rest of a turn in which it is used.
+    pub(crate) barred: Vec<Target>,
     /// The subagent that should carry it out.
     agent: Option<String>,
     argument_names: Vec<String>,
@@ -126,6 +130,7 @@ pub(super) fn add(reader: &mut Reader<'_>, draft: Draft<'_>, origin: &Origin) {
         hint: fields.text("argument-hint").unwrap_or_default(),
         is_for_model: fields.flag("disable-model-invocation") != Some(true),
         is_for_user: fields.flag("user-invocable") != Some(false),
+        barred: rules::of_page(reader, &fields.list("disallowed-tools"), path, origin),
         agent: agent(&fields),
         argument_names: fields.list("arguments"),
         dialect,
@@ -138,6 +143,7 @@ pub(super) fn add(reader: &mut Reader<'_>, draft: Draft<'_>, origin: &Origin) {
     part.remarks.extend(fields.unused(&UNUSED_FIELDS));
     reader.add_text(part, path, body, origin);
     rules::add_lent(reader, &name, allowed, path, origin);
+    hooks::read_own(reader, fields.get("hooks"), &Span::Page(path.to_owned()), &name, path, origin);
 }
 
 /// On one line. Without one of its own, it is the first line of the text.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use zizou_providers::Providers;
 use zizou_tools::is_secret;
 
 use super::part::{Kind, Part, State};
@@ -13,6 +14,9 @@ use super::trust::Consent;
 
 pub(super) struct Reader<'a> {
     pub(super) places: &'a Places,
+    pub(super) providers: &'a Providers,
+    /// Whose hooks the agent that is being read has been told not to run.
+    pub(super) hooks_off: Vec<Owner>,
     pub(super) parts: Vec<Part>,
     pub(super) readable: Vec<PathBuf>,
     pub(super) named_instructions: Vec<(PathBuf, Origin)>,
@@ -84,8 +88,15 @@ impl Origin {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(places: &'a Places) -> Self {
-        Self { places, parts: Vec::new(), readable: Vec::new(), named_instructions: Vec::new() }
+    pub(super) fn new(places: &'a Places, providers: &'a Providers) -> Self {
+        Self {
+            places,
+            providers,
+            hooks_off: Vec::new(),
+            parts: Vec::new(),
+            readable: Vec::new(),
+            named_instructions: Vec::new(),
+        }
     }
 
     /// The project's folders, the nearest first.

@@ -62,6 +62,11 @@ impl<'a> Anchors<'a> {
         Self { places, relative: &origin.folder, slash }
     }
 
+    /// For a rule in a page, whose `/x` starts at the project wherever the page is kept.
+    fn of_page(places: &'a Places, path: &'a Path, origin: &'a Origin) -> Self {
+        Self { slash: &origin.folder, ..Self::new(places, path, origin) }
+    }
+
     /// A gitignore pattern as one of Zizou's: relative inside the workspace, and absolute outside.
     fn glob(&self, pattern: &str) -> String {
         let (start, rest) = match pattern {
@@ -147,9 +152,15 @@ pub(super) fn add(reader: &mut Reader<'_>, effect: Effect, written: &str, path: 
     }
 }
 
+/// What the rules in a page are about. One about a tool that Zizou lacks is about nothing.
+pub(super) fn of_page(reader: &Reader<'_>, written: &[String], path: &Path, origin: &Origin) -> Vec<Target> {
+    let anchors = Anchors::of_page(reader.places, path, origin);
+    written.iter().filter_map(|rule| translate(rule, anchors).ok()).collect()
+}
+
 /// Adds the `allowed-tools` of the page `name`. Those that would allow nothing more than is free are left out.
 pub(super) fn add_lent(reader: &mut Reader<'_>, name: &str, mut allowed: Vec<String>, path: &Path, origin: &Origin) {
-    let anchors = Anchors { slash: &origin.folder, ..Anchors::new(reader.places, path, origin) };
+    let anchors = Anchors::of_page(reader.places, path, origin);
     let mut rules = Vec::new();
     allowed.retain(|written| match translate(&origin.with_plugin_root(written), anchors) {
         Ok(Target::Rule(rule)) if !written.eq_ignore_ascii_case("read") => {

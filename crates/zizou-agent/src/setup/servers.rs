@@ -34,11 +34,6 @@ pub(super) fn table(value: &Value) -> BTreeMap<String, String> {
     entries(value).filter_map(|(key, value)| Some((key.clone(), scalar(value)?))).collect()
 }
 
-/// A positive number of seconds.
-pub(super) fn seconds(count: Option<f64>) -> Option<Duration> {
-    Duration::try_from_secs_f64(count?).ok().filter(|time| !time.is_zero())
-}
-
 fn oauth(settings: &Value) -> McpOAuth {
     let mut oauth = McpOAuth::default();
     oauth.client_id = scalar(&settings["clientId"]);
@@ -168,7 +163,7 @@ fn filled(text: &str, origin: &Origin, places: &Places, remarks: &mut Vec<String
             Some(value) => done += value,
             None => {
                 done += &format!("${{{inside}}}");
-                remarks.push(format!("{name} is not set"));
+                remarks.push(format!("{name} is not set, or holds a provider's key"));
             }
         }
         rest = after;
@@ -186,6 +181,6 @@ mod tests {
         let mut remarks = Vec::new();
         let origin = Origin::new(Owner::Project, "/p".as_ref());
         assert_eq!(filled("${A}/${B:-b}/${C}/${", &origin, &places, &mut remarks), "${B}/b/${C}/${");
-        assert_eq!(remarks, ["C is not set"]);
+        assert_eq!(remarks, ["C is not set, or holds a provider's key"]);
     }
 }

@@ -4,15 +4,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
+use zizou_providers::{ModelName, Providers};
 
 use super::front_matter::{self, Fields};
+use super::hooks::{self, Span};
 use super::part::{Body, Kind, Part};
-use super::reader::{Origin, Reader};
+use super::reader::{Origin, Owner, Reader};
 use super::text::{self, entries};
 use super::tool_names::own_names;
 use crate::subagent::Subagent;
 
-const UNUSED_FIELDS: [&str; 6] = ["hooks", "mcpServers", "isolation", "effort", "memory", "background"];
+const UNUSED_FIELDS: [&str; 5] = ["mcpServers", "isolation", "effort", "memory", "background"];
 /// A model with one of these in its name is its provider's fast one.
 const FAST_MODELS: [&str; 5] = ["fast", "haiku", "mini", "nano", "flash"];
 
@@ -55,9 +57,8 @@ pub(super) fn add(reader: &mut Reader<'_>, name: &str, fields: &Fields, prompt: 
     let mut remarks = Vec::from_iter(fields.unused(&UNUSED_FIELDS));
     let subagent = Subagent::new(&name, description, origin.with_plugin_root(prompt.trim()));
     let mut subagent = with_tools(subagent, fields, &mut remarks);
-    let model = fields.text("model").unwrap_or_default().to_lowercase();
-    if model.split(|c: char| !c.is_alphanumeric()).any(|word| FAST_MODELS.contains(&word)) {
-        subagent = subagent.fast();
+    if let Some(model) = fields.text("model").filter(|model| !model.eq_ignore_ascii_case("inherit")) {
+        subagent = on_model(subagent, &model, reader.providers, origin, &mut remarks);
     }
     let setting = |key| fields.text(key).unwrap_or_default();
     if setting("permissionMode") == "plan" || setting("sandbox_mode") == "read-only" {
@@ -68,8 +69,31 @@ pub(super) fn add(reader: &mut Reader<'_>, name: &str, fields: &Fields, prompt: 
     }
 
     let body = Body::Subagent { subagent: Arc::new(subagent), skills: fields.list("skills") };
-    let part = Part { remarks, ..Part::new(Kind::Agent, name, reader.places.label(path), body) };
+    let part = Part { remarks, ..Part::new(Kind::Agent, &name, reader.places.label(path), body) };
     reader.add_text(part, path, prompt, origin);
+    hooks::read_own(reader, fields.get("hooks"), &Span::Subagent(name.clone()), &name, path, origin);
+}
+
+/// Only the user chooses where their code is sent and at what price, so a project or a plugin can only ask for the
+/// session's fast model.
+fn on_model(
+    subagent: Subagent,
+    model: &str,
+    providers: &Providers,
+    origin: &Origin,
+    remarks: &mut Vec<String>,
+) -> Subagent {
+    let is_the_user_s = origin.owner != Owner::Project && origin.plugin.is_none();
+    // opencode writes a slash after the provider.
+    let named = model.split_once([':', '/']).filter(|(provider, _)| is_the_user_s && providers.get(provider).is_ok());
+    if let Some((provider, model)) = named {
+        return subagent.named_model(providers.clone(), ModelName::new(provider, model));
+    }
+    if model.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| FAST_MODELS.contains(&word)) {
+        return subagent.fast();
+    }
+    remarks.push(format!("it runs on the session's model, and not on {model}"));
+    subagent
 }
 
 fn with_tools(mut subagent: Subagent, fields: &Fields, remarks: &mut Vec<String>) -> Subagent {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -108,6 +109,11 @@ pub(super) fn scalar(value: &Value) -> Option<String> {
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
+}
+
+/// A positive number of seconds.
+pub(super) fn seconds(count: Option<f64>) -> Option<Duration> {
+    Duration::try_from_secs_f64(count?).ok().filter(|time| !time.is_zero())
 }
 
 /// The keys and values of an object. Any other value has none.

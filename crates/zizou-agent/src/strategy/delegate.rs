@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Semaphore;
-use zizou_providers::ModelInfo;
+use zizou_providers::{Model, ModelInfo};
 use zizou_tools::{Access, Context, Rights, Tool, ToolError, ToolKind, Workspace, schema_of};
 
 use super::TurnContext;
@@ -85,13 +85,27 @@ impl Delegate {
         })
     }
 
-    fn role_of(&self, agent: &Subagent) -> Role {
-        let model = match &agent.model {
+    async fn model_of(&self, agent: &Subagent) -> Arc<dyn Model> {
+        match &agent.model {
             SubagentModel::Main => Arc::clone(&self.turn.models.main),
             SubagentModel::Fast => self.turn.models.fast(),
             SubagentModel::Own(model) => with_tools(model),
-        };
-        let builder = self.turn.role_on(model);
+            SubagentModel::Named(providers, name) => match providers.model(name).await {
+                Ok(model) => {
+                    // A key's command may have run only now.
+                    providers.secrets().into_iter().for_each(|key| self.turn.services.log.add_key(key));
+                    with_tools(&model)
+                }
+                Err(error) => {
+                    self.turn.services.log.notice(format!("{} runs on the session's model: {error}", agent.name));
+                    Arc::clone(&self.turn.models.main)
+                }
+            },
+        }
+    }
+
+    async fn role_of(&self, agent: &Subagent) -> Role {
+        let builder = self.turn.role_on(self.model_of(agent).await);
         let mut role = Role {
             prompt: self.turn.system_prompt(&agent.prompt),
             rights: if agent.only_reads { Rights::Read } else { self.rights },
@@ -107,7 +121,7 @@ impl Delegate {
     async fn work(&self, agent: &Subagent, prompt: &str, task: &str) -> Result<String, Stop> {
         let _place = self.places.acquire().await;
         let services = self.turn.services.for_subagent(task, &agent.name);
-        let role = self.role_of(agent);
+        let role = self.role_of(agent).await;
         // A model with no price could spend past the cap unseen.
         services.caller.check_priced(role.info()).map_err(|problem| Stop::Limit(problem.to_string()))?;
         let mut attempt = Attempt::sharing(&self.workspace, &self.changes);

@@ -216,6 +216,7 @@ fn approvals(permission: &Permission) -> Vec<Answer> {
             Access::Command(_) => "this command",
             Access::Read(_) | Access::Write(_) | Access::Delete(_) => "this file",
             Access::Web(_) => "this host",
+            Access::Server(_) => "this server's tools",
             _ => "this tool",
         };
         let yes = answer('y', format!("Yes, {target}, for this session"), Reply::Grant(Approval::Target));

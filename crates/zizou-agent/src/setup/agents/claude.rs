@@ -22,8 +22,9 @@ pub(super) const INSTRUCTIONS: &[Slot] = &[
 ];
 pub(super) const INSTRUCTIONS_AT_HOME: &[Slot] = &[Slot::File(&["CLAUDE.md"]), Slot::Rules("rules")];
 
-/// The settings that change how a session goes, and that have no effect here.
-const UNSUPPORTED: [(Kind, &str, &str); 6] = [
+/// The settings that change how a session goes, and that are not simply carried over.
+const UNSUPPORTED: [(Kind, &str, &str); 7] = [
+    (Kind::Hook, "/disableAllHooks", "it turns off Claude Code's hooks, but a project's only its own"),
     (Kind::Hook, "/statusLine", "Zizou draws its own status bar"),
     (Kind::Instructions, "/outputStyle", "put the style in an instruction file"),
     (Kind::Rule, "/env", "commands get the environment that Zizou was started in"),
@@ -56,37 +57,49 @@ pub(super) fn home(places: &Places) -> Option<PathBuf> {
 pub(super) fn read(reader: &mut Reader<'_>) {
     let home = home(reader.places);
     let folders = reader.folders(".claude", home.clone());
+    let mut settings = Vec::new();
+    for (folder, origin) in &folders {
+        for path in [folder.join("settings.local.json"), folder.join("settings.json")] {
+            settings.push(SettingsFile { contents: reader.data(Kind::Rule, &path), path, origin: origin.clone() });
+        }
+    }
+    reader.hooks_off = hooks_off(&settings);
+    for file in &settings {
+        read_settings(reader, file);
+    }
+
     // Unlike every other part, the user's skill wins over the project's.
     let (own, others): (Vec<_>, Vec<_>) = folders.iter().partition(|(_, origin)| origin.owner == Owner::Home);
     for (folder, origin) in own.into_iter().chain(others) {
         pages::read_skills(reader, &folder.join("skills"), origin);
     }
-    let mut settings = Vec::new();
     for (folder, origin) in &folders {
         pages::read_commands(reader, &folder.join("commands"), Dialect::Claude, origin);
         subagents::read_markdown(reader, &folder.join("agents"), origin);
-        for path in [folder.join("settings.local.json"), folder.join("settings.json")] {
-            settings.push(SettingsFile { contents: reader.data(Kind::Rule, &path), path, origin: origin.clone() });
-        }
-    }
-
-    let has_hooks = settings.iter().find_map(|file| file.contents["disableAllHooks"].as_bool()) != Some(true);
-    for file in &settings {
-        read_settings(reader, file, has_hooks);
     }
     read_servers(reader, &settings);
     if let Some(home) = home {
-        claude_plugins::read(reader, &home.join("plugins"), &settings, has_hooks);
+        claude_plugins::read(reader, &home.join("plugins"), &settings);
     }
+    reader.hooks_off.clear();
 }
 
-fn read_settings(reader: &mut Reader<'_>, file: &SettingsFile, has_hooks: bool) {
+/// The nearest file that sets `disableAllHooks` decides. A project cannot turn off the hooks that guard the user.
+fn hooks_off(settings: &[SettingsFile]) -> Vec<Owner> {
+    let is_off = |owner: &Owner| {
+        let mut deciding = settings.iter().filter(|file| *owner == Owner::Project || file.origin.owner == *owner);
+        deciding.find_map(|file| file.contents["disableAllHooks"].as_bool()) == Some(true)
+    };
+    [Owner::Project, Owner::Home].into_iter().filter(is_off).collect()
+}
+
+fn read_settings(reader: &mut Reader<'_>, file: &SettingsFile) {
     let SettingsFile { path, contents, origin } = file;
     rules::read(reader, &contents["permissions"], path, origin);
-    if has_hooks {
-        hooks::read(reader, &contents["hooks"], path, origin);
-    }
-    let is_set = |value: &Value| !value.is_null() && !matches!(value.to_string().as_str(), "[]" | "{}" | "\"default\"");
+    hooks::read(reader, &contents["hooks"], path, origin);
+    let is_set = |value: &Value| {
+        !value.is_null() && !matches!(value.to_string().as_str(), "[]" | "{}" | "false" | "\"default\"")
+    };
     for (kind, pointer, instead) in UNSUPPORTED {
         if contents.pointer(pointer).is_some_and(is_set) {
             reader.unsupported(kind, pointer.rsplit('/').next().unwrap_or(pointer), path, instead);

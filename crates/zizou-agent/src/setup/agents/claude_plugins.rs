@@ -12,7 +12,7 @@ use crate::setup::text::{entries, strings};
 use crate::setup::{Kind, hooks, pages, servers, subagents};
 
 /// Reads the plugins that `settings` turn on. The nearest file that names a plugin decides.
-pub(super) fn read(reader: &mut Reader<'_>, folder: &Path, settings: &[SettingsFile], has_hooks: bool) {
+pub(super) fn read(reader: &mut Reader<'_>, folder: &Path, settings: &[SettingsFile]) {
     let mut decided = HashSet::new();
     let mut enabled = Vec::new();
     for file in settings {
@@ -36,7 +36,7 @@ pub(super) fn read(reader: &mut Reader<'_>, folder: &Path, settings: &[SettingsF
         }
         reader.readable.push(root.clone());
         let origin = Origin { plugin: Some(Plugin { name: name.to_owned(), root: root.clone() }), ..reader.home() };
-        read_plugin(reader, &root, &manifest, &origin, has_hooks);
+        read_plugin(reader, &root, &manifest, &origin);
     }
 }
 
@@ -58,7 +58,7 @@ fn listing(reader: &mut Reader<'_>, name: &str, folders: &[PathBuf]) -> Value {
     listed.unwrap_or_default()
 }
 
-fn read_plugin(reader: &mut Reader<'_>, root: &Path, manifest: &Value, origin: &Origin, has_hooks: bool) {
+fn read_plugin(reader: &mut Reader<'_>, root: &Path, manifest: &Value, origin: &Origin) {
     // A skill's folder can be read unasked, so a plugin must not name one outside itself.
     let inside = |path: &String| root.join(path).canonicalize().ok().filter(|real| real.starts_with(root));
     let named = |key: &str| -> Vec<_> { strings(&manifest[key]).iter().filter_map(inside).collect() };
@@ -82,7 +82,7 @@ fn read_plugin(reader: &mut Reader<'_>, root: &Path, manifest: &Value, origin: &
         tables.push((manifest[key].clone(), root.to_owned()));
         tables
     };
-    for (table, path) in tables(reader, Kind::Hook, "hooks", "hooks/hooks.json").into_iter().filter(|_| has_hooks) {
+    for (table, path) in tables(reader, Kind::Hook, "hooks", "hooks/hooks.json") {
         hooks::read(reader, table.get("hooks").unwrap_or(&table), &path, origin);
     }
     for (table, path) in tables(reader, Kind::Mcp, "mcpServers", ".mcp.json") {

@@ -59,8 +59,8 @@ fn read_server(reader: &mut Reader<'_>, name: &str, server: &Value, path: &Path,
     if let Some(name) = scalar(&server["bearer_token_env_var"]) {
         draft.headers.insert("Authorization".to_owned(), format!("Bearer {}", variable(&name)));
     }
-    draft.timeout = servers::seconds(server["tool_timeout_sec"].as_f64());
-    draft.start_timeout = servers::seconds(server["startup_timeout_sec"].as_f64());
+    draft.timeout = text::seconds(server["tool_timeout_sec"].as_f64());
+    draft.start_timeout = text::seconds(server["startup_timeout_sec"].as_f64());
     draft.only_tools = server["enabled_tools"].is_array().then(|| strings(&server["enabled_tools"]));
     draft.left_out_tools = strings(&server["disabled_tools"]);
     servers::add(reader, name, draft, path, origin);

@@ -81,7 +81,7 @@ fn read_server(reader: &mut Reader<'_>, name: &str, server: &Value, path: &Path,
         return reader.unsupported(Kind::Mcp, name, path, "values are not read from files; use {env:NAME}");
     }
     let server: Value = serde_json::from_str(&written.replace("{env:", "${")).unwrap_or_default();
-    let start_timeout = servers::seconds(server["timeout"].as_f64().map(|milliseconds| milliseconds / 1000.0));
+    let start_timeout = text::seconds(server["timeout"].as_f64().map(|milliseconds| milliseconds / 1000.0));
     let draft = Draft { variables: servers::table(&server["environment"]), start_timeout, ..Draft::of(&server) };
     servers::add(reader, name, draft, path, origin);
 }

@@ -82,3 +82,22 @@ async fn a_project_cannot_replace_undo_and_a_slip_reaches_no_model() {
     assert!(session.send("/undo", &mut settings).unwrap_err().to_string().contains("nothing to undo"));
     assert!(session.send("/tset", &mut settings).unwrap_err().to_string().ends_with("did you mean /test?"));
 }
+
+#[tokio::test]
+async fn a_command_changes_nothing_in_a_mode_that_only_reads() {
+    let desk = Desk::trusted(&[(".claude/commands/mark.md", &page("allowed-tools: Bash(touch:*)", "!`touch a`"))]);
+    let outcome = one_turn(desk.builder(&building([])).mode(Mode::Ask).unattended(true), "/mark").await;
+    assert_eq!((outcome.status, desk.project.read("a")), (Status::Failed, None));
+}
+
+#[tokio::test]
+async fn a_skill_s_files_can_be_read_unasked_and_the_keys_beside_them_cannot() {
+    let desk = Desk::with(&[
+        ("~/.config/zizou/skills/ship/SKILL.md", "See steps.md"),
+        ("~/.config/zizou/skills/ship/steps.md", "THE-STEPS"),
+        ("~/.config/zizou/keys.toml", ""),
+    ]);
+    let model = building([read("~/.config/zizou/skills/ship/steps.md"), read("~/.config/zizou/keys.toml"), done()]);
+    one_turn(desk.builder(&model).unattended(true), "Go").await;
+    assert!(told(&model)[0].contains("THE-STEPS") && told(&model)[1].starts_with("REFUSED"), "{:?}", told(&model));
+}

@@ -89,3 +89,45 @@ async fn a_script_that_the_model_has_rewritten_does_not_run() {
     assert!(notices(&events)[0].contains("tidy.sh has changed"));
     assert_eq!(desk.home.read("escaped"), None);
 }
+
+fn with_own_hook(event: &str, fields: &str) -> String {
+    page(&format!("{fields}\nhooks:\n  {event}:\n    - hooks:\n        - command: cat >> ~/heard"), "Body")
+}
+
+#[tokio::test]
+async fn a_subagent_s_own_script_needs_trust_and_hears_only_of_its_work() {
+    let desk = Desk::with(&[(".claude/agents/scout.md", &with_own_hook("Stop", "description: Finds"))]);
+    assert_eq!(desk.ids(State::Untrusted), ["hook:scout:Stop"]);
+    desk.setup().trust().unwrap();
+    let task = |agent| Reply::call("task", json!({"agent": agent, "prompt": "Look."}));
+    one_turn(desk.builder(&building([task("explore"), done(), task("scout"), done(), done()])), "Go").await;
+    let [input] = &heard(&desk)[..] else { panic!("{:?}", heard(&desk)) };
+    assert_eq!((&input["hook_event_name"], &input["agent_type"]), (&json!("SubagentStop"), &json!("scout")));
+    assert!(input["agent_id"].is_string());
+}
+
+#[tokio::test]
+async fn a_skill_s_script_and_what_it_bars_hold_from_its_loading_to_the_end_of_the_turn() {
+    let careful = with_own_hook("PreToolUse", "disallowed-tools: Bash(echo *)");
+    let desk = Desk::trusted(&[(".claude/skills/careful/SKILL.md", &careful)]);
+    let model = building([run("echo a"), skill("careful"), run("echo b"), done(), run("echo c"), done()]);
+    let mut session = desk.builder(&model).build().unwrap();
+    turn(&mut session, "Go").await;
+    turn(&mut session, "More").await;
+    let told = told(&model);
+    assert_eq!((told[0].trim(), told[4].trim()), ("a", "c"));
+    assert!(told[2].starts_with("BLOCKED: /careful is in use"), "{told:?}");
+    assert_eq!(Vec::from_iter(heard(&desk).iter().map(|input| &input["tool_input"]["command"])), ["echo b"]);
+}
+
+#[test]
+fn a_project_can_turn_off_its_own_hooks_and_not_the_user_s() {
+    let desk = Desk::trusted(&[
+        (".claude/settings.local.json", r#"{"disableAllHooks": true}"#),
+        (".claude/settings.json", &hook("Stop", "", "true")),
+        (".claude/commands/go.md", &with_own_hook("Stop", "")),
+        ("~/.claude/settings.json", &hook("SessionStart", "", "true")),
+    ]);
+    assert_eq!(desk.ids(State::Active), ["command:go", "hook:SessionStart"]);
+    assert_eq!(desk.ids(State::Unsupported), ["hook:disableAllHooks"]);
+}

@@ -90,7 +90,8 @@ impl Catalog {
         let mut taken = HashSet::new();
         let mut name_for = |tool: &str| names::claim(&format!("{}__{tool}", self.server.prefix), &mut taken);
         let mut contents = Contents::default();
-        for tool in &listed {
+        // Such a tool refuses every plain call.
+        for tool in listed.iter().filter(|tool| tool["execution"]["taskSupport"] != "required") {
             let Some(own_name) = tool["name"].as_str().filter(|name| self.offers(name) && own_names.insert(*name))
             else {
                 continue;
