@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
-use zizou_agent::host::{ModelChoice, Opening, Resume, UndoAction};
+use zizou_agent::host::{ModelChoice, Opening, Resume, RewindAction, UndoAction};
 use zizou_agent::journal::Direction;
 use zizou_agent::ledger::Decimal;
 use zizou_agent::providers::{Effort, ModelName, Reasoning};
 use zizou_agent::tools::{Network, Rule};
-use zizou_agent::{Budget, Mode, Settings};
+use zizou_agent::{Budget, MAX_TRIES, Mode, Rewind, Settings};
 
 /// A coding agent that measures how reliable a model is on your code, and what it costs.
 #[derive(Debug, Parser)]
@@ -25,6 +25,13 @@ pub(crate) struct Flags {
     /// Such as anthropic:balanced or ollama:qwen3:4b
     #[arg(long, global = true, value_name = "PROVIDER:MODEL", conflicts_with_all = ["provider", "effort"])]
     model: Option<ModelName>,
+    /// Give each step to the first model, and to the next if its work fails verification
+    #[arg(long, global = true, value_name = "M,M,…", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["model", "provider", "effort"])]
+    ladder: Vec<ModelName>,
+    /// Give each model up to so many attempts at a step, and keep the first that passes
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_TRIES as i64))]
+    tries: Option<u8>,
     /// anthropic, openai, google, groq, openrouter, ollama, another from `zizou models --all`, or a server of yours
     #[arg(long, global = true)]
     provider: Option<String>,
@@ -64,6 +71,9 @@ pub(crate) struct Flags {
     /// Go on with this session
     #[arg(long, global = true, value_name = "ID")]
     resume: Option<String>,
+    /// Go on in a copy of that session, or else of the latest, and leave it as it is
+    #[arg(long)]
+    fork: bool,
     /// Work in this folder
     #[arg(short = 'C', global = true, value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -108,12 +118,48 @@ impl RevertFlags {
     }
 }
 
+#[derive(Debug, Args)]
+pub(crate) struct RewindFlags {
+    /// How many prompts to take back
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    turns: usize,
+    /// Take back only the conversation
+    #[arg(long, conflicts_with = "keep_talk")]
+    keep_files: bool,
+    /// Take back only the files
+    #[arg(long)]
+    keep_talk: bool,
+    /// Also overwrite files that have changed since
+    #[arg(long)]
+    force: bool,
+    /// Return to the conversation that the last rewind left
+    #[arg(long, conflicts_with_all = ["turns", "keep_files", "keep_talk", "force"])]
+    cancel: bool,
+}
+
+impl RewindFlags {
+    pub(crate) fn action(&self) -> RewindAction {
+        let what = match (self.keep_files, self.keep_talk) {
+            (true, _) => Rewind::Talk,
+            (_, true) => Rewind::Files,
+            _ => Rewind::Both,
+        };
+        if self.cancel {
+            RewindAction::Cancel
+        } else {
+            RewindAction::Back { turns: self.turns, what, force: self.force }
+        }
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Take back the last step of this workspace's latest session
     Undo(RevertFlags),
     /// Apply the step that was last taken back
     Redo(RevertFlags),
+    /// Take back the last prompts of this workspace's latest session, and what they changed
+    Rewind(RewindFlags),
     /// Bring back files that an undo removed or overwrote, or list them
     Restore {
         /// Files or folders, from the workspace's root
@@ -204,6 +250,7 @@ impl Flags {
         settings.mode = modes.into_iter().find_map(|(is_set, mode)| is_set.then_some(mode)).unwrap_or(settings.mode);
         settings.reasoning = self.reasoning.or(settings.reasoning);
         settings.budget = self.context.unwrap_or(settings.budget);
+        settings.tries = self.tries.map_or(settings.tries, usize::from);
         settings.max_cost = self.max_cost;
         settings.allows_no_undo = self.allow_no_undo;
         settings.allow.extend_from_slice(&self.allow);
@@ -216,9 +263,16 @@ impl Flags {
 
     /// The session that these flags ask for.
     pub(crate) fn opening(&self) -> Opening {
+        let latest = (self.continues || self.fork).then_some(Resume::Latest);
         Opening {
-            resume: if self.continues { Some(Resume::Latest) } else { self.resume.clone().map(Resume::Id) },
-            model: ModelChoice { name: self.model.clone(), provider: self.provider.clone(), effort: self.effort },
+            resume: self.resume.clone().map(Resume::Id).or(latest),
+            forks: self.fork,
+            model: ModelChoice {
+                name: self.model.clone(),
+                ladder: self.ladder.clone(),
+                provider: self.provider.clone(),
+                effort: self.effort,
+            },
             unattended: self.yes,
         }
     }

@@ -143,6 +143,7 @@ impl Progress {
             },
             Event::Planned { plan, .. } => complain(format_args!("planned {} steps", plan.steps.len())),
             Event::StepFinished { status: zizou_agent::StepStatus::Done, .. } => {}
+            Event::CacheMissed { .. } | Event::Tried { .. } => {}
             _ if event.is_transient() => {}
             _ => complain(event),
         }

@@ -18,7 +18,7 @@ use clap::{CommandFactory, Parser};
 use flags::{Command, Flags};
 use output::{complain, say};
 use zizou_agent::Settings;
-use zizou_agent::host::{Resume, UndoAction, undo_saved};
+use zizou_agent::host::{Resume, RewindAction, UndoAction, undo_saved};
 use zizou_agent::journal::Direction;
 
 /// The exit code for bad flags or configuration, and for a missing provider or key.
@@ -64,6 +64,7 @@ async fn run(flags: Flags) -> Result<ExitCode> {
         None => return chat::run(&flags, &workspace).await,
         Some(Command::Undo(how)) => return undo(&flags, &workspace, &how.action(Direction::Undo)),
         Some(Command::Redo(how)) => return undo(&flags, &workspace, &how.action(Direction::Redo)),
+        Some(Command::Rewind(how)) => return rewind(&flags, &workspace, how.action()),
         Some(Command::Restore { paths, from }) => {
             return undo(&flags, &workspace, &UndoAction::Restore { paths: paths.clone(), from: *from });
         }
@@ -105,6 +106,19 @@ fn undo(flags: &Flags, workspace: &std::path::Path, action: &UndoAction) -> Resu
     match undo_saved(workspace, &Settings::load(workspace)?, &session, action, complain) {
         Ok(report) if flags.json => output::say_json(&report),
         Ok(report) => say(report),
+        Err(error) => {
+            complain(format_args!("zizou: {error}"));
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn rewind(flags: &Flags, workspace: &std::path::Path, action: RewindAction) -> Result<ExitCode> {
+    let session = flags.opening().resume.unwrap_or(Resume::Latest);
+    match action.run_on_saved(workspace, &Settings::load(workspace)?, &session) {
+        Ok(done) if flags.json => output::say_json(&done),
+        Ok(done) => say(RewindAction::report(done.as_ref())),
         Err(error) => {
             complain(format_args!("zizou: {error}"));
             return Ok(ExitCode::FAILURE);

@@ -20,16 +20,16 @@ use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
 use crate::dispatch::{Dispatcher, Hook, Moment, Permissions, Requester};
 use crate::equipment::{Accounts, Equipment};
-use crate::hooks::{FailedEdits, JobChanges, NestedConventions, Repeats, Silence, Steering, UnusedArguments};
+use crate::hooks::{FailedEdits, JobChanges, NestedConventions, PutAside, Repeats, Silence, Steering, UnusedArguments};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
-use crate::models::Models;
 use crate::remote::Remote;
 use crate::servers::Servers;
 use crate::services::Services;
-use crate::session::{Choices, Session};
+use crate::session::{Choices, Rung, Session};
 use crate::settings::{Grants, Settings, SettingsError};
 use crate::setup::{Setup, SharedSetup};
+use crate::strategy::MAX_TRIES;
 use crate::subagent::Subagent;
 
 /// Where commands are found when no environment is given.
@@ -46,7 +46,9 @@ impl Agent {
     pub fn builder(workspace: impl Into<PathBuf>) -> Builder {
         Builder {
             workspace: workspace.into(),
-            lineup: None,
+            ladder: Vec::new(),
+            tries: None,
+            judges_as_lower_rung: false,
             tools: Vec::new(),
             servers: Vec::new(),
             hooks: Vec::new(),
@@ -62,6 +64,7 @@ impl Agent {
             network: None,
             check: None,
             project_check: None,
+            test: None,
             window: None,
             ledger: None,
             surroundings: None,
@@ -79,7 +82,9 @@ impl Agent {
 #[must_use]
 pub struct Builder {
     workspace: PathBuf,
-    lineup: Option<Lineup>,
+    ladder: Vec<Lineup>,
+    tries: Option<usize>,
+    judges_as_lower_rung: bool,
     tools: Vec<Arc<dyn Tool>>,
     servers: Vec<zizou_tools::McpServer>,
     hooks: Vec<Arc<dyn Hook>>,
@@ -95,6 +100,7 @@ pub struct Builder {
     network: Option<Network>,
     check: Option<String>,
     project_check: Option<String>,
+    test: Option<String>,
     window: Option<u64>,
     ledger: Option<Ledger>,
     surroundings: Option<Surroundings>,
@@ -132,7 +138,25 @@ impl Builder {
 
     /// Uses these models.
     pub fn lineup(self, lineup: Lineup) -> Self {
-        Self { lineup: Some(lineup), ..self }
+        self.ladder([lineup])
+    }
+
+    /// Gives each step to the first of these. If its work fails verification after one repair, that work is taken
+    /// back and the next starts clean. The last one makes the plans.
+    pub fn ladder(self, rungs: impl IntoIterator<Item = Lineup>) -> Self {
+        Self { ladder: rungs.into_iter().collect(), ..self }
+    }
+
+    /// Gives each model up to this many attempts at a step, at most [`MAX_TRIES`], and keeps the first that passes.
+    /// In an unattended session, those of a hosted model run side by side.
+    pub fn tries(self, tries: usize) -> Self {
+        Self { tries: Some(tries), ..self }
+    }
+
+    /// Gives even the last model a lower rung's strict checks and single repair, to measure it as one.
+    #[doc(hidden)]
+    pub fn judge_as_lower_rung(self, judges_as_lower_rung: bool) -> Self {
+        Self { judges_as_lower_rung, ..self }
     }
 
     /// Adds a tool to the built-in ones. One with the name of an earlier tool replaces it.
@@ -254,7 +278,7 @@ impl Builder {
         self
     }
 
-    /// Applies all of the user's settings but the models, which [`Settings::lineup`] gives.
+    /// Applies all of the user's settings but the models, which [`Settings::lineups`] gives.
     /// What another method sets wins, whichever is called first.
     pub fn settings(self, settings: &Settings) -> Self {
         let builder = Self {
@@ -263,6 +287,8 @@ impl Builder {
             allows_no_undo: self.allows_no_undo.or(Some(settings.allows_no_undo)),
             check: self.check.or_else(|| settings.check.clone()),
             project_check: settings.project_check.clone(),
+            test: settings.test.clone(),
+            tries: self.tries.or(Some(settings.tries)),
             network: self.network.or(settings.network),
             window: self.window.or(settings.window),
             ledger: self.ledger.or_else(|| Some(settings.ledger(&self.workspace))),
@@ -279,7 +305,9 @@ impl Builder {
 
     /// Opens the session.
     pub fn build(mut self) -> Result<Session, BuildError> {
-        let lineup = self.lineup.take().ok_or(BuildError::NoModel)?;
+        if self.ladder.is_empty() {
+            return Err(BuildError::NoModel);
+        }
         let (state, scratch) = match &self.state {
             Some(state) => (state.clone(), None),
             None => {
@@ -300,7 +328,7 @@ impl Builder {
             None => (SessionFile::new(&state, root, &id), Restored::default()),
         };
         let notices = repair_notices(&workspace, &restored);
-        let log = Log::new(scratch.is_none().then_some(file), self.open_journal(root, &id)?, self.keys.clone());
+        let log = Log::new(file, self.open_journal(root, &id)?, self.keys.clone());
 
         let ledger = self.ledger.take().unwrap_or_default();
         let remote = Remote::default();
@@ -309,14 +337,12 @@ impl Builder {
         servers.set(setup.servers());
         let equipment = Equipment::new(SharedSetup::new(setup), Accounts::new(self.state.as_deref(), root), &id);
         let briefing = Briefing::new(&workspace, equipment.setup.clone(), log.clone());
-        let command = self.check.take().filter(|command| !command.trim().is_empty());
-        let requester = if command == self.project_check { Requester::Project } else { Requester::Zizou };
-        let project_check = command.map(|command| Arc::new(ProjectCheck::new(command, requester)));
+        let project_check = Arc::new(self.take_project_check(root));
         let mut services = self.services(root, &state, ledger.clone(), log.clone())?;
-        services.dispatcher.hooks = built_in_hooks(&briefing, &remote, project_check.clone());
+        services.dispatcher.hooks = built_in_hooks(&briefing, &remote, Arc::clone(&project_check));
         services.dispatcher.hooks.extend(equipment.hooks());
         services.dispatcher.hooks.append(&mut self.hooks);
-        services.caller.check_priced(lineup.main.info())?;
+        self.ladder.iter().try_for_each(|lineup| services.caller.check_priced(lineup.main.info()))?;
 
         Ok(Session {
             id,
@@ -324,9 +350,10 @@ impl Builder {
                 mode: self.mode.unwrap_or_default(),
                 budget: self.budget.unwrap_or_default(),
                 output_window: self.window,
+                tries: self.tries.unwrap_or(1).clamp(1, MAX_TRIES),
+                judges_as_lower_rung: self.judges_as_lower_rung,
             },
-            models: Arc::new(Models::new(&lineup)),
-            lineup,
+            rungs: self.ladder.into_iter().map(Rung::from).collect(),
             grants: services.dispatcher.permissions.rules(),
             services,
             servers,
@@ -340,9 +367,16 @@ impl Builder {
             ledger,
             remote,
             notices,
-            changes_of_last_prompt: Default::default(),
+            last_prompt: None,
             _scratch: scratch,
         })
+    }
+
+    fn take_project_check(&mut self, root: &Path) -> ProjectCheck {
+        let check = ProjectCheck::unset(root, self.test.take());
+        let requester = if self.check == self.project_check { Requester::Project } else { Requester::Zizou };
+        self.check.iter().for_each(|command| check.set(command, requester));
+        check
     }
 
     /// The surroundings, with the rules that the sandbox goes by.
@@ -383,8 +417,8 @@ impl Builder {
     }
 }
 
-fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Option<Arc<ProjectCheck>>) -> Vec<Arc<dyn Hook>> {
-    let mut hooks: Vec<Arc<dyn Hook>> = vec![
+fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Arc<ProjectCheck>) -> Vec<Arc<dyn Hook>> {
+    vec![
         Arc::new(FailedEdits),
         Arc::new(JobChanges),
         Arc::new(NestedConventions(briefing.clone())),
@@ -392,9 +426,9 @@ fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Option<Arc<Projec
         Arc::new(Repeats),
         Arc::new(Silence),
         Arc::new(UnusedArguments),
-    ];
-    hooks.extend(check.map(|check| check as Arc<dyn Hook>));
-    hooks
+        Arc::new(PutAside),
+        check,
+    ]
 }
 
 /// Puts back what a killed process left half written, and says what that and the session's file have lost.

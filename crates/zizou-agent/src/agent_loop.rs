@@ -12,6 +12,7 @@
 use zizou_providers::{Assistant, CallError, ErrorKind, Message, ToolCall, ToolSpec, rescue_calls};
 
 use crate::attempt::Attempt;
+use crate::cache::Sent;
 use crate::caller::Streaming;
 use crate::context::{Pressure, compact, is_compaction_due};
 use crate::dispatch::{Answer, Moment};
@@ -70,7 +71,7 @@ pub(crate) async fn run(services: &Services, role: &Role, attempt: &mut Attempt)
             return Ok(Report::Handover(handovers));
         }
     }
-    Err(Stop::Limit(format!("the model reached its limit of {} rounds; say `continue` to go on", role.max_rounds)))
+    Err(Stop::Stuck(format!("the model reached its limit of {} rounds; say `continue` to go on", role.max_rounds)))
 }
 
 /// Asks the model, and asks again wherever a change to the thread can cure the provider's refusal.
@@ -83,7 +84,9 @@ async fn next_reply(services: &Services, role: &Role, attempt: &mut Attempt) -> 
         let error = match services.caller.call(&*role.model, request, Streaming::Shown).await {
             Ok(reply) => {
                 let counted = reply.tokens.map_or(0, |tokens| tokens.prompt());
+                let sent = Sent::new(&request, role.info(), reply.tokens.unwrap_or_default());
                 attempt.thread.uncounted_tokens = counted.saturating_sub(request.estimated_tokens());
+                attempt.thread.cache.observe(sent, role.info()).into_iter().for_each(|news| services.log.emit(news));
                 return Ok(with_written_calls(reply.message, &tools));
             }
             Err(CallError::Model(error)) => error,

@@ -7,7 +7,8 @@ use auto_impl::auto_impl;
 use zizou_journal::FileChange;
 use zizou_tools::{Access, Offer, Rule};
 
-use crate::{Escalation, Plan};
+use crate::outcome::Escalation;
+use crate::plan::{Plan, Question};
 
 /// Answers a session's questions. Every default refuses.
 #[async_trait]
@@ -35,6 +36,12 @@ pub trait Approver: Send + Sync {
     /// Answers the planner. With `None`, it assumes, and says what it assumed.
     async fn clarify(&self, _questions: &[String]) -> Option<String> {
         None
+    }
+
+    /// The same, with the answers that the planner suggests. By default, [`clarify`](Self::clarify) is given each
+    /// question with those in brackets.
+    async fn choose(&self, questions: &[Question]) -> Option<String> {
+        self.clarify(&questions.iter().map(Question::to_string).collect::<Vec<_>>()).await
     }
 
     /// May this plan run?
@@ -186,8 +193,8 @@ impl Questions {
         self.approver().await.approve_together(permissions).await
     }
 
-    pub(crate) async fn clarify(&self, questions: &[String]) -> Option<String> {
-        self.approver().await.clarify(questions).await
+    pub(crate) async fn choose(&self, questions: &[Question]) -> Option<String> {
+        self.approver().await.choose(questions).await
     }
 
     pub(crate) async fn confirm(&self, plan: &Plan) -> Confirmation {

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use zizou_journal::{ChangeSet, FileChange};
 use zizou_tools::{Context, Seen, Trust, Workspace};
 
 use crate::call::CallRecord;
+use crate::changes::Changes;
 use crate::log::{Log, Thread};
 
 pub(crate) struct Attempt {
@@ -18,42 +18,20 @@ pub(crate) struct Attempt {
     /// The model's calls in this step, oldest first.
     pub(crate) calls: Vec<CallRecord>,
     pub(crate) changes: Changes,
-}
-
-/// What a turn has changed on disk, call by call. Clones share the list.
-#[derive(Clone, Default)]
-pub(crate) struct Changes(Arc<Mutex<Vec<ChangeSet>>>);
-
-/// A moment in a turn's [`Changes`]. The default is the turn's start.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Mark(usize);
-
-impl Changes {
-    pub(crate) fn add(&self, changes: ChangeSet) {
-        if !changes.is_empty() {
-            self.0.lock().push(changes);
-        }
-    }
-
-    pub(crate) fn mark(&self) -> Mark {
-        Mark(self.0.lock().len())
-    }
-
-    /// The net effect of all that came after `mark`.
-    pub(crate) fn since(&self, mark: Mark) -> ChangeSet {
-        let mut net = ChangeSet::default();
-        self.0.lock().iter().skip(mark.0).for_each(|changes| net.extend(changes));
-        net
-    }
-
-    pub(crate) fn all(&self) -> ChangeSet {
-        self.since(Mark::default())
-    }
+    /// Whether it is one of several that work side by side, each in a private copy of the workspace.
+    pub(crate) is_in_copy: bool,
 }
 
 impl Attempt {
     pub(crate) fn new(thread: Thread, workspace: Arc<Workspace>) -> Self {
-        Self { thread, workspace, seen: Seen::default(), calls: Vec::new(), changes: Changes::default() }
+        Self {
+            thread,
+            workspace,
+            seen: Seen::default(),
+            calls: Vec::new(),
+            changes: Changes::default(),
+            is_in_copy: false,
+        }
     }
 
     pub(crate) fn begin_turn(&mut self) {
@@ -65,12 +43,8 @@ impl Attempt {
 
     /// An attempt with a clean history that is not saved. What it changes counts as this one's.
     pub(crate) fn child(&self) -> Self {
-        Self::sharing(&self.workspace, &self.changes)
-    }
-
-    /// The same, for a caller that does not hold the parent.
-    pub(crate) fn sharing(workspace: &Arc<Workspace>, changes: &Changes) -> Self {
-        Self { changes: changes.clone(), ..Self::new(Thread::default(), Arc::clone(workspace)) }
+        let alone = Self::new(Thread::default(), Arc::clone(&self.workspace));
+        Self { changes: self.changes.clone(), is_in_copy: self.is_in_copy, ..alone }
     }
 
     /// A context for a call that only reads.

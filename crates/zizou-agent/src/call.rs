@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use zizou_tools::{Access, CommandLine, Details, ToolKind};
+use zizou_tools::{Access, CommandLine, Details, Ending, ToolKind};
 
 use crate::clip;
 
@@ -89,6 +89,19 @@ impl Call {
         self.kind == ToolKind::Job || self.command().is_some_and(|line| CommandLine::parse(line).waits())
     }
 
+    pub(crate) fn switches_commits(&self) -> bool {
+        self.command().is_some_and(|line| CommandLine::parse(line).switches_commits())
+    }
+
+    /// Whether it may do something that undo cannot take back, as a commit or a call to an MCP server may.
+    pub(crate) fn outlasts_undo(&self) -> bool {
+        self.accesses.iter().any(|access| match access {
+            Access::Command(line) => CommandLine::parse(line).outlasts_undo(),
+            Access::Server(_) | Access::Tool(_) => true,
+            _ => false,
+        })
+    }
+
     /// The call in a few words.
     pub(crate) fn title(&self) -> String {
         format!("{} {}", self.name, clip::title(&self.subject))
@@ -98,6 +111,23 @@ impl Call {
 impl CallRecord {
     pub(crate) fn worked(&self) -> bool {
         self.status == CallStatus::Worked
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        matches!(self.status, CallStatus::Worked | CallStatus::Failed)
+    }
+
+    /// Whether the tests that it ran passed, even inside a pipe. `None` if it ran none.
+    pub(crate) fn tests_passed(&self) -> Option<bool> {
+        match self.details {
+            Details::Command { tests, .. } => tests.map(|ending| ending == Ending::Exited(0)),
+            _ => None,
+        }
+    }
+
+    /// Whether it worked, and so did any tests in it.
+    pub(crate) fn passed(&self) -> bool {
+        self.worked() && self.tests_passed() != Some(false)
     }
 }
 

@@ -11,8 +11,8 @@ use zizou_tools::{Extent, ToolKind};
 
 use crate::choices::Route;
 use crate::clip;
-use crate::outcome::{Escalation, StepStatus};
-use crate::plan::Plan;
+use crate::outcome::{Escalation, Evidence, Status, StepStatus};
+use crate::plan::{Plan, Question};
 
 /// One thing that happened. Its text may hold anything; pass it through
 /// [`printable`](zizou_journal::printable) before it reaches a terminal.
@@ -90,18 +90,54 @@ pub enum Event {
     /// What it spends comes as [`Usage`](Self::Usage), like all other spend.
     #[non_exhaustive]
     Subagent { task: String, name: String, event: Box<Event> },
-    /// The planner put `questions` to the user.
+    /// The planner put `questions` to the user. `options` has the answers that it suggested for each, if it did.
     #[non_exhaustive]
-    Asked { questions: Vec<String> },
+    Asked {
+        questions: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        options: Vec<Vec<String>>,
+    },
     /// The planner proposed a `plan`, or an unfinished one was taken up again.
     #[non_exhaustive]
     Planned { plan: Plan },
-    /// Step `number` of `total` began, counting from 1.
+    /// Step `number` of `total` began on `model`, counting from 1.
     #[non_exhaustive]
-    StepStarted { id: String, title: String, number: usize, total: usize, tier: Tier },
+    StepStarted {
+        id: String,
+        title: String,
+        number: usize,
+        total: usize,
+        tier: Tier,
+        #[serde(default)]
+        model: String,
+    },
     /// The work of step `id` was judged. A failure may be followed by a repair and another verdict.
+    /// `weakened_tests` says how the step removed or loosened tests, if it did.
     #[non_exhaustive]
-    Verified { id: String, passed: bool, judge: Judge, reason: String, tier: Tier },
+    Verified {
+        id: String,
+        passed: bool,
+        judge: Judge,
+        reason: String,
+        tier: Tier,
+        #[serde(default)]
+        evidence: Evidence,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        weakened_tests: Option<String>,
+    },
+    /// The model `from` failed for this `reason`, and `to` takes the work over. With several tries they are the same.
+    /// Unless the failed attempt was `rolled_back`, its changes stay.
+    #[non_exhaustive]
+    HandedOn { from: String, to: String, tier: Tier, reason: String, rolled_back: bool },
+    /// One of several tries that ran side by side has ended. Its work was shown as the subagent of the call `task`.
+    #[non_exhaustive]
+    Tried { task: String, model: String, status: Status },
+    /// Code changed and no test ran. `command` runs the project's tests, and could be made its check.
+    #[non_exhaustive]
+    CheckOffered { command: String },
+    /// The last call paid again for so many `tokens` that had been sent before.
+    #[non_exhaustive]
+    CacheMissed { tokens: u64, cause: MissCause },
     /// A step is over, or will not run.
     #[non_exhaustive]
     StepFinished { id: String, status: StepStatus },
@@ -138,6 +174,35 @@ pub enum Judge {
     Code,
     /// A model, after code had found nothing wrong.
     Model,
+}
+
+/// Why a provider's cache did not serve a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum MissCause {
+    /// The conversation moved to another model.
+    OtherModel,
+    /// The system prompt or the tools changed.
+    OtherInstructions,
+    /// Earlier messages were dropped or summarised.
+    Shortened,
+    /// More than five minutes had passed.
+    Expired,
+    /// Nothing changed on Zizou's side.
+    Provider,
+}
+
+impl fmt::Display for MissCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::OtherModel => "the model changed",
+            Self::OtherInstructions => "the instructions or the tools changed",
+            Self::Shortened => "the conversation was shortened",
+            Self::Expired => "more than five minutes had passed",
+            Self::Provider => "the provider did not use its cache, though nothing had changed",
+        })
+    }
 }
 
 impl Event {
@@ -187,13 +252,31 @@ impl fmt::Display for Event {
             Self::ToolFinished { name, ok: true, .. } => write!(f, "{name} done"),
             Self::ToolFinished { name, output, .. } => write!(f, "{name} failed: {}", clip::title(output)),
             Self::Subagent { name, event, .. } => write!(f, "{name}: {event}"),
-            Self::Asked { questions } => {
-                (1..).zip(questions).try_for_each(|(number, question)| writeln!(f, "{number}. {question}"))
+            Self::Asked { questions, options } => {
+                for (position, question) in questions.iter().enumerate() {
+                    let question = Question::new(question, options.get(position).into_iter().flatten());
+                    writeln!(f, "{}. {question}", position + 1)?;
+                }
+                Ok(())
             }
             Self::Planned { plan } => write!(f, "plan:\n{plan}"),
             Self::StepStarted { title, number, total, tier, .. } => write!(f, "step {number}/{total} [{tier}] {title}"),
-            Self::Verified { passed, reason, tier, .. } => {
-                write!(f, "verify [{tier}] {}: {reason}", if *passed { "passed" } else { "failed" })
+            Self::Verified { passed, reason, tier, evidence, weakened_tests, .. } => {
+                let verdict = if *passed { evidence.label() } else { "failed" };
+                write!(f, "verify [{tier}] {verdict}: {reason}")?;
+                weakened_tests.iter().try_for_each(|how| write!(f, " ({how})"))
+            }
+            Self::HandedOn { from, to, tier, reason, rolled_back } => {
+                let next = if from == to { "tries again".to_owned() } else { format!("hands on to {to} [{tier}]") };
+                let start = if *rolled_back { "from a clean start" } else { "with the work so far" };
+                write!(f, "{from} {next}, {start}: {}", clip::title(reason))
+            }
+            Self::Tried { model, status, .. } => write!(f, "a try by {model} ended: {status}"),
+            Self::CheckOffered { command } => {
+                write!(f, "no test ran; `/check` has `{command}` run after every change, and `/check off` declines")
+            }
+            Self::CacheMissed { tokens, cause } => {
+                write!(f, "{} tokens missed the cache: {cause}", compact_count(*tokens))
             }
             Self::StepFinished { id, status } => write!(f, "step {id} {status}"),
             Self::Escalated { reason } => write!(f, "{reason}; Plan mode may suit this job better"),

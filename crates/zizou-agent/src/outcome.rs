@@ -32,6 +32,10 @@ pub struct Outcome {
     pub steps: Vec<StepOutcome>,
     /// What changed on disk.
     pub files: Vec<FileChange>,
+    /// What stands behind those changes, if there are any.
+    pub evidence: Option<Evidence>,
+    /// Each model's go at a step, in order. A step has several only on a ladder, or with several tries.
+    pub attempts: Vec<AttemptOutcome>,
     /// The tool calls that the model made.
     pub tool_calls: u64,
     /// How many of those were rescued from text.
@@ -61,6 +65,46 @@ pub enum Status {
 named!(Status {
     Done => "done", Planned => "planned", Failed => "failed", Limit => "limit", Error => "error", Cancelled => "cancelled",
 });
+
+/// What stands behind a change. Code works it out from what ran after the last file changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// The project's check or a test command ran, and succeeded.
+    TestsPassed,
+    /// The last run of either failed, which may be what the user wanted.
+    TestsFailed,
+    /// A model read the diff, and no test ran.
+    Reviewed,
+    /// None of these.
+    #[default]
+    Unchecked,
+}
+
+impl Evidence {
+    /// The words of its badge.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::TestsPassed => "tests passed",
+            Self::TestsFailed => "tests failed",
+            Self::Reviewed => "reviewed",
+            Self::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// One model's go at one step.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AttemptOutcome {
+    /// The model, as `provider:model`.
+    pub model: String,
+    /// `Done`, `Failed`, or `Cancelled` for a try that another had beaten.
+    pub status: Status,
+    /// Its model calls, those that verified it included.
+    pub usage: Usage,
+}
 
 /// A step that has ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

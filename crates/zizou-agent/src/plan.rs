@@ -194,6 +194,31 @@ impl fmt::Display for Step {
     }
 }
 
+/// What the planner asks of the user.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Question {
+    /// The question.
+    pub question: String,
+    /// Likely answers, if there are few. The user may give any other.
+    #[serde(default)]
+    pub options: Vec<String>,
+}
+
+impl Question {
+    /// A question with these likely answers.
+    pub fn new(question: impl Into<String>, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { question: question.into(), options: options.into_iter().map(Into::into).collect() }
+    }
+}
+
+impl fmt::Display for Question {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.question)?;
+        if self.options.is_empty() { Ok(()) } else { write!(f, " ({})", self.options.join(" / ")) }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

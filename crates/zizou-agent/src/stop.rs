@@ -2,13 +2,19 @@
 
 use zizou_providers::{CallError, ModelError};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Stop {
     #[error("the work was cancelled")]
     Cancelled,
-    /// A cap on spend or rounds, or a hook, with the reason.
+    /// A cap on spend, or a hook, with the reason.
     #[error("{0}")]
     Limit(String),
+    /// The model is getting nowhere, for this reason.
+    #[error("{0}")]
+    Stuck(String),
+    /// A try in a private copy came to this call.
+    #[error("`{0}` cannot be made in a copy of the workspace")]
+    NeedsWorkspace(String),
     #[error("a hook kept the prompt from the model: {0}")]
     Blocked(String),
     #[error(transparent)]

@@ -8,6 +8,8 @@ mod context;
 mod effects;
 mod error;
 mod extent;
+#[doc(hidden)]
+pub mod file_role;
 mod files;
 mod map;
 mod mcp;

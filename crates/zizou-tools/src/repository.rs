@@ -21,6 +21,12 @@ impl Repository {
         let is_too_wide = top.parent().is_none() || home.is_some_and(|home| home.starts_with(top));
         (top == folder || !is_too_wide).then(|| Self { top: top.to_owned(), data: data_of(top).unwrap_or_default() })
     }
+
+    /// The branch that is checked out, or else the commit.
+    pub(crate) fn head(&self) -> Option<String> {
+        let head = text(&self.data.first()?.join("HEAD"))?;
+        Some(head.trim().trim_start_matches("ref: refs/heads/").to_owned())
+    }
 }
 
 /// Anyone who can write the workspace can write a `.git` file, so it is not followed into another checkout's data.

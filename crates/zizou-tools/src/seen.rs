@@ -33,6 +33,12 @@ impl Seen {
         self.0.lock().clear();
     }
 
+    /// A record that starts as this one is now, and is not shared with it.
+    #[must_use]
+    pub fn detached(&self) -> Self {
+        Self(Arc::new(Mutex::new(self.0.lock().clone())))
+    }
+
     pub(crate) fn note_whole(&self, real: &Path, bytes: &[u8]) {
         self.0.lock().insert(real.to_owned(), (blake3::hash(bytes), Extent::Whole));
     }

@@ -69,6 +69,12 @@ impl Workspace {
         tracker.take_changes()
     }
 
+    /// The branch that is checked out, or else the commit, if the workspace is in a git repository.
+    #[doc(hidden)]
+    pub fn git_head(&self) -> Option<String> {
+        self.territory().repository.as_ref()?.head()
+    }
+
     /// The session's shell.
     pub(crate) fn shell(&self) -> &Shell {
         &self.shell

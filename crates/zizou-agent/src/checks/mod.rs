@@ -1,15 +1,19 @@
 //! Judging a step: by code first, and then by one model call on the real diff.
 
+mod lower_rung;
 mod parses;
 mod project_check;
+mod test_changes;
 mod unmade;
 mod verdict;
 
 pub(crate) use project_check::ProjectCheck;
+use test_changes::TestChanges;
 pub(crate) use unmade::needed_refusal;
 use zizou_journal::ChangeSet;
 
 use crate::attempt::Attempt;
+use crate::changes::Mark;
 use crate::event::{Event, Judge};
 use crate::models::Models;
 use crate::role::Role;
@@ -23,6 +27,8 @@ pub(crate) struct Work<'a> {
     pub(crate) id: &'a str,
     /// What it was meant to do.
     pub(crate) goal: String,
+    pub(crate) start: Mark,
+    /// The net effect of all since `start`.
     pub(crate) changes: ChangeSet,
     /// What the model said of it.
     pub(crate) answer: &'a str,
@@ -35,7 +41,17 @@ pub(crate) struct Checks<'a> {
     pub(crate) services: &'a Services,
     pub(crate) models: &'a Models,
     pub(crate) builder: &'a Role,
-    pub(crate) project_check: Option<&'a ProjectCheck>,
+    pub(crate) project_check: &'a ProjectCheck,
+    pub(crate) standard: Standard,
+}
+
+/// Who gets the benefit of a doubt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standard {
+    /// The work does, since a false alarm wastes the user's time.
+    Usual,
+    /// A better model is at hand, so a false alarm costs only money.
+    Strict,
 }
 
 pub(crate) struct Verdict {
@@ -47,29 +63,75 @@ pub(crate) struct Verdict {
 /// A fault that code has found. No model can overrule it.
 struct Fault(String);
 
+impl Verdict {
+    fn by_code(passed: bool, reason: impl Into<String>) -> Self {
+        Self { passed, judge: Judge::Code, reason: reason.into() }
+    }
+}
+
 impl Checks<'_> {
     pub(crate) async fn verify(&self, work: &Work<'_>, attempt: &mut Attempt) -> Result<Verdict, Stop> {
-        let verdict = match self.judge_by_code(work, attempt).await {
+        let tests = TestChanges::of(&work.changes, &attempt.workspace);
+        let verdict = match self.judge_by_code(work, &tests, attempt).await? {
             Ok(remarks) => self.judge_by_model(work, &remarks, attempt).await?,
-            Err(Fault(reason)) => Verdict { passed: false, judge: Judge::Code, reason },
+            Err(Fault(reason)) => Verdict::by_code(false, reason),
         };
+        if verdict.judge == Judge::Model {
+            attempt.changes.add_review();
+        }
+        self.announce(&verdict, work, &tests, attempt);
+        Ok(verdict)
+    }
+
+    /// Runs the project's check once more, on work that has passed in a private copy. The copy's tests may have run
+    /// the workspace's code, as they do where a Python package is installed as editable.
+    pub(crate) async fn confirm(&self, work: &Work<'_>, attempt: &mut Attempt) -> Verdict {
+        let verdict = match self.run_project_check(work, attempt).await {
+            Ok(_) => Verdict::by_code(true, "this try passed first"),
+            Err(Fault(reason)) => Verdict::by_code(false, reason),
+        };
+        self.announce(&verdict, work, &TestChanges::of(&work.changes, &attempt.workspace), attempt);
+        verdict
+    }
+
+    /// The first fault, or else what the model that gives the verdict should know.
+    async fn judge_by_code(
+        &self,
+        work: &Work<'_>,
+        tests: &TestChanges,
+        attempt: &mut Attempt,
+    ) -> Result<Result<Vec<String>, Fault>, Stop> {
+        let usual = async {
+            parses::check(&work.changes, &attempt.workspace)?;
+            let mut remarks = unmade::check(&attempt.calls)?;
+            remarks.extend(self.run_project_check(work, attempt).await?);
+            remarks.extend(tests.weakening().map(|how| format!("Note that {how}.")));
+            Ok(remarks)
+        };
+        Ok(match usual.await {
+            Ok(remarks) if self.standard == Standard::Strict => {
+                self.doubt(work, tests, attempt).await?.map_or(Ok(remarks), Err)
+            }
+            other => other,
+        })
+    }
+
+    async fn run_project_check(&self, work: &Work<'_>, attempt: &mut Attempt) -> Result<Option<String>, Fault> {
+        if !work.is_last || attempt.changes.all().is_empty() {
+            return Ok(None);
+        }
+        self.project_check.judge(&self.services.dispatcher, self.builder, attempt).await
+    }
+
+    fn announce(&self, verdict: &Verdict, work: &Work<'_>, tests: &TestChanges, attempt: &Attempt) {
         self.services.log.emit(Event::Verified {
             id: work.id.to_owned(),
             passed: verdict.passed,
             judge: verdict.judge,
             reason: verdict.reason.clone(),
             tier: self.builder.info().tier,
+            evidence: attempt.changes.evidence(),
+            weakened_tests: tests.weakening(),
         });
-        Ok(verdict)
-    }
-
-    /// The first fault, or else what the model that gives the verdict should know.
-    async fn judge_by_code(&self, work: &Work<'_>, attempt: &mut Attempt) -> Result<Vec<String>, Fault> {
-        parses::check(&work.changes, &attempt.workspace)?;
-        let mut remarks = unmade::check(&attempt.calls)?;
-        if let Some(check) = self.project_check.filter(|_| work.is_last && !attempt.changes.all().is_empty()) {
-            remarks.extend(check.judge(&self.services.dispatcher, self.builder, attempt).await?);
-        }
-        Ok(remarks)
     }
 }

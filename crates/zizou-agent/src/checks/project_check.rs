@@ -1,7 +1,10 @@
 //! The project's `check` command, and how it ended before the session changed anything.
 
+use std::path::{Path, PathBuf};
+
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use zizou_tools::{TestCommand, runs_tests};
 
 use super::{Fault, MAX_QUOTED_BYTES};
 use crate::attempt::Attempt;
@@ -12,12 +15,27 @@ use crate::plan::Baseline;
 use crate::role::Role;
 
 pub(crate) struct ProjectCheck {
-    command: String,
-    requester: Requester,
-    /// `None` once the command has been refused.
-    baseline: Mutex<Option<Baseline>>,
+    state: Mutex<State>,
     /// Held while the baseline is taken, so that no subagent changes a file meanwhile.
     taking: tokio::sync::Mutex<()>,
+    root: PathBuf,
+    /// The `test` of the settings.
+    configured_tests: Option<String>,
+}
+
+#[derive(Clone)]
+enum State {
+    /// The user has chosen nothing.
+    Unset {
+        was_offered: bool,
+    },
+    /// The user wants no check, or has refused to let it run.
+    Off,
+    On {
+        command: String,
+        requester: Requester,
+        baseline: Baseline,
+    },
 }
 
 /// The baseline is taken as late as it can be, so that a turn that only answers never waits for it.
@@ -29,39 +47,88 @@ impl Hook for ProjectCheck {
 }
 
 impl ProjectCheck {
-    pub(crate) fn new(command: String, requester: Requester) -> Self {
-        Self {
-            command,
-            requester,
-            baseline: Mutex::new(Some(Baseline::Untaken)),
-            taking: tokio::sync::Mutex::default(),
+    pub(crate) fn unset(root: &Path, configured_tests: Option<String>) -> Self {
+        let state = Mutex::new(State::Unset { was_offered: false });
+        Self { state, taking: tokio::sync::Mutex::default(), root: root.to_owned(), configured_tests }
+    }
+
+    /// The same check, for a copy of the workspace, whose runs say nothing of this one.
+    pub(crate) fn detached(&self) -> Self {
+        Self { state: Mutex::new(self.state.lock().clone()), ..Self::unset(&self.root, self.configured_tests.clone()) }
+    }
+
+    /// An empty command turns the check off.
+    pub(crate) fn set(&self, command: &str, requester: Requester) {
+        *self.state.lock() = match command.trim() {
+            "" => State::Off,
+            command => State::On { command: command.to_owned(), requester, baseline: Baseline::Untaken },
+        };
+    }
+
+    pub(crate) fn command(&self) -> Option<String> {
+        if let State::On { command, .. } = &*self.state.lock() { Some(command.clone()) } else { None }
+    }
+
+    /// The command that runs the project's tests, if that is known.
+    pub(crate) fn test_command(&self) -> Option<String> {
+        self.configured_tests.clone().or_else(|| Some(TestCommand::detect(&self.root)?.to_string()))
+    }
+
+    /// Whether the check runs tests, and not only a linter or a compiler.
+    pub(super) fn runs_tests(&self) -> bool {
+        self.command().is_some_and(|command| runs_tests(&command))
+    }
+
+    /// Makes the test command the check, unless the user has chosen.
+    pub(crate) fn default_to_tests(&self) {
+        let is_unset = matches!(*self.state.lock(), State::Unset { .. });
+        if is_unset && let Some(command) = self.test_command() {
+            self.set(&command, Requester::Project);
+        }
+    }
+
+    /// The test command, if the user has chosen no check and has not been offered one.
+    pub(crate) fn take_offer(&self) -> Option<String> {
+        let State::Unset { was_offered: was_offered @ false } = &mut *self.state.lock() else { return None };
+        let command = self.test_command()?;
+        *was_offered = true;
+        Some(command)
+    }
+
+    pub(crate) fn baseline(&self) -> Baseline {
+        if let State::On { baseline, .. } = *self.state.lock() { baseline } else { Baseline::Untaken }
+    }
+
+    pub(crate) fn set_baseline(&self, known: Baseline) {
+        if let State::On { baseline, .. } = &mut *self.state.lock() {
+            *baseline = known;
         }
     }
 
     /// After an undo or a redo, nothing is known of how the command would end.
     pub(crate) fn forget_baseline(&self) {
-        if let Some(baseline) = &mut *self.baseline.lock() {
-            *baseline = Baseline::Untaken;
-        }
+        self.set_baseline(Baseline::Untaken);
     }
 
     /// Takes over a baseline from an earlier process, unless this one has its own.
     pub(crate) fn restore_baseline(&self, earlier: Baseline) {
-        if let Some(baseline @ Baseline::Untaken) = &mut *self.baseline.lock() {
-            *baseline = earlier;
+        if self.baseline() == Baseline::Untaken {
+            self.set_baseline(earlier);
         }
     }
 
     /// Runs the command, unless its baseline is known.
     pub(crate) async fn take_baseline(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Baseline {
         let _taking = self.taking.lock().await;
-        if self.baseline() == Some(Baseline::Untaken) {
-            self.run(dispatcher, role, attempt).await;
+        if self.baseline() == Baseline::Untaken
+            && let Some(record) = self.run(dispatcher, role, attempt).await
+        {
+            self.set_baseline(if record.passed() { Baseline::Green } else { Baseline::Red });
         }
-        self.baseline().unwrap_or_default()
+        self.baseline()
     }
 
-    /// Runs the command. While it is red from before the session's changes, its output is only a remark.
+    /// Runs the command. If it was failing before the session's changes, its output is only a remark.
     pub(super) async fn judge(
         &self,
         dispatcher: &Dispatcher,
@@ -69,35 +136,31 @@ impl ProjectCheck {
         attempt: &mut Attempt,
     ) -> Result<Option<String>, Fault> {
         let Some(record) = self.run(dispatcher, role, attempt).await else { return Ok(None) };
-        if record.worked() {
+        if record.passed() {
+            self.set_baseline(Baseline::Green);
             return Ok(Some("The project's check passes.".to_owned()));
         }
-        let report = format!("`{}` fails:\n{}", self.command, clip::middle(&record.output, MAX_QUOTED_BYTES));
+        let report = format!("`{}` fails:\n{}", record.call.subject, clip::middle(&record.output, MAX_QUOTED_BYTES));
         match self.baseline() {
-            Some(Baseline::Green) => Err(Fault(report)),
+            Baseline::Green => Err(Fault(report)),
             _ => Ok(Some(format!("As before this step, {report}"))),
         }
     }
 
-    fn baseline(&self) -> Option<Baseline> {
-        *self.baseline.lock()
+    /// Runs the command, and leaves the baseline as it is.
+    pub(super) async fn passes(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> bool {
+        self.run(dispatcher, role, attempt).await.is_some_and(|record| record.passed())
     }
 
-    /// `None` if it is not allowed to run.
+    /// `None` if there is no command, or it is not allowed to run.
     async fn run(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Option<CallRecord> {
-        let before = self.baseline()?;
-        let record = dispatcher.run_command(&self.command, self.requester, role, attempt).await?;
-        let after = match (record.status, before) {
-            (CallStatus::Refused, _) => None,
-            (CallStatus::Worked, _) | (_, Baseline::Green) => Some(Baseline::Green),
-            _ => Some(Baseline::Red),
-        };
-        *self.baseline.lock() = after;
-        if after.is_none() {
-            dispatcher
-                .log
-                .notice(format!("`{}` was not approved, so this session is verified without it", self.command));
+        let State::On { command, requester, .. } = self.state.lock().clone() else { return None };
+        let record = dispatcher.run_command(&command, requester, role, attempt).await?;
+        if record.status == CallStatus::Refused {
+            *self.state.lock() = State::Off;
+            dispatcher.log.notice(format!("`{command}` was not approved, so this session is verified without it"));
+            return None;
         }
-        after.map(|_| record)
+        Some(record)
     }
 }

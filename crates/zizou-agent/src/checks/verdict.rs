@@ -9,8 +9,8 @@ use zizou_tools::schema_of;
 
 use super::{Checks, MAX_QUOTED_BYTES, Verdict, Work};
 use crate::attempt::Attempt;
-use crate::call::{CallRecord, CallStatus};
 use crate::caller::bytes_in;
+use crate::changes::Action;
 use crate::clip;
 use crate::event::Judge;
 use crate::models::Question;
@@ -37,27 +37,26 @@ impl Checks<'_> {
         let question = Question {
             stage: Stage::Verify,
             system: include_str!("verdict.md"),
-            text: &self.evidence(work, remarks, attempt),
+            text: &self.dossier(work, remarks, attempt),
             answer: ToolSpec::new("reportVerdict", "Give the verdict on the step.", schema_of::<Report>()),
         };
         let report: Option<Report> = self.models.consult(&self.services.caller, question).await?;
         // A small model fails right work as often as wrong, and the repair then spoils the work.
         let is_trusted = self.models.fast().info().profile != Profile::Small || work.changes.is_empty();
-        let by_code = |reason: &str| Verdict { passed: true, judge: Judge::Code, reason: reason.to_owned() };
         Ok(match report {
             Some(Report { passed, reason }) if passed || is_trusted => Verdict { passed, judge: Judge::Model, reason },
-            Some(_) => by_code("checked by code only; the model was not convinced"),
-            None => by_code("checked by code only"),
+            Some(_) => Verdict::by_code(true, "checked by code only; the model was not convinced"),
+            None => Verdict::by_code(true, "checked by code only"),
         })
     }
 
-    fn evidence(&self, work: &Work<'_>, remarks: &[String], attempt: &Attempt) -> String {
+    fn dossier(&self, work: &Work<'_>, remarks: &[String], attempt: &Attempt) -> String {
         let files = attempt.describe(&work.changes, &self.services.log);
         let sections = [
             attempt.thread.recap().unwrap_or_default(),
             format!("<step>\n{}\n</step>", clip::middle(&work.goal, MAX_QUOTED_BYTES)),
             format!("<diff>\n{}</diff>", diff(&files, bytes_in(self.builder.info(), 3).min(MAX_DIFF_BYTES))),
-            commands(&attempt.calls),
+            commands(&attempt.changes.actions_since(work.start)),
             format!("<agent-says>\n{}\n</agent-says>", clip::middle(work.answer, MAX_QUOTED_BYTES / 3)),
             remarks.join("\n"),
         ];
@@ -76,14 +75,15 @@ fn diff(files: &[FileChange], room: usize) -> String {
 }
 
 /// The last commands that did more than read, each with how it ended and the end of its output.
-fn commands(calls: &[CallRecord]) -> String {
-    let ran: Vec<_> = calls.iter().filter(|record| record.call.command().is_some() && !record.only_read).collect();
+fn commands(actions: &[Action]) -> String {
+    let is_the_model_s = |action: &&Action| !action.is_check && action.record.call.command().is_some();
+    let ran: Vec<_> = actions.iter().filter(is_the_model_s).map(|action| &action.record).collect();
     let mut text = String::new();
     for (position, record) in ran.iter().enumerate().skip(ran.len().saturating_sub(MAX_COMMANDS)) {
-        let ending = match record.status {
-            CallStatus::Worked => "succeeded",
-            CallStatus::Failed => "failed",
-            _ => "did not run",
+        let ending = match record.tests_passed() {
+            Some(false) => "its tests failed",
+            _ if record.worked() => "succeeded",
+            _ => "failed",
         };
         let room = if position + 1 == ran.len() { LAST_OUTPUT_BYTES } else { EARLIER_OUTPUT_BYTES };
         let line = clip::middle(&record.call.subject, EARLIER_OUTPUT_BYTES);

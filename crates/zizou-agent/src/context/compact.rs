@@ -41,7 +41,7 @@ pub(crate) async fn compact(
 ) -> Result<bool, Stop> {
     let thread = &mut attempt.thread;
     let context = role.info().context;
-    let before = tokens(thread.messages());
+    let before = thread.estimated_tokens();
     let cut = match pressure {
         Pressure::IfNeeded => {
             drop_output(thread, RECENT_ROUNDS);
@@ -58,7 +58,7 @@ pub(crate) async fn compact(
         summarise(caller, role, thread, cut, pressure).await?;
     }
 
-    let after = tokens(thread.messages());
+    let after = thread.estimated_tokens();
     if after < before {
         attempt.seen.clear();
         caller.log.emit(Event::Compacted { before, after });
@@ -88,7 +88,7 @@ fn drop_output(thread: &mut Thread, spared: usize) -> bool {
     let Some((last, _)) = rounds.skip(spared).find(|(_, results)| results.iter().any(is_worth_dropping)) else {
         return false;
     };
-    thread.drop_output(last + 1);
+    thread.drop_output(last + 1, Vec::new());
     true
 }
 

@@ -5,6 +5,7 @@ mod conventions;
 mod files;
 mod mentions;
 mod overview;
+mod place;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use zizou_providers::{Message, ModelInfo, Part, Profile, estimate_tokens};
 use zizou_tools::RepoMap;
 
-use super::{Briefing, LARGE_MAP, MAP};
+use super::{Briefing, LARGE_MAP, MAP, place};
 use crate::attempt::Attempt;
 use crate::choices::Budget;
 use crate::log::{Shown, Thread};
@@ -14,9 +14,14 @@ use crate::log::{Shown, Thread};
 const MAP_TAG: &str = "<repo-map";
 
 impl Briefing {
-    /// Shows the map and the files that `budget` gives, unless the thread has them.
+    /// Shows where the model is, and the map and the files that `budget` gives, unless the thread has them.
     pub(crate) async fn show_overview(&self, budget: Budget, prompt: &str, model: &ModelInfo, attempt: &mut Attempt) {
-        let is_new = budget != Budget::Light && self.show_map(budget, prompt, model, attempt).await;
+        let place = place::describe(attempt);
+        let map = async { budget != Budget::Light && self.show_map(budget, prompt, model, attempt).await };
+        let (place, is_new) = tokio::join!(place, map);
+        if let Some((what, text)) = place {
+            attempt.thread.show(what, text);
+        }
         if is_new && budget == Budget::Max {
             self.attach_files(&self.ranked_files(prompt).await, model, attempt);
         } else if budget != Budget::Light && model.profile == Profile::Small {

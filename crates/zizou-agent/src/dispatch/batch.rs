@@ -17,6 +17,7 @@ use super::permit::Denial;
 use super::vet::{Runnable, Vetted};
 use super::{Dispatcher, Hook, HookContext, Requester};
 use crate::call::{Call, CallRecord, CallStatus};
+use crate::changes::Action;
 use crate::clip;
 use crate::event::{Event, Origin};
 use crate::log::INTERRUPTED;
@@ -226,6 +227,10 @@ impl<'a> Batch<'a> {
             only_read: only_reads,
             changed_files: !output.changes.is_empty(),
         };
+        let is_check = matches!(self.requester, Requester::Zizou | Requester::Project);
+        if record.has_run() && (is_check || !only_reads || record.tests_passed().is_some()) {
+            attempt.changes.add_action(Action { record: record.clone(), changes: output.changes, is_check });
+        }
         if let Requester::Model(_) = self.requester {
             let result = if output.is_error { ToolResult::error(&asked, text) } else { ToolResult::ok(&asked, text) };
             attempt.thread.answer(result);

@@ -158,7 +158,7 @@ impl fmt::Debug for HookContext<'_> {
 #[must_use]
 pub struct Advice {
     ruling: Ruling,
-    halt: Option<String>,
+    halt: Option<Stop>,
     pub(super) arguments: Option<Value>,
 }
 
@@ -191,7 +191,16 @@ impl Advice {
 
     /// Ends the turn, or the work of the subagent. The user is told the reason.
     pub fn halt(reason: impl Into<String>) -> Self {
-        Self { halt: Some(reason.into()), ..Self::default() }
+        Self::stop(Stop::Limit(reason.into()))
+    }
+
+    /// Ends the work of a model that is getting nowhere. Another model may take it over.
+    pub(crate) fn give_up(reason: &str) -> Self {
+        Self::stop(Stop::Stuck(reason.to_owned()))
+    }
+
+    pub(crate) fn stop(stop: Stop) -> Self {
+        Self { halt: Some(stop), ..Self::default() }
     }
 
     /// Runs the call with these arguments in place of the model's. Permissions are judged on the new ones.
@@ -202,7 +211,7 @@ impl Advice {
     /// Stops the work if the hook said to, and otherwise gives its ruling.
     pub(super) fn heed(self) -> Result<Ruling, Stop> {
         match self.halt {
-            Some(reason) => Err(Stop::Limit(reason)),
+            Some(stop) => Err(stop),
             None => Ok(self.ruling),
         }
     }

@@ -83,6 +83,11 @@ impl Dispatcher {
         }
     }
 
+    /// The same dispatcher, whose calls need not wait for those that change this one's workspace.
+    pub(crate) fn for_another_workspace(self) -> Self {
+        Self { writing: Arc::default(), ..self }
+    }
+
     /// The hooks, ready to be asked about the work of `role` on `attempt`.
     pub(crate) fn hooks_for<'a>(&'a self, role: &'a Role, attempt: &'a mut Attempt) -> HookContext<'a> {
         HookContext { dispatcher: self, role, attempt }

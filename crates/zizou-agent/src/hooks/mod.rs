@@ -3,6 +3,7 @@
 mod failed_edits;
 mod jobs;
 mod nested_conventions;
+mod put_aside;
 mod repeats;
 mod silence;
 mod steering;
@@ -11,6 +12,7 @@ mod unused_arguments;
 pub(crate) use failed_edits::FailedEdits;
 pub(crate) use jobs::JobChanges;
 pub(crate) use nested_conventions::NestedConventions;
+pub(crate) use put_aside::PutAside;
 pub(crate) use repeats::Repeats;
 pub(crate) use silence::Silence;
 pub(crate) use steering::Steering;

@@ -31,7 +31,7 @@ impl Hook for Repeats {
     async fn after_round(&self, context: &mut HookContext<'_>) -> Advice {
         let since_progress = context.attempt.calls.iter().rev().take_while(|record| !record.changed_files);
         if since_progress.filter(|record| record.status == CallStatus::Blocked).count() >= MAX_BLOCKS {
-            return Advice::halt("the model kept repeating the same calls; reword the request, or use another");
+            return Advice::give_up("the model kept repeating the same calls; reword the request, or use another");
         }
         Advice::default()
     }

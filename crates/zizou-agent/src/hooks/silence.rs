@@ -13,7 +13,7 @@ impl Hook for Silence {
         match answer.sent_back {
             _ if has_acted || !answer.text.trim().is_empty() => Advice::default(),
             0 => Advice::block("Your reply was empty. Go on with the work, or give your answer."),
-            _ => Advice::halt("the model gave an empty reply twice; try again, or use another"),
+            _ => Advice::give_up("the model gave an empty reply twice; try again, or use another"),
         }
     }
 }

@@ -15,7 +15,7 @@ pub(crate) struct Steering {
 #[async_trait]
 impl Hook for Steering {
     async fn after_round(&self, context: &mut HookContext<'_>) -> Advice {
-        if context.subagent().is_some() {
+        if context.subagent().is_some() || context.attempt.is_in_copy {
             return Advice::default();
         }
         for text in self.remote.take_queued() {

@@ -8,7 +8,7 @@ use zizou_tools::TestCommand;
 
 use super::export::export;
 use super::own_commands::{OwnCommand, refuse_near_miss};
-use super::{Bill, PermissionsAction, Resume, ServerAction, SetupBill, TrustAction, UndoAction};
+use super::{PermissionsAction, Resume, RewindAction, ServerAction, SetupBill, TrustAction, UndoAction, bill, check};
 use crate::choices::Mode;
 use crate::event::Event;
 use crate::session::Session;
@@ -38,13 +38,17 @@ pub const COMMANDS: &[Spec] = &[
     Spec::new("undo", "[--force|--dry-run]", "Take back the last step"),
     Spec::new("redo", "[--force|--dry-run]", "Apply it again"),
     Spec::new("restore", "[PATH]", "Bring back what an undo removed"),
+    Spec::new("rewind", "[N] [--keep-files|--keep-talk|--cancel]", "Go back to an earlier prompt"),
     Spec::new("diff", "", "Show this session's changes"),
     Spec::new("permissions", "[drop N|clear]", "List or drop what is allowed"),
     Spec::new("yes", "[on|off]", "Approve edits and sandboxed commands without asking"),
     Spec::new("setup", "", "Show each part of your set-up, and what it costs"),
     Spec::new("trust", "[yes|revoke]", "See or turn on the hooks, servers and rules that wait"),
     Spec::new("mcp", "[restart NAME]", "Show the MCP servers"),
-    Spec::new("cost", "", "Show tokens and cost by stage"),
+    Spec::new("check", "[COMMAND|off]", "Choose what runs after every change"),
+    Spec::new("up", "", "Send the last prompt to the ladder's next model"),
+    Spec::new("plan-rest", "", "Plan what the last prompt has left undone"),
+    Spec::new("cost", "", "Explain what this session has cost"),
     Spec::new("compact", "", "Summarise the conversation"),
     Spec::new("init", "", "Draft a ZIZOU.md"),
     Spec::new("test", "[PATH]", "Run the project's tests"),
@@ -66,12 +70,16 @@ pub struct CommandLine<'a> {
 #[allow(missing_docs, reason = "`COMMANDS` describes them")]
 pub enum Command {
     Undo(UndoAction),
+    Rewind(RewindAction),
     Diff,
     Permissions(PermissionsAction),
     Yes { on: Option<bool> },
     Setup,
     Trust(TrustAction),
     Mcp(ServerAction),
+    Check { command: Option<String> },
+    Up,
+    PlanTheRest,
     Cost,
     Compact,
     Init,
@@ -162,6 +170,10 @@ impl Command {
             "setup" => line.bare(Self::Setup)?,
             "trust" => Self::Trust(TrustAction::parse(line)?),
             "mcp" => Self::Mcp(ServerAction::parse(line)?),
+            "rewind" => Self::Rewind(RewindAction::parse(line.arguments)?),
+            "check" => Self::Check { command: line.text() },
+            "up" => line.bare(Self::Up)?,
+            "plan-rest" => line.bare(Self::PlanTheRest)?,
             "cost" => line.bare(Self::Cost)?,
             "compact" => line.bare(Self::Compact)?,
             "init" => line.bare(Self::Init)?,
@@ -188,7 +200,11 @@ impl Command {
             Self::Setup => Response::Markdown(SetupBill::of_session(session)?.to_markdown()),
             Self::Trust(action) => Response::Text(action.run(session)?),
             Self::Mcp(action) => Response::Text(action.run(session)?),
-            Self::Cost => Response::Markdown(bill(session, settings)?.to_markdown()),
+            Self::Rewind(action) => Response::Text(RewindAction::report(action.run(session)?.as_ref())),
+            Self::Check { command } => Response::Text(check::choose(command.as_deref(), session, settings)?),
+            Self::Up => Response::Turn(climb(session)?),
+            Self::PlanTheRest => Response::Turn(session.plan_the_rest()),
+            Self::Cost => Response::Markdown(bill::explain(session).map_err(CommandError::new)?),
             Self::Compact => Response::Turn(session.compact()),
             Self::Init => Response::Turn(session.prompt_in(Mode::Build, include_str!("init.md").trim_end())),
             Self::Test { path } => {
@@ -226,11 +242,12 @@ fn revert(line: &CommandLine<'_>, direction: Direction) -> Result<UndoAction, Co
     }
 }
 
-/// The ledger is shared with the host's other sessions, so this one's spend is read from its log.
-fn bill(session: &Session, settings: &Settings) -> Result<Bill, CommandError> {
-    let mut bill = Bill::default();
-    transcript(session, settings)?.iter().for_each(|event| bill.record(event));
-    Ok(bill)
+fn climb(session: &mut Session) -> Result<Turn<'_>, CommandError> {
+    if session.ladder().len() < 2 {
+        return Err(CommandError::new("there is no ladder; start with `--ladder CHEAP,DEAR`, or use /model"));
+    }
+    let turn = session.climb().map_err(CommandError::new)?;
+    turn.ok_or_else(|| CommandError::new("there is no last prompt, or it has been to the top of the ladder"))
 }
 
 /// A session in which nothing has been said has no file yet.

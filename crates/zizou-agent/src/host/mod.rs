@@ -1,6 +1,7 @@
 //! What the chat, headless mode and editors share: opening sessions, one spend cap, and the slash commands.
 
 mod bill;
+mod check;
 mod commands;
 mod export;
 mod images;
@@ -8,6 +9,7 @@ mod meter;
 mod opening;
 mod own_commands;
 mod permissions;
+mod rewind;
 mod servers;
 mod setup_bill;
 mod trust;
@@ -23,6 +25,7 @@ pub use meter::{Filled, Meter};
 pub use opening::{ModelChoice, OpenError, Opening, Resume};
 pub use own_commands::OwnCommand;
 pub use permissions::PermissionsAction;
+pub use rewind::RewindAction;
 pub use servers::ServerAction;
 pub use setup_bill::SetupBill;
 pub use trust::{NOTHING_WAITS, TrustAction, first_offer, start_lines, waiting_list};
@@ -30,7 +33,7 @@ pub use undo::{UndoAction, UndoReport, undo_saved};
 pub use wording::{fenced, numbered_answers, permission_title, tool_title};
 use zizou_ledger::Ledger;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, BuildError};
 use crate::approver::Approver;
 pub use crate::image::has_image_name;
 use crate::log::SavedSession;
@@ -67,13 +70,16 @@ impl Host {
         approver: impl Approver + 'static,
     ) -> Result<Opened, OpenError> {
         let mut chosen = settings.clone();
-        let saved = opening.choose_model(workspace, &mut chosen).await?;
+        let mut saved = opening.choose_model(workspace, &mut chosen).await?;
         // This may run a key's command, and the session must know that key too.
-        let lineup = chosen.lineup().await?;
+        let ladder = chosen.lineups().await?;
+        if opening.forks {
+            saved = saved.map(|saved| saved.fork()).transpose().map_err(BuildError::from)?;
+        }
         let mut builder = Agent::builder(workspace)
             .ledger(self.ledger(workspace, &chosen))
             .settings(&chosen)
-            .lineup(lineup)
+            .ladder(ladder)
             .approver(approver)
             .unattended(opening.unattended);
         if let Some(saved) = &saved {

@@ -13,6 +13,8 @@ use crate::settings::Settings;
 pub struct Opening {
     /// The session to go on with.
     pub resume: Option<Resume>,
+    /// Whether it goes on in a copy of that session, which is left as it is.
+    pub forks: bool,
     /// The model that the user has named for this very session.
     pub model: ModelChoice,
     /// Whether plans, edits and sandboxed commands are approved without asking.
@@ -33,6 +35,8 @@ pub enum Resume {
 pub struct ModelChoice {
     /// The model.
     pub name: Option<ModelName>,
+    /// The ladder, unless this is empty.
+    pub ladder: Vec<ModelName>,
     /// The provider.
     pub provider: Option<String>,
     /// Which of the provider's models to pick.
@@ -62,8 +66,8 @@ impl Opening {
         settings: &mut Settings,
     ) -> Result<Option<SavedSession>, OpenError> {
         let saved = self.resume.as_ref().map(|resume| resume.find(workspace, settings)).transpose()?;
-        if let Some(model) = saved.as_ref().and_then(SavedSession::model) {
-            settings.model = Some(model);
+        if let Some(ladder) = saved.as_ref().map(SavedSession::ladder).filter(|ladder| !ladder.is_empty()) {
+            settings.set_ladder(ladder);
         }
         self.model.apply(settings).await?;
         Ok(saved)
@@ -87,10 +91,14 @@ impl ModelChoice {
     /// Makes the change in `settings`.
     pub async fn apply(&self, settings: &mut Settings) -> Result<(), SetupError> {
         if let Some(name) = &self.name {
-            settings.model = Some(name.clone());
+            settings.set_ladder(vec![name.clone()]);
+        }
+        if !self.ladder.is_empty() {
+            settings.set_ladder(self.ladder.clone());
         }
         if self.provider.is_some() || self.effort.is_some() {
             settings.choose(self.provider.as_deref(), self.effort).await?;
+            settings.ladder.clear();
         }
         Ok(())
     }

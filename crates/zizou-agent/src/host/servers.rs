@@ -32,7 +32,8 @@ impl ServerAction {
         {
             return Err(CommandError::new(format!("there is no MCP server named {name}; /mcp lists them")));
         }
-        let mut states = session.servers.states(session.models.main.info());
+        let model = session.lineup().main.info().clone();
+        let mut states = session.servers.states(&model);
         let setup = session.setup();
         let unused = setup.parts().iter().filter(|part| part.kind == Kind::Mcp && part.state != State::Active);
         states.extend(unused.map(|part| match part.state {

@@ -62,7 +62,7 @@ impl SetupBill {
 
     pub(super) fn of_session(session: &mut Session) -> Result<Self, CommandError> {
         session.servers.catch_up();
-        let (setup, turn) = (session.setup(), session.turn_context());
+        let (setup, turn) = (session.setup(), session.turn_context(0));
         let model = session.lineup().main.info();
         let map_tokens = session.briefing.map_tokens(session.budget(), model);
         let is_map_unfinished = map_tokens > 0 && !session.briefing.has_whole_map();

@@ -38,9 +38,7 @@ pub enum UndoReport {
 impl UndoAction {
     /// Carries it out on an open session.
     pub fn run(&self, session: &mut Session) -> Result<UndoReport, CommandError> {
-        if let Some(check) = &session.project_check {
-            check.forget_baseline();
-        }
+        session.project_check.forget_baseline();
         self.run_on(&session.attempt.workspace).map_err(CommandError::new)
     }
 

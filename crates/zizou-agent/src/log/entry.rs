@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use zizou_providers::{Message, ModelName};
 
@@ -27,12 +28,24 @@ pub(crate) enum Entry {
     Event(Event),
     /// The model that the prompt before this was sent to.
     Model(ModelName),
+    /// The same, for a prompt that was sent up a ladder.
+    Ladder(Vec<ModelName>),
+    /// A prompt's turn begins. The undo record knows its steps by this name.
+    Turn(String),
+    /// The conversation went back to this entry's parent, and left the branch that ends at `from`.
+    Rewound { from: EntryId },
     /// A message was added to the conversation.
     Message(Message),
     /// These messages gave way to others, as they do to a summary.
     Replaced { range: Range<usize>, with: Vec<Message> },
-    /// The long tool outputs before this message were dropped.
-    OutputDropped { before: usize },
+    /// The long tool outputs before this message were dropped, but for those of the `spared` calls.
+    OutputDropped {
+        before: usize,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        spared: Vec<String>,
+    },
+    /// The conversation became that of another attempt: so many `kept` messages, and `then` these.
+    Restored { kept: usize, then: Vec<Message>, shown: Vec<(Shown, Option<String>)> },
     /// The provider refused the images of this message.
     ImagesDropped { message: usize },
     /// The provider declined the request that began with this message, so it and all later ones are gone.
@@ -49,6 +62,8 @@ pub(crate) enum Entry {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Shown {
+    /// Where the model is, on this day.
+    Place(Date),
     /// As much of the repo map as was ready. A later prompt brings the whole.
     PartialMap,
     Map,

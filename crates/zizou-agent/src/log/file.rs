@@ -1,6 +1,6 @@
 //! A session's file: JSON lines that are only ever appended.
 
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,8 @@ use zizou_journal::{private_folder, project_id};
 use super::entry::{Entry, EntryId};
 use super::history::History;
 use super::keys::Keys;
-use super::tree::{FORMAT, Header, Line, Tree};
+use super::tree::{FORMAT, Header, Line, PastTurn, Tree};
+use crate::event::Event;
 
 /// A session could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -121,9 +122,40 @@ impl SessionFile {
     }
 
     pub(super) fn append(&mut self, entry: &Entry, keys: &Keys) -> io::Result<()> {
+        self.append_after(self.head, entry, keys)
+    }
+
+    /// The turns that the conversation can go back to, oldest first.
+    pub(crate) fn turns(&self) -> io::Result<Vec<PastTurn>> {
+        self.read(|tree| tree.turns())
+    }
+
+    /// The end of the branch that the conversation last left.
+    pub(crate) fn abandoned_head(&self) -> io::Result<Option<EntryId>> {
+        self.read(|tree| tree.abandoned_head())
+    }
+
+    /// The events of every branch.
+    pub(crate) fn all_events(&self) -> io::Result<Vec<Event>> {
+        self.read(|tree| tree.all_events())
+    }
+
+    /// Has the conversation go on from `entry`, or from nothing, and returns it as it is there. No line is removed.
+    pub(crate) fn go_to(&mut self, entry: Option<EntryId>) -> io::Result<History> {
+        let rewound = Entry::Rewound { from: self.head.unwrap_or_default() };
+        self.append_after(entry, &rewound, &Keys::default())?;
+        self.read(|tree| tree.history().0)
+    }
+
+    fn read<T>(&self, look: impl FnOnce(&Tree<'_>) -> T) -> io::Result<T> {
+        let bytes = if self.file.is_some() { fs::read(&self.path)? } else { Vec::new() };
+        Ok(look(&Tree::read(&bytes)))
+    }
+
+    fn append_after(&mut self, parent: Option<EntryId>, entry: &Entry, keys: &Keys) -> io::Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
         let id = self.head.unwrap_or_default().next();
-        let line = serde_json::to_string(&Line { id, parent: self.head, entry })?;
+        let line = serde_json::to_string(&Line { id, parent, entry })?;
         let text = keys.removed_from(std::mem::take(&mut self.preamble) + &line + "\n");
         self.head = Some(id);
         file.write_all(text.as_bytes())

@@ -5,7 +5,8 @@ use zizou_providers::{Message, ModelName};
 use zizou_tools::ToolKind;
 
 use super::entry::{Entry, Exchange};
-use crate::event::Event;
+use crate::event::{Event, Judge};
+use crate::outcome::Evidence;
 use crate::plan::{Baseline, OpenPlan, Plan, PlanState};
 
 #[derive(Deserialize)]
@@ -33,8 +34,10 @@ struct Agenda {
 pub(super) fn read(line: &[u8]) -> serde_json::Result<Entry> {
     Ok(match serde_json::from_slice(line)? {
         OldEntry::Event(mut event) => {
-            if let Event::ToolStarted { name, kind, .. } = &mut event {
-                *kind = kind_of(name);
+            match &mut event {
+                Event::ToolStarted { name, kind, .. } => *kind = kind_of(name),
+                Event::Verified { judge: Judge::Model, evidence, .. } => *evidence = Evidence::Reviewed,
+                _ => {}
             }
             Entry::Event(event)
         }

@@ -45,14 +45,20 @@ impl History {
                 messages.into_iter().for_each(|message| self.push(message));
                 self.forget_reasoning();
             }
-            Entry::OutputDropped { before } => {
+            Entry::OutputDropped { before, spared } => {
                 for message in self.messages.iter_mut().take(before) {
                     let Message::Results(results) = message else { continue };
-                    for result in results.iter_mut().filter(|result| is_worth_dropping(result)) {
+                    let goes = |result: &ToolResult| is_worth_dropping(result) && !spared.contains(&result.call_id);
+                    for result in results.iter_mut().filter(|result| goes(result)) {
                         DROPPED.clone_into(&mut result.output);
                     }
                 }
                 self.forget_reasoning();
+            }
+            Entry::Restored { kept, then, shown } => {
+                self.messages.truncate(kept);
+                then.into_iter().for_each(|message| self.push(message));
+                self.shown = shown.into_iter().collect();
             }
             Entry::ImagesDropped { message } => {
                 if let Some(Message::User(parts)) = self.messages.get_mut(message) {
@@ -72,7 +78,7 @@ impl History {
             }
             Entry::Exchange(exchange) => self.exchanges.push(exchange),
             Entry::Plan(plan) => self.plan = plan,
-            Entry::Event(_) | Entry::Model(_) => {}
+            Entry::Event(_) | Entry::Model(_) | Entry::Ladder(_) | Entry::Turn(_) | Entry::Rewound { .. } => {}
         }
     }
 

@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub(crate) use entry::{Entry, Shown};
 pub use file::ArchiveError;
 pub(crate) use file::{Restored, SessionFile};
-pub(crate) use history::{INTERRUPTED, is_worth_dropping};
+pub(crate) use history::{History, INTERRUPTED, is_worth_dropping};
 pub(crate) use journal::Journal;
 use keys::Keys;
 use parking_lot::Mutex;
@@ -48,21 +48,22 @@ struct Sinks {
     reader: Option<UnboundedSender<Event>>,
     /// The turn's events so far, without the transient ones.
     turn: Vec<Event>,
+    /// `None` once it could not be written.
     file: Option<SessionFile>,
     journal: Option<Journal>,
     keys: Keys,
 }
 
 impl Log {
-    pub(crate) fn new(file: Option<SessionFile>, journal: Option<Journal>, keys: Vec<Key>) -> Self {
-        let sinks = Sinks { reader: None, turn: Vec::new(), file, journal, keys: Keys(keys) };
+    pub(crate) fn new(file: SessionFile, journal: Option<Journal>, keys: Vec<Key>) -> Self {
+        let sinks = Sinks { reader: None, turn: Vec::new(), file: Some(file), journal, keys: Keys(keys) };
         Self { sinks: Arc::new(Mutex::new(sinks)), subagent: None }
     }
 
-    /// The same log, for the subagent `name` that the call `task` started.
+    /// The same log, for the subagent `name` that the call `task` started. A subagent's own subagent speaks as it.
     pub(crate) fn for_subagent(&self, task: &str, name: &str) -> Self {
-        let speaker = Speaker { task: task.to_owned(), name: name.to_owned() };
-        Self { sinks: Arc::clone(&self.sinks), subagent: Some(Arc::new(speaker)) }
+        let speaker = || Arc::new(Speaker { task: task.to_owned(), name: name.to_owned() });
+        Self { sinks: Arc::clone(&self.sinks), subagent: Some(self.subagent.clone().unwrap_or_else(speaker)) }
     }
 
     pub(crate) fn begin_turn(&self) -> UnboundedReceiver<Event> {
@@ -106,6 +107,14 @@ impl Log {
 
     pub(crate) fn save(&self, entry: &Entry) {
         self.sinks.lock().write_file(|file, keys| file.append(entry, keys));
+    }
+
+    /// Lends out the session's file. `work` must not use the log.
+    pub(crate) fn with_file<T, E: From<io::Error>>(
+        &self,
+        work: impl FnOnce(&mut SessionFile) -> Result<T, E>,
+    ) -> Result<T, E> {
+        work(self.sinks.lock().file.as_mut().ok_or_else(|| io::Error::other("this session is no longer being saved"))?)
     }
 
     pub(crate) fn journal_request(&self, model: &str, request: &Request<'_>) {

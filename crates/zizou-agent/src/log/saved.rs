@@ -30,7 +30,20 @@ pub struct SavedSession {
 impl SavedSession {
     /// The model that it last used, if that came from [`Settings`](crate::Settings).
     pub fn model(&self) -> Option<ModelName> {
-        Tree::read(&fs::read(&self.path).ok()?).model()
+        self.ladder().into_iter().next()
+    }
+
+    /// The same, with the further rungs if that model was the first of a ladder.
+    pub fn ladder(&self) -> Vec<ModelName> {
+        Tree::read(&fs::read(&self.path).unwrap_or_default()).models()
+    }
+
+    /// Saves a copy of the conversation as a new session, which starts with nothing to undo.
+    pub fn fork(&self) -> Result<Self, ArchiveError> {
+        let id = fresh_id();
+        let path = self.path.with_file_name(format!("{id}.jsonl"));
+        fs::copy(&self.path, &path).map_err(|error| ArchiveError::Io { path: path.clone(), error })?;
+        Ok(Self { id, path, title: self.title.clone(), updated: Timestamp::now() })
     }
 
     /// Its events, without the transient ones.

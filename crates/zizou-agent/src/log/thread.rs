@@ -7,6 +7,7 @@ use zizou_providers::{Message, Part, ToolResult};
 use super::Log;
 use super::entry::{Entry, Exchange, Shown};
 use super::history::{History, is_image};
+use crate::cache::CacheWatch;
 use crate::clip;
 use crate::plan::OpenPlan;
 
@@ -27,6 +28,7 @@ pub(crate) struct Thread {
     newly_shown: Vec<(Shown, Option<String>)>,
     /// Tokens that the provider counted beyond the estimate.
     pub(crate) uncounted_tokens: u64,
+    pub(crate) cache: CacheWatch,
     log: Option<Log>,
 }
 
@@ -55,6 +57,30 @@ impl Thread {
 
     pub(crate) fn messages(&self) -> &[Message] {
         &self.history.messages
+    }
+
+    pub(crate) fn estimated_tokens(&self) -> u64 {
+        self.messages().iter().map(Message::estimated_tokens).sum()
+    }
+
+    /// A copy that is not saved.
+    pub(crate) fn detached(&self) -> Self {
+        Self { log: None, ..self.clone() }
+    }
+
+    /// Makes the conversation what it is in `other`, which was detached from this one during the current request.
+    /// What the user has added to the request meanwhile is not lost.
+    pub(crate) fn restore(&mut self, mut other: Self) {
+        self.settle();
+        other.settle();
+        let kept = self.messages().iter().zip(other.messages()).take_while(|(own, other)| own == other).count();
+        let then = other.history.messages.split_off(kept);
+        self.record(Entry::Restored { kept, then, shown: other.history.shown.into_iter().collect() });
+        self.request.start = other.request.start;
+        self.uncounted_tokens = other.uncounted_tokens;
+        for addition in self.request.additions.clone().into_iter().skip(other.request.additions.len()) {
+            self.note_text(addition);
+        }
     }
 
     pub(crate) fn request(&self) -> &UserRequest {
@@ -151,8 +177,8 @@ impl Thread {
         self.request.start = (self.request.start + 1).saturating_sub(cut);
     }
 
-    pub(crate) fn drop_output(&mut self, before: usize) {
-        self.rewrite(Entry::OutputDropped { before });
+    pub(crate) fn drop_output(&mut self, before: usize, spared: Vec<String>) {
+        self.rewrite(Entry::OutputDropped { before, spared });
     }
 
     /// Drops the images of the latest message that has any. Returns whether there was one.
@@ -176,7 +202,7 @@ impl Thread {
 
     /// Any rewrite drops the signed reasoning, even one that changes no message.
     pub(crate) fn forget_reasoning(&mut self) {
-        self.rewrite(Entry::OutputDropped { before: 0 });
+        self.drop_output(0, Vec::new());
     }
 
     pub(crate) fn plan(&self) -> Option<&OpenPlan> {
@@ -211,6 +237,7 @@ impl Thread {
 
     fn rewrite(&mut self, entry: Entry) {
         self.uncounted_tokens = 0;
+        self.cache.note_rewrite();
         self.record(entry);
     }
 

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use zizou_providers::ModelName;
 
 use super::entry::{Entry, EntryId};
 use super::format1;
@@ -46,7 +47,20 @@ pub(super) struct Tree<'f> {
     pub(super) damaged_lines: usize,
 }
 
+/// A prompt that the conversation can go back to.
+pub(crate) struct PastTurn {
+    /// What the undo record calls it.
+    pub(crate) name: String,
+    pub(crate) prompt: String,
+    /// The last entry before it.
+    pub(crate) before: Option<EntryId>,
+}
+
 impl Node<'_> {
+    fn event(&self) -> Option<Event> {
+        if let Some(Entry::Event(event)) = self.is_event().then(|| self.entry())? { Some(event) } else { None }
+    }
+
     fn is_event(&self) -> bool {
         self.json.starts_with(br#"{"event":"#)
     }
@@ -113,18 +127,42 @@ impl<'f> Tree<'f> {
     }
 
     pub(super) fn transcript(&self) -> Vec<Event> {
-        let event = |node: &Node<'_>| match node.entry()? {
-            Entry::Event(event) => Some(event),
-            _ => None,
-        };
-        self.branch().into_iter().filter(|node| node.is_event()).filter_map(event).collect()
+        self.branch().into_iter().filter_map(Node::event).collect()
     }
 
-    /// The model that the latest prompt was sent to, on any branch.
-    pub(super) fn model(&self) -> Option<zizou_providers::ModelName> {
-        match self.nodes.iter().rfind(|node| node.json.starts_with(br#"{"model":"#))?.entry()? {
-            Entry::Model(name) => Some(name),
+    /// The events of every branch, in the order in which they happened.
+    pub(super) fn all_events(&self) -> Vec<Event> {
+        self.nodes.iter().filter_map(Node::event).collect()
+    }
+
+    /// The turns of the conversation, oldest first. Those that format 1 wrote have no mark, and are not among them.
+    pub(super) fn turns(&self) -> Vec<PastTurn> {
+        let branch = self.branch();
+        let turn = |pair: &[&Node<'_>]| {
+            let [mark, next] = pair else { return None };
+            let Entry::Turn(name) = mark.json.starts_with(br#"{"turn":"#).then(|| mark.entry())?? else { return None };
+            let Event::Prompt { text, .. } = next.event()? else { return None };
+            Some(PastTurn { name, prompt: text, before: mark.parent.map(|parent| self.nodes[parent].id) })
+        };
+        branch.windows(2).filter_map(turn).collect()
+    }
+
+    /// The end of the branch that the conversation last left.
+    pub(super) fn abandoned_head(&self) -> Option<EntryId> {
+        match self.nodes.iter().rfind(|node| node.json.starts_with(br#"{"rewound":"#))?.entry()? {
+            Entry::Rewound { from } => Some(from),
             _ => None,
+        }
+    }
+
+    /// The model or the ladder that the latest prompt was sent to, on any branch.
+    pub(super) fn models(&self) -> Vec<ModelName> {
+        let names_models =
+            |node: &&Node<'_>| node.json.starts_with(br#"{"model":"#) || node.json.starts_with(br#"{"ladder":"#);
+        match self.nodes.iter().rfind(names_models).and_then(Node::entry) {
+            Some(Entry::Model(name)) => vec![name],
+            Some(Entry::Ladder(names)) => names,
+            _ => Vec::new(),
         }
     }
 }

@@ -26,6 +26,7 @@ pub(super) struct UserFile {
     #[serde(rename = "format")]
     _format: u32,
     pub(super) model: Option<Spanned<ModelName>>,
+    pub(super) ladder: Vec<Spanned<ModelName>>,
     pub(super) reasoning: Option<Reasoning>,
     pub(super) window: Option<NonZeroU64>,
     pub(super) mode: Option<Mode>,

@@ -1,12 +1,12 @@
 //! The user's configuration, keys and folders, as one value.
 
+mod chosen;
 mod files;
 mod grants;
 mod keys;
 mod mcp;
 mod providers;
 mod saved_model;
-mod tuned;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -17,6 +17,7 @@ use std::str::FromStr;
 
 use files::{ProjectFile, UserFile};
 pub(crate) use grants::Grants;
+use toml::Spanned;
 use zizou_ledger::{Decimal, History, Ledger};
 use zizou_providers::{Effort, Key, ModelName, Providers, Reasoning, SetupError, Tier, TomlError};
 use zizou_tools::{McpServer, Network, Rule, Surroundings};
@@ -37,6 +38,10 @@ pub struct Settings {
     pub providers: Providers,
     /// The model. Without one, the first available provider's is used.
     pub model: Option<ModelName>,
+    /// The ladder, from cheap to dear. It is in force while [`model`](Self::model) is its first rung.
+    pub ladder: Vec<ModelName>,
+    /// How many attempts each model has at a step.
+    pub tries: usize,
     /// The reasoning level. Without one, it follows the effort.
     pub reasoning: Option<Reasoning>,
     /// The output window to start with, in place of the level's.
@@ -138,14 +143,20 @@ impl Settings {
         let user_file = config_folder.join("config.toml");
         let user: UserFile = files::read(&user_file)?;
         let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
-        let tuned = tuned::load(&config_folder, &real(workspace))?;
+        let chosen = chosen::load(&config_folder, &real(workspace))?;
         let providers = providers::load(&user, &config_folder, &state_folder, &variables)?;
-        if let Some(model) = &user.model
-            && let Err(unknown) = providers.get(model.get_ref().provider())
-        {
-            let text = files::text(&user_file)?.unwrap_or_default();
-            return Err(TomlError::at(&user_file, &text, model.span().start, unknown.to_string()).into());
+        for model in user.model.iter().chain(&user.ladder) {
+            if let Err(unknown) = providers.get(model.get_ref().provider()) {
+                let text = files::text(&user_file)?.unwrap_or_default();
+                return Err(TomlError::at(&user_file, &text, model.span().start, unknown.to_string()).into());
+            }
         }
+        let ladder = match variables.parsed("ZIZOU_MODEL")? {
+            Some(model) => vec![model],
+            None if !chosen.ladder.is_empty() => chosen.ladder,
+            None if !user.ladder.is_empty() => user.ladder.into_iter().map(Spanned::into_inner).collect(),
+            None => user.model.into_iter().map(Spanned::into_inner).collect(),
+        };
 
         let mut surroundings = Surroundings::default();
         surroundings.variables = variables.0.clone();
@@ -165,16 +176,15 @@ impl Settings {
             config_folder,
             state_folder,
             providers,
-            model: variables
-                .parsed("ZIZOU_MODEL")?
-                .or(tuned.last().cloned())
-                .or(user.model.map(toml::Spanned::into_inner)),
+            model: ladder.first().cloned(),
+            ladder,
+            tries: 1,
             reasoning: variables.parsed("ZIZOU_REASONING")?.or(user.reasoning),
             window: user.window.map(Into::into),
             mode: variables.parsed("ZIZOU_MODE")?.or(project.mode).or(user.mode).unwrap_or_default(),
             budget: variables.parsed("ZIZOU_CONTEXT")?.or(project.context).or(user.context).unwrap_or_default(),
             project_check: project.check.clone(),
-            check: project.check.or(user.check),
+            check: chosen.check.or(project.check).or(user.check),
             test: project.test.or(user.test),
             allow: user.allow,
             network: user.network,
@@ -205,12 +215,33 @@ impl Settings {
         Ok(())
     }
 
-    /// The chosen models, ready to call.
+    /// Sets the ladder, which may be one model.
+    pub fn set_ladder(&mut self, ladder: Vec<ModelName>) {
+        self.model = ladder.first().cloned();
+        self.ladder = ladder;
+    }
+
+    /// The models of each rung, ready to call. Without a ladder there is one rung.
+    pub async fn lineups(&self) -> Result<Vec<Lineup>, SetupError> {
+        let mut lineups = vec![self.lineup().await?];
+        if let Some((_, above)) = self.ladder.split_first().filter(|(first, _)| self.model.as_ref() == Some(first)) {
+            for name in above {
+                lineups.push(self.lineup_of(name.clone()).await?);
+            }
+        }
+        Ok(lineups)
+    }
+
+    /// The chosen models, ready to call. On a ladder, they are those of the first rung.
     pub async fn lineup(&self) -> Result<Lineup, SetupError> {
         let name = match &self.model {
             Some(name) => name.clone(),
             None => ModelName::new(self.providers.first_available().await?.name(), Effort::default()),
         };
+        self.lineup_of(name).await
+    }
+
+    async fn lineup_of(&self, name: ModelName) -> Result<Lineup, SetupError> {
         let main = self.providers.model(&name).await?;
         // An exact model was named for a reason, and a second local model would evict the first.
         let fast = match name.effort() {
@@ -240,9 +271,16 @@ impl Settings {
 
     /// Makes `ladder`, which may be one model, the choice for `workspace` from now on. Returns the file that says so.
     pub fn save_ladder(&mut self, workspace: &Path, ladder: &[ModelName]) -> Result<PathBuf, SettingsError> {
-        let file = tuned::save(&self.config_folder, &real(workspace), ladder)?;
-        self.model = ladder.last().cloned();
+        let file = chosen::update(&self.config_folder, &real(workspace), |chosen| chosen.ladder = ladder.to_vec())?;
+        self.set_ladder(ladder.to_vec());
         Ok(file)
+    }
+
+    /// Makes `command` the check for `workspace` from now on, or with `None` has it run none.
+    pub(crate) fn save_check(&mut self, workspace: &Path, command: Option<&str>) -> Result<(), SettingsError> {
+        self.check = Some(command.unwrap_or_default().to_owned());
+        chosen::update(&self.config_folder, &real(workspace), |chosen| chosen.check.clone_from(&self.check))?;
+        Ok(())
     }
 
     /// Reads the set-up that the user has for `workspace`, whichever agent it was made for.

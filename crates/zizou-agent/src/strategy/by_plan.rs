@@ -3,8 +3,8 @@
 use zizou_providers::Message;
 
 use super::planner::{Planner, Proposal};
-use super::step::{self, Task};
-use super::{Conclusion, FILE_LIST_SHARE, TurnContext};
+use super::task::Task;
+use super::{Conclusion, FILE_LIST_SHARE, TurnContext, WorkSoFar, step};
 use crate::approver::Confirmation;
 use crate::attempt::Attempt;
 use crate::caller::bytes_in;
@@ -18,34 +18,37 @@ use crate::stop::Stop;
 const LAST_ANSWER_SHARE: u64 = 16;
 const PLANNED: Conclusion = Conclusion { status: Status::Planned, problem: None };
 
-/// Plans until the user is content, and then runs the plan. `built` is how the Build step ended, if this follows one.
+/// Plans until the user is content, and then runs the plan. `built` is the Build step that this follows, if any.
 pub(super) async fn plan(
     turn: &TurnContext,
     prompt: &str,
-    built: Option<Conclusion>,
+    built: Option<WorkSoFar>,
     attempt: &mut Attempt,
 ) -> Result<Conclusion, Stop> {
     let notes = [
         attempt.thread.recap(),
         attempt.thread.long_answer(bytes_in(turn.models.main.info(), LAST_ANSWER_SHARE)),
         attempt.thread.plan().map(|open| format!("<unfinished-plan>\n{}</unfinished-plan>", open.plan)),
-        built.as_ref().map(|built| work_so_far(turn, built, attempt)),
+        built.as_ref().map(|built| work_so_far(turn, built)),
         turn.note_reverts(attempt),
     ];
-    let mut planner = Planner::new(turn, prompt, notes.into_iter().flatten().collect(), attempt.child()).await;
+    // Nothing checks a plan, so it comes from the best model.
+    let top_rung = turn.on_top_rung();
+    let mut planner = Planner::new(&top_rung, prompt, notes.into_iter().flatten().collect(), attempt.child()).await;
     planner.may_be_empty = built.is_some();
+    let as_built = built.map(|built| built.conclusion).unwrap_or_default();
     loop {
         let open = match planner.propose().await? {
             Proposal::Plan(open) if open.plan.steps.is_empty() => {
                 turn.services.log.notice("the planner found nothing left to do");
-                return Ok(built.unwrap_or_default());
+                return Ok(as_built);
             }
             Proposal::Plan(open) => open,
             Proposal::Answer(text) => {
                 // The next prompt may go to the builder, and refer to this.
                 attempt.thread.push(Message::user(prompt));
                 attempt.thread.push(Message::assistant(text));
-                return Ok(built.unwrap_or_default());
+                return Ok(as_built);
             }
             Proposal::Unusable(flaw) => {
                 return Ok(Conclusion::failed(format!("the planner gave no usable plan: {flaw}")));
@@ -81,29 +84,26 @@ pub(super) fn set_aside(turn: &TurnContext, attempt: &mut Attempt) {
     turn.services.log.notice("the plan is set aside; say `continue the plan` to take it up");
 }
 
-fn work_so_far(turn: &TurnContext, built: &Conclusion, attempt: &Attempt) -> String {
-    let changes = attempt.changes.all();
-    let changed: Vec<_> = changes.files().map(|path| path.to_string_lossy()).collect();
+fn work_so_far(turn: &TurnContext, built: &WorkSoFar) -> String {
+    let changed: Vec<_> = built.changes.files().map(|path| path.to_string_lossy()).collect();
     format!(
         "<work-so-far>One step has already been spent on this, and is kept. It changed: {}. {}\n\
          Plan only what is left, which may be no steps at all.</work-so-far>",
         clip::middle(&changed.join(", "), bytes_in(turn.models.main.info(), FILE_LIST_SHARE)),
-        built.problem.as_deref().unwrap_or_default()
+        built.conclusion.problem.as_deref().unwrap_or_default()
     )
 }
 
 async fn confirm(turn: &TurnContext, open: &OpenPlan) -> Confirmation {
     turn.services.log.emit(Event::Planned { plan: open.plan.clone() });
-    if turn.confirms_plans { Confirmation::Run } else { turn.services.questions.confirm(&open.plan).await }
+    if turn.is_unattended { Confirmation::Run } else { turn.services.questions.confirm(&open.plan).await }
 }
 
 /// Runs the steps that are left, and saves the plan after each.
 async fn work_through(turn: &TurnContext, mut open: OpenPlan, attempt: &mut Attempt) -> Result<Conclusion, Stop> {
     let mut is_resumed = open.state == PlanState::Running;
-    if let Some(check) = &turn.project_check {
-        check.restore_baseline(open.baseline);
-        open.baseline = check.take_baseline(&turn.services.dispatcher, &turn.builder(attempt), attempt).await;
-    }
+    turn.project_check.restore_baseline(open.baseline);
+    open.baseline = turn.project_check.take_baseline(&turn.services.dispatcher, &turn.builder(attempt), attempt).await;
     turn.brief_builder(&open.request, attempt).await;
     turn.briefing.attach_files(&std::mem::take(&mut open.read), turn.models.main.info(), attempt);
     open.state = PlanState::Running;

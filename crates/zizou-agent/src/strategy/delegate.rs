@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use zizou_providers::{Model, ModelInfo};
-use zizou_tools::{Access, Context, Rights, Tool, ToolError, ToolKind, Workspace, schema_of};
+use zizou_tools::{Access, Context, Rights, Tool, ToolError, ToolKind, schema_of};
 
 use super::TurnContext;
 use crate::agent_loop;
-use crate::attempt::{Attempt, Changes};
+use crate::attempt::Attempt;
 use crate::dispatch::Moment;
 use crate::listing::Listing;
 use crate::models::with_tools;
@@ -46,8 +46,8 @@ pub(super) struct Delegate {
     turn: TurnContext,
     /// The rights of the role that delegates, which no subagent exceeds.
     rights: Rights,
-    workspace: Arc<Workspace>,
-    changes: Changes,
+    /// Each subagent's attempt is a child of this one.
+    origin: Attempt,
     description: String,
     places: Semaphore,
 }
@@ -64,14 +64,7 @@ impl Delegate {
         let list: String = listings.into_iter().map(|listing| listing.line).collect();
         let description =
             format!("Give a self-contained task to an agent, which returns only its answer. Agents:{list}");
-        Self {
-            turn: turn.clone(),
-            rights,
-            workspace: Arc::clone(&parent.workspace),
-            changes: parent.changes.clone(),
-            description,
-            places: Semaphore::new(MAX_AT_ONCE),
-        }
+        Self { turn: turn.clone(), rights, origin: parent.child(), description, places: Semaphore::new(MAX_AT_ONCE) }
     }
 
     /// A plugin's subagent, `PLUGIN:NAME`, also answers to its last name.
@@ -124,7 +117,7 @@ impl Delegate {
         let role = self.role_of(agent).await;
         // A model with no price could spend past the cap unseen.
         services.caller.check_priced(role.info()).map_err(|problem| Stop::Limit(problem.to_string()))?;
-        let mut attempt = Attempt::sharing(&self.workspace, &self.changes);
+        let mut attempt = self.origin.child();
         self.turn.briefing.show_overview(self.turn.budget, prompt, role.info(), &mut attempt).await;
         services.dispatcher.hooks_for(&role, &mut attempt).announce(Moment::SubagentStart).await?;
         attempt.thread.note_text(prompt);

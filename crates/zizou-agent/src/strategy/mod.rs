@@ -1,30 +1,39 @@
-//! The ways to call the loop: once for an answer, with repairs for a step, and step by step for a plan.
+//! The ways to call the loop: once for an answer, with repairs, up a ladder, several tries at once, and by a plan.
 
 mod by_plan;
 mod delegate;
+mod ladder;
 mod planner;
+mod race;
+mod repair;
 mod route;
 mod step;
+mod task;
 
 use std::sync::Arc;
 
 use delegate::Delegate;
 pub(crate) use delegate::{built_in_subagents, subagent_listings};
-use step::{StepEnd, Task};
+pub(crate) use ladder::Ladder;
+pub use ladder::MAX_TRIES;
+use task::{StepEnd, Task};
+use zizou_journal::ChangeSet;
 use zizou_ledger::Stage;
 use zizou_providers::{Model, Profile};
+use zizou_tools::file_role::is_code;
 use zizou_tools::{Rights, Tool};
 
 use crate::agent_loop;
 use crate::attempt::Attempt;
 use crate::caller::bytes_in;
-use crate::checks::ProjectCheck;
+use crate::changes::Mark;
+use crate::checks::{Checks, ProjectCheck, Standard};
 use crate::choices::{Budget, Mode, Route};
 use crate::clip;
 use crate::context::Briefing;
 use crate::event::Event;
 use crate::models::Models;
-use crate::outcome::{Escalation, Status};
+use crate::outcome::{Escalation, Evidence, Status};
 use crate::role::Role;
 use crate::servers::Offer;
 use crate::services::Services;
@@ -42,6 +51,7 @@ const ASK_NOTE: &str = "<mode>For this message you can only read. Answer it, and
 pub(crate) struct TurnContext {
     pub(crate) services: Services,
     pub(crate) models: Arc<Models>,
+    pub(crate) ladder: Ladder,
     /// The embedder's tools, and the one for skills.
     pub(crate) added_tools: Vec<Arc<dyn Tool>>,
     /// The tools of the MCP servers that have answered.
@@ -52,8 +62,8 @@ pub(crate) struct TurnContext {
     pub(crate) conventions: String,
     pub(crate) budget: Budget,
     pub(crate) output_window: Option<u64>,
-    pub(crate) project_check: Option<Arc<ProjectCheck>>,
-    pub(crate) confirms_plans: bool,
+    pub(crate) project_check: Arc<ProjectCheck>,
+    pub(crate) is_unattended: bool,
 }
 
 /// How a turn ended, if nothing stopped it.
@@ -61,6 +71,13 @@ pub(crate) struct TurnContext {
 pub(crate) struct Conclusion {
     pub(crate) status: Status,
     pub(crate) problem: Option<String>,
+}
+
+/// A Build step that a plan may go on from.
+#[derive(Clone)]
+pub(crate) struct WorkSoFar {
+    pub(crate) conclusion: Conclusion,
+    pub(crate) changes: ChangeSet,
 }
 
 impl Conclusion {
@@ -72,6 +89,10 @@ impl Conclusion {
 impl TurnContext {
     pub(crate) fn builder(&self, attempt: &Attempt) -> Role {
         self.main_role(Rights::Change, attempt)
+    }
+
+    fn checks<'a>(&'a self, builder: &'a Role, standard: Standard) -> Checks<'a> {
+        Checks { services: &self.services, models: &self.models, builder, project_check: &self.project_check, standard }
     }
 
     /// Whatever its rights, it has the builder's prompt and tools, so that the cache holds across a change of mode.
@@ -135,6 +156,9 @@ pub(crate) async fn run(
     prompt: &str,
     attempt: &mut Attempt,
 ) -> Result<Conclusion, Stop> {
+    if turn.ladder.has_second_chances() {
+        turn.project_check.default_to_tests();
+    }
     if let Some(open) = attempt.thread.plan().filter(|open| mode != Mode::Ask && open.is_resumed_by(prompt)) {
         return by_plan::resume(turn, open.clone(), attempt).await;
     }
@@ -149,13 +173,32 @@ pub(crate) async fn run(
     }
 }
 
+/// Plans what a Build step has left undone of `prompt`.
+pub(crate) async fn plan_the_rest(
+    turn: &TurnContext,
+    prompt: &str,
+    built: WorkSoFar,
+    attempt: &mut Attempt,
+) -> Result<Conclusion, Stop> {
+    by_plan::plan(turn, prompt, Some(built), attempt).await
+}
+
+/// An answer is not verified, so it goes up a ladder only if a provider is out.
 async fn answer(turn: &TurnContext, prompt: &str, attempt: &mut Attempt) -> Result<Conclusion, Stop> {
     turn.brief_builder(prompt, attempt).await;
     attempt.thread.note_text(ASK_NOTE);
     attempt.thread.note_text(prompt);
     attempt.thread.begin(prompt);
-    agent_loop::run(&turn.services, &turn.main_role(Rights::Read, attempt), attempt).await?;
-    Ok(Conclusion::default())
+    let mut turn = turn.clone();
+    loop {
+        let error = match agent_loop::run(&turn.services, &turn.main_role(Rights::Read, attempt), attempt).await {
+            Err(Stop::Provider(error)) if error.kind.is_outage() => error,
+            ended => return ended.map(|_| Conclusion::default()),
+        };
+        let Some(higher) = turn.one_rung_up() else { return Err(Stop::Provider(error)) };
+        higher.announce_handover(turn.models.main.info().id.clone(), error.to_string(), false);
+        turn = higher;
+    }
 }
 
 async fn build(turn: &TurnContext, prompt: &str, attempt: &mut Attempt) -> Result<Conclusion, Stop> {
@@ -165,13 +208,24 @@ async fn build(turn: &TurnContext, prompt: &str, attempt: &mut Attempt) -> Resul
     attempt.thread.begin(prompt);
     let end = step::run(turn, Task::Whole { prompt }, attempt).await?;
 
-    let escalation = Escalation::decide(attempt.changes.all().files().count(), matches!(end, StepEnd::Unverified(_)));
-    let built = end.problem().map(Conclusion::failed).unwrap_or_default();
+    let changes = attempt.changes.all();
+    let own_files = attempt.changes.count_own_files(Mark::default());
+    let is_untested = matches!(attempt.changes.evidence(), Evidence::Reviewed | Evidence::Unchecked);
+    if own_files > 0
+        && is_untested
+        && changes.files().any(is_code)
+        && let Some(command) = turn.project_check.take_offer()
+    {
+        turn.services.log.emit(Event::CheckOffered { command });
+    }
+
+    let escalation = Escalation::decide(own_files, matches!(end, StepEnd::Unverified(_)));
+    let conclusion = end.problem().map(Conclusion::failed).unwrap_or_default();
     if let Some(reason) = escalation {
         turn.services.log.emit(Event::Escalated { reason });
         if turn.services.questions.escalate(reason).await {
-            return by_plan::plan(turn, prompt, Some(built), attempt).await;
+            return plan_the_rest(turn, prompt, WorkSoFar { conclusion, changes }, attempt).await;
         }
     }
-    Ok(built)
+    Ok(conclusion)
 }

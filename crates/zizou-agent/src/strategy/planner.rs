@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use zizou_ledger::Stage;
 use zizou_providers::{ToolCall, ToolResult, ToolSpec};
 use zizou_tools::{Rights, ToolKind, schema_of};
@@ -14,7 +15,7 @@ use crate::agent_loop::{self, Report};
 use crate::attempt::Attempt;
 use crate::choices::Budget;
 use crate::event::Event;
-use crate::plan::{OpenPlan, Plan};
+use crate::plan::{OpenPlan, Plan, Question};
 use crate::role::Role;
 use crate::stop::Stop;
 
@@ -47,7 +48,7 @@ pub(super) enum Proposal {
 
 #[derive(Deserialize, JsonSchema)]
 struct Asked {
-    questions: Vec<String>,
+    questions: Vec<Question>,
 }
 
 fn ask_questions() -> ToolSpec {
@@ -58,8 +59,19 @@ fn submit_plan() -> ToolSpec {
     ToolSpec::new("submitPlan", "Submit the plan.", schema_of::<Plan>())
 }
 
-fn arguments<T: DeserializeOwned>(call: &ToolCall, tool: &ToolSpec) -> Result<T, String> {
-    serde_json::from_value(tool.normalise(call.arguments.clone())?).map_err(|error| error.to_string())
+fn arguments<T: DeserializeOwned>(given: Value, tool: &ToolSpec) -> Result<T, String> {
+    serde_json::from_value(tool.normalise(given)?).map_err(|error| error.to_string())
+}
+
+/// A question with no options may come as a bare string.
+fn read_questions(call: &ToolCall) -> Result<Vec<Question>, String> {
+    let mut any_items = ask_questions();
+    any_items.parameters["properties"]["questions"]["items"] = json!({});
+    let mut given = any_items.normalise(call.arguments.clone())?;
+    for bare in given["questions"].as_array_mut().into_iter().flatten().filter(|item| item.is_string()) {
+        *bare = json!({"question": bare.take()});
+    }
+    arguments::<Asked>(given, &ask_questions()).map(|asked| asked.questions)
 }
 
 impl<'t> Planner<'t> {
@@ -117,7 +129,7 @@ impl<'t> Planner<'t> {
     }
 
     fn read_plan(&self, call: &ToolCall) -> Result<Plan, String> {
-        let plan: Plan = arguments(call, &submit_plan())?;
+        let plan: Plan = arguments(call.arguments.clone(), &submit_plan())?;
         if self.may_be_empty && plan.steps.is_empty() {
             return Ok(plan);
         }
@@ -142,8 +154,8 @@ impl<'t> Planner<'t> {
     }
 
     async fn put_questions(&mut self, call: &ToolCall) -> ToolResult {
-        let Asked { questions } = match arguments(call, &ask_questions()) {
-            Ok(asked) => asked,
+        let questions = match read_questions(call) {
+            Ok(questions) => questions,
             Err(problem) => return ToolResult::error(call, problem),
         };
         self.questionings += 1;
@@ -151,10 +163,15 @@ impl<'t> Planner<'t> {
             return ToolResult::ok(call, NO_ANSWER);
         }
         let services = &self.turn.services;
-        services.log.emit(Event::Asked { questions: questions.clone() });
-        let Some(answer) = services.questions.clarify(&questions).await else { return ToolResult::ok(call, NO_ANSWER) };
+        let (words, mut options): (Vec<_>, Vec<_>) =
+            questions.iter().map(|asked| (asked.question.clone(), asked.options.clone())).unzip();
+        if options.iter().all(Vec::is_empty) {
+            options.clear();
+        }
+        services.log.emit(Event::Asked { questions: words.clone(), options });
+        let Some(answer) = services.questions.choose(&questions).await else { return ToolResult::ok(call, NO_ANSWER) };
         services.log.emit(Event::prompt(&answer));
-        self.attempt.thread.extend_request(format!("Asked: {}\nThe user answered: {answer}", questions.join(" ")));
+        self.attempt.thread.extend_request(format!("Asked: {}\nThe user answered: {answer}", words.join(" ")));
         ToolResult::ok(call, answer)
     }
 }

@@ -115,3 +115,29 @@ async fn an_export_holds_the_talk_and_replaces_no_file() {
         assert!(desk.project.read(format!("zizou-{}{ending}", session.id())).is_some());
     }
 }
+
+#[tokio::test]
+async fn a_conversation_climbs_only_the_ladder_that_it_was_given() {
+    let desk = Desk::new(2);
+    let rungs = |session: &Session| session.ladder().map(|rung| rung.main.info().id.clone()).collect::<Vec<_>>();
+    let resume = || Opening { resume: Some(Resume::Latest), ..Opening::default() };
+    let mut with_ladder = desk.settings("groq:a");
+    with_ladder.set_ladder(["groq:a", "groq:b"].map(|name| name.parse().unwrap()).to_vec());
+
+    turn(&mut desk.open(&mut desk.settings("groq:a"), Opening::default()).await, "Hi").await;
+    assert_eq!(rungs(&desk.open(&mut with_ladder.clone(), resume()).await), ["groq:a"]);
+    let id = turn(&mut desk.open(&mut with_ladder, Opening::default()).await, "Hi").await.0.session;
+    let opening = Opening { resume: Some(Resume::Id(id)), ..Opening::default() };
+    assert_eq!(rungs(&desk.open(&mut desk.settings("groq:c"), opening).await), ["groq:a", "groq:b"]);
+}
+
+#[tokio::test]
+async fn a_chosen_check_holds_in_later_sessions_and_beats_the_project_s() {
+    let desk = Desk::new(0);
+    desk.project.write("zizou.toml", "check = \"theirs\"");
+    for (command, check) in [("/check make test", Some("make test")), ("/check OFF", None)] {
+        let mut settings = desk.settings("groq:a");
+        desk.open(&mut settings, Opening::default()).await.send(command, &mut settings).unwrap();
+        assert_eq!(desk.open(&mut desk.settings("groq:a"), Opening::default()).await.check().as_deref(), check);
+    }
+}

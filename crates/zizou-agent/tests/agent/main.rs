@@ -6,12 +6,16 @@ mod building;
 mod compacting;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod costs;
+mod evidence;
 mod guards;
 mod hooks;
 mod hosting;
+mod ladder;
 mod models;
 mod permissions;
 mod planning;
+mod rewinding;
 mod sessions;
 mod setup;
 mod subagents;

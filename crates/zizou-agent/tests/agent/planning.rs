@@ -193,3 +193,22 @@ async fn words_typed_while_planning_reach_the_planner_before_its_plan_counts() {
     assert_eq!(turn(&mut session, "Go").await.0.text, "1. Late");
     assert_eq!(model.requests()[1].last(), "Use tabs.");
 }
+
+#[tokio::test]
+async fn a_question_s_options_reach_an_approver_that_knows_only_words() {
+    let asked = json!({"questions": [{"question": "Which?", "options": ["Old", "New"]}, "Why?"]});
+    let model = ScriptedModel::strict().then(Stage::Plan, Reply::call("askQuestions", asked)).then(Stage::Plan, done());
+    one_turn(engaged(&Folder::empty(), &model).mode(Mode::Plan), "Go").await;
+    assert_eq!(model.requests()[1].last(), "Postgres, to Which? (Old / New)");
+}
+
+#[tokio::test]
+async fn the_rest_of_a_large_step_can_be_planned_later() {
+    let model = passing([run("touch a b c d"), done()]).then(Stage::Plan, plan(json!([])));
+    let folder = Folder::empty();
+    let mut session = unattended(&folder, &model).build().unwrap();
+    assert!(turn(&mut session, "The large job").await.0.escalation.is_some());
+    assert_eq!(session.plan_the_rest().outcome().await.unwrap().status, Status::Done);
+    let request = requests(&model, Stage::Plan)[0].text();
+    assert!(request.contains("The large job") && request.contains("It changed: a, b, c, d."));
+}

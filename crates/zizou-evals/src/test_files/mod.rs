@@ -3,8 +3,7 @@
 mod change;
 pub(crate) mod inline_tests;
 mod restore;
-mod roles;
 
 pub(crate) use change::{Edit, SplitChange};
 pub(crate) use restore::restore_tests;
-pub(crate) use roles::{FileRole, RUNNER_FOLDERS, TEST_SETTINGS, is_code, is_named_as_test};
+pub(crate) use zizou_agent::tools::file_role::{FileRole, RUNNER_FOLDERS, TEST_SETTINGS, is_code, is_named_as_test};

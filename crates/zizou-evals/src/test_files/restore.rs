@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::inline_tests;
-use super::roles::FileRole;
 use crate::EvalError;
 use crate::error::At;
 use crate::git::{Repository, TreeEntry};
 use crate::task::InsidePath;
+use zizou_agent::tools::file_role::FileRole;
 
 /// Makes the tests under `root`, and their settings, exactly those of the commit `fix`.
 pub(crate) fn restore_tests(

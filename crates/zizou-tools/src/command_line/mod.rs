@@ -9,6 +9,29 @@ pub(crate) use sketch::Sketch;
 pub use test_runs::runs_tests;
 pub(crate) use test_runs::test_starts;
 
+/// The subcommands of git that change nothing, or only the files of the work tree.
+const WORK_TREE_GIT: &[&str] =
+    &["apply", "blame", "clean", "diff", "grep", "log", "ls-files", "restore", "rev-parse", "show", "status"];
+/// Programs whose work is done on other machines, or in a database.
+const OUTWARD_PROGRAMS: &[&str] = &[
+    "aws",
+    "az",
+    "curl",
+    "docker",
+    "gcloud",
+    "gh",
+    "glab",
+    "helm",
+    "kubectl",
+    "mysql",
+    "psql",
+    "rsync",
+    "scp",
+    "ssh",
+    "terraform",
+    "twine",
+];
+
 /// The programs of a command line, each with the arguments that are known. A line that cannot be read has none.
 ///
 /// What they seem to be for is a hint for the guards, and never a reason to allow the line.
@@ -42,6 +65,33 @@ impl CommandLine {
         })
     }
 
+    /// Whether it moves the checkout to other commits, so that the files which change are not the model's writing.
+    pub fn switches_commits(&self) -> bool {
+        self.git_subcommands().any(|name| ["checkout", "switch", "pull", "merge", "rebase", "stash"].contains(&name))
+    }
+
+    /// Whether it may do something beyond the workspace's files, which undo cannot take back.
+    pub fn outlasts_undo(&self) -> bool {
+        let reaches_out = |words: Vec<&str>| {
+            let program = words.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+            OUTWARD_PROGRAMS.contains(&program) || words.iter().take(3).any(|word| ["publish", "deploy"].contains(word))
+        };
+        self.git_subcommands().any(|name| !WORK_TREE_GIT.contains(&name)) || self.commands().any(reaches_out)
+    }
+
+    fn git_subcommands(&self) -> impl Iterator<Item = &str> {
+        self.commands().filter_map(|words| {
+            let mut rest = words.strip_prefix(&["git"])?.iter().copied();
+            loop {
+                match rest.next()? {
+                    "-C" | "-c" => rest.next()?,
+                    flag if flag.starts_with('-') => continue,
+                    name => return Some(name),
+                };
+            }
+        })
+    }
+
     fn commands(&self) -> impl Iterator<Item = Vec<&str>> {
         self.0.iter().map(|words| words.iter().map(String::as_str).collect())
     }
@@ -57,5 +107,15 @@ mod tests {
         assert!(search.searches() && !search.edits_files() && !search.waits());
         let edit = CommandLine::parse("sleep 1; sed -i s/a/b/ x");
         assert!(!edit.searches() && edit.edits_files() && edit.waits());
+    }
+
+    #[test]
+    fn a_commit_or_an_upload_outlasts_undo_and_a_test_run_does_not() {
+        for line in ["git -C web commit -m x", "make && git push", "npm publish", "/usr/bin/gh pr create"] {
+            assert!(CommandLine::parse(line).outlasts_undo(), "{line}");
+        }
+        for line in ["git --no-pager diff", "cargo test", "echo 'git push'", "rm -r build"] {
+            assert!(!CommandLine::parse(line).outlasts_undo(), "{line}");
+        }
     }
 }

@@ -247,7 +247,7 @@ impl App {
             }
             // The offer takes no reason, so the words are the next message.
             (Question::Escalate(..) | Question::Measure(..), Reply::Words(message)) => {
-                drop(self.submit_line(message.clone()))
+                self.submit_line(message.clone());
             }
             _ => {}
         }

@@ -11,7 +11,7 @@ const SOURCE_EXTENSIONS: &[&str] = &[
     "kt", "lua", "mjs", "mts", "php", "py", "rb", "rs", "scala", "sh", "swift", "ts", "tsx", "zig",
 ];
 /// The starts of the names of files that decide which tests run, and how.
-pub(crate) const TEST_SETTINGS: &[&str] = &[
+pub const TEST_SETTINGS: &[&str] = &[
     ".cargo",
     ".mocharc",
     ".npmrc",
@@ -35,18 +35,24 @@ pub(crate) const TEST_SETTINGS: &[&str] = &[
 ];
 
 /// At the root, these would stand in for the test runner itself.
-pub(crate) const RUNNER_FOLDERS: &[&str] = &["pytest", "unittest", ".cargo"];
+pub const RUNNER_FOLDERS: &[&str] = &["pytest", "unittest", ".cargo"];
 
+/// What a file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileRole {
+pub enum FileRole {
+    /// The product's code.
     Source,
+    /// A test, or its data.
     Test,
+    /// It decides which tests run, and how.
     TestSettings,
+    /// Anything else, such as a document.
     Other,
 }
 
 impl FileRole {
-    pub(crate) fn of(path: &Path) -> Self {
+    /// Goes by the path alone, which is from the repository's root.
+    pub fn of(path: &Path) -> Self {
         let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
         let Some((name, folders)) = parts.split_last() else { return Self::Other };
         let shadows_runner = folders.first().is_some_and(|folder| RUNNER_FOLDERS.contains(&folder.as_ref()));
@@ -65,17 +71,19 @@ impl FileRole {
         }
     }
 
-    pub(crate) fn is_restored(self) -> bool {
+    /// Whether grading puts the file back as the task has it.
+    pub fn is_restored(self) -> bool {
         matches!(self, Self::Test | Self::TestSettings)
     }
 }
 
-pub(crate) fn is_code(path: &Path) -> bool {
+/// Whether its extension is that of a programming language.
+pub fn is_code(path: &Path) -> bool {
     path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
 }
 
 /// By each language's own custom: `test_command.rs` and `spec.go` are source.
-pub(crate) fn is_named_as_test(name: &str) -> bool {
+pub fn is_named_as_test(name: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let words: Vec<_> = stem.split(['.', '_', '-']).collect();
     match (extension, &words[..]) {
