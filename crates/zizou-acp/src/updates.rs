@@ -124,6 +124,7 @@ fn editors_kind(kind: tools::ToolKind) -> ToolKind {
         tools::ToolKind::Write | tools::ToolKind::Edit => ToolKind::Edit,
         tools::ToolKind::Delete => ToolKind::Delete,
         tools::ToolKind::Find | tools::ToolKind::Search => ToolKind::Search,
+        tools::ToolKind::Fetch => ToolKind::Fetch,
         tools::ToolKind::Command => ToolKind::Execute,
         tools::ToolKind::Subagent => ToolKind::Think,
         _ => ToolKind::Other,

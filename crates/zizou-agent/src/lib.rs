@@ -19,7 +19,6 @@ mod event;
 mod hooks;
 #[doc(hidden)]
 pub mod host;
-mod image;
 mod lineup;
 mod listing;
 mod log;

@@ -41,7 +41,9 @@ impl Toolbox {
             toolbox.unlisted.push(patch_tool());
         }
         if model.profile == Profile::Small {
-            toolbox.unlist(|tool| matches!(tool.kind(), ToolKind::Find | ToolKind::List | ToolKind::Other));
+            toolbox.unlist(|tool| {
+                matches!(tool.kind(), ToolKind::Find | ToolKind::List | ToolKind::Fetch | ToolKind::Other)
+            });
             symbol_tools().into_iter().for_each(|tool| toolbox.add(tool));
         }
         added.iter().for_each(|tool| toolbox.add(Arc::clone(tool)));

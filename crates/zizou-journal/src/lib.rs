@@ -44,4 +44,4 @@ pub use revert::{Removed, RevertError, Reverted};
 pub use tracker::Jobs;
 pub use tracker::{Mark, Tracker};
 #[doc(hidden)]
-pub use walk::{walker, walker_with_ignored};
+pub use walk::{walker, walker_reporting, walker_with_ignored};

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use zizou_journal::{ChangeSet, Tracker};
 
 use crate::text::Text;
-use crate::{Confinement, Effects, Extent, Finished, Seen, ToolError, Trust, Workspace, shell};
+use crate::{Confinement, Effects, Extent, Finished, Policy, Seen, ToolError, Trust, Workspace, shell};
 
 /// What one call is given.
 #[derive(Clone)]
@@ -20,6 +20,9 @@ pub struct Context {
     pub(crate) confinement: Confinement,
     pub(crate) max_output: usize,
     pub(crate) seen: Seen,
+    /// For a tool that meets further hosts as it runs.
+    #[cfg_attr(not(feature = "web"), allow(dead_code))]
+    pub(crate) policy: Arc<Policy>,
     call_id: String,
     /// What the call was allowed to touch, if anyone has judged it.
     allowed: Option<Arc<Effects>>,
@@ -47,6 +50,7 @@ impl Context {
             workspace,
             confinement: trust.into(),
             max_output: Self::MAX_OUTPUT,
+            policy: Arc::default(),
             call_id: String::new(),
             allowed: None,
             progress: Arc::new(|_| {}),
@@ -85,6 +89,13 @@ impl Context {
     #[must_use]
     pub fn with_allowed(self, effects: Effects) -> Self {
         Self { allowed: Some(Arc::new(effects)), ..self }
+    }
+
+    /// Sets what the session has been allowed, which decides on a web page's redirects.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy: Arc::new(policy), ..self }
     }
 
     /// Sets the id of the call.

@@ -17,6 +17,8 @@ pub enum ToolKind {
     Find,
     /// It searches the text of files.
     Search,
+    /// It reads a web page.
+    Fetch,
     /// It creates a file, or replaces the whole of one.
     Write,
     /// It changes parts of files.

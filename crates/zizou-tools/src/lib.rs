@@ -11,6 +11,10 @@ mod extent;
 #[doc(hidden)]
 pub mod file_role;
 mod files;
+#[cfg(any(feature = "mcp", feature = "web"))]
+mod https;
+#[doc(hidden)]
+pub mod image;
 mod map;
 mod mcp;
 mod missing;
@@ -32,6 +36,8 @@ mod test_command;
 mod text;
 mod tool;
 mod trusted_program;
+#[cfg(feature = "web")]
+mod web;
 mod workspace;
 
 use std::sync::Arc;
@@ -79,7 +85,7 @@ pub use tool::Tool;
 pub use trusted_program::{ProgramOutput, TrustedProgram};
 pub use workspace::Workspace;
 
-/// The file, search and shell tools, in the order that a model is shown them.
+/// The file, search, shell and web tools, in the order that a model is shown them.
 pub fn built_in_tools() -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(files::ReadFile),
@@ -91,5 +97,7 @@ pub fn built_in_tools() -> Vec<Arc<dyn Tool>> {
         Arc::new(search::ListDir),
         Arc::new(commands::RunBash),
         Arc::new(commands::Job),
+        #[cfg(feature = "web")]
+        Arc::new(web::WebFetch),
     ]
 }

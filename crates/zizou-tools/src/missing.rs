@@ -24,8 +24,7 @@ pub(crate) async fn unless_invented(effects: Effects, context: &Context) -> Resu
         let real = access.path().and_then(|path| context.workspace.resolve_entry(path).ok());
         real.is_some_and(|real| match access {
             _ if context.workspace.contains(&real) => false,
-            // A new file may need new folders, but hardly one at the top of the disk.
-            Access::Write(_) => is_absent(&real.iter().take(2).collect::<PathBuf>()),
+            Access::Write(_) => needs_unlikely_folder(&real, context),
             _ => is_absent(&real),
         })
     };
@@ -33,6 +32,13 @@ pub(crate) async fn unless_invented(effects: Effects, context: &Context) -> Resu
         Some(path) => context.in_background(move |context| Err(not_found(&path, context))).await,
         None => Ok(effects),
     }
+}
+
+/// A new file may need new folders, but hardly one such as `/path` or `/home/user`, near the top of the disk.
+fn needs_unlikely_folder(real: &Path, context: &Context) -> bool {
+    let top: PathBuf = real.parent().unwrap_or(real).iter().take(3).collect();
+    let home = context.workspace.surroundings().home.as_deref();
+    is_absent(&top) && !top.starts_with("/tmp") && !home.is_some_and(|home| top.starts_with(home))
 }
 
 fn is_absent(real: &Path) -> bool {

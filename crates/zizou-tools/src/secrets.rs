@@ -21,6 +21,8 @@ const NAMES: &[&str] = &[
 const EXTENSIONS: &[&str] = &["env", "jks", "key", "keystore", "p12", "pem", "pfx", "ppk"];
 const PREFIXES: &[&str] = &[".env.", ".env-", ".env_", "id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const HARMLESS_EXTENSIONS: &[&str] = &["dist", "example", "pub", "sample", "template"];
+/// How much of a file shows whether it is a private key.
+pub(crate) const KEY_START_BYTES: usize = 64;
 const FOLDERS: &[&str] = &[".aws", ".gnupg", ".ssh"];
 
 /// Whether the file's name suggests keys or passwords, such as `.env` or a private key.
@@ -56,8 +58,13 @@ fn in_any_case(pattern: &str) -> String {
 /// Whether the file begins as a private key does. Keys go by any name, and mostly with no extension.
 pub(crate) fn holds_private_key(real: &Path) -> bool {
     let mut start = Vec::new();
-    let was_read = real.is_file() && File::open(real).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();
-    was_read && start.trim_ascii_start().starts_with(b"-----BEGIN ") && start.contains_str("PRIVATE KEY")
+    let was_read = real.is_file()
+        && File::open(real).and_then(|file| file.take(KEY_START_BYTES as u64).read_to_end(&mut start)).is_ok();
+    was_read && starts_private_key(&start)
+}
+
+pub(crate) fn starts_private_key(start: &[u8]) -> bool {
+    start.trim_ascii_start().starts_with(b"-----BEGIN ") && start.contains_str("PRIVATE KEY")
 }
 
 #[cfg(test)]

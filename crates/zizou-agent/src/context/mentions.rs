@@ -6,12 +6,12 @@ use std::path::Path;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use zizou_providers::{ModelInfo, Part};
-use zizou_tools::{Workspace, project_files};
+use zizou_tools::{Workspace, image, project_files};
 
 use super::files;
 use crate::attempt::Attempt;
+use crate::clip;
 use crate::log::Log;
-use crate::{clip, image};
 
 const MAX_MENTIONS: usize = 200;
 const MAX_LISTED: usize = 200;

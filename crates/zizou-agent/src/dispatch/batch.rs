@@ -99,6 +99,7 @@ impl<'a> Batch<'a> {
                 if confinement == Confinement::Registries {
                     self.scene.dispatcher.permissions.open_hosts(&runnable.effects, &self.scene.attempt.workspace);
                 }
+                let context = context.with_policy(self.scene.dispatcher.permissions.policy());
                 open.context = context.with_confinement(confinement).with_allowed(runnable.effects.clone());
                 open.only_reads = confinement == Confinement::ReadOnly;
                 open.allowed = Some(Allowed { runnable, claim });

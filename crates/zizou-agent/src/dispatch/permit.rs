@@ -98,6 +98,10 @@ impl Permissions {
         self.grants.as_ref().map_or(Ok(()), |grants| grants.remove(rule))
     }
 
+    pub(super) fn policy(&self) -> Policy {
+        self.policy.lock().clone()
+    }
+
     pub(super) fn sandbox_for(&self, line: &str, workspace: &Workspace) -> Confinement {
         self.policy.lock().sandbox_for(line, workspace)
     }

@@ -8,9 +8,9 @@ use std::fs;
 use std::path::Path;
 
 use zizou_journal::{project_folder, save_atomically};
+use zizou_tools::image;
 
 use super::CommandError;
-use crate::image;
 
 const KEPT_IMAGES: usize = 100;
 

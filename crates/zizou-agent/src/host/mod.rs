@@ -32,10 +32,10 @@ pub use trust::{NOTHING_WAITS, TrustAction, first_offer, start_lines, waiting_li
 pub use undo::{UndoAction, UndoReport, undo_saved};
 pub use wording::{fenced, numbered_answers, permission_title, tool_title};
 use zizou_ledger::Ledger;
+pub use zizou_tools::image::has_image_name;
 
 use crate::agent::{Agent, BuildError};
 use crate::approver::Approver;
-pub use crate::image::has_image_name;
 use crate::log::SavedSession;
 use crate::session::Session;
 use crate::settings::Settings;

@@ -14,6 +14,7 @@ pub fn tool_title(kind: ToolKind, name: &str) -> String {
         ToolKind::Find => "Find",
         ToolKind::Search => "Search",
         ToolKind::List => "List",
+        ToolKind::Fetch => "Fetch",
         ToolKind::Command => "Run",
         ToolKind::Subagent => "Agent",
         _ => return in_words(name),

@@ -14,6 +14,16 @@ use parking_lot::RwLock;
 ///
 /// The ignore rules are applied in the builder's filter. Its own, which read without a bound, must stay off.
 pub fn walker(root: &Path, keep: impl Fn(&DirEntry) -> bool + Send + Sync + 'static) -> WalkBuilder {
+    walker_reporting(root, keep, |_| {})
+}
+
+/// Like [`walker`], and it tells `on_ignored` of each entry that the ignore rules leave out.
+#[doc(hidden)]
+pub fn walker_reporting(
+    root: &Path,
+    keep: impl Fn(&DirEntry) -> bool + Send + Sync + 'static,
+    on_ignored: impl Fn(&DirEntry) + Send + Sync + 'static,
+) -> WalkBuilder {
     let given_root = root.to_owned();
     let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     let rules_by_folder =
@@ -24,7 +34,11 @@ pub fn walker(root: &Path, keep: impl Fn(&DirEntry) -> bool + Send + Sync + 'sta
             return keep(entry);
         };
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        if rules.ignores(&path, is_folder) || !keep(entry) {
+        if rules.ignores(&path, is_folder) {
+            on_ignored(entry);
+            return false;
+        }
+        if !keep(entry) {
             return false;
         }
         if is_folder {

@@ -48,7 +48,9 @@ impl Tool for EditFile {
     }
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        unless_invented(Effects::tracked([self.access(arguments)]), context).await
+        // Unlike other writes, an edit needs its file to be there, as a read does.
+        unless_invented(Effects::new([Access::Read(path_argument(arguments))]), context).await?;
+        Ok(Effects::tracked([self.access(arguments)]))
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {

@@ -1,13 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::load;
 use crate::arguments::{parse, path_argument};
+use crate::missing::unless_invented;
 use crate::text::Text;
-use crate::{Access, Context, Extent, Tool, ToolError, ToolKind, schema_of};
+use crate::{Access, Context, Effects, Extent, Output, Tool, ToolError, ToolKind, image, schema_of};
 
 pub(crate) struct ReadFile;
 
@@ -25,7 +27,7 @@ impl Tool for ReadFile {
     }
 
     fn description(&self) -> &str {
-        "Read a text file. offset and limit count lines, from 1."
+        "Read a text file or an image. offset and limit count lines, from 1."
     }
 
     fn parameters(&self) -> Value {
@@ -40,16 +42,31 @@ impl Tool for ReadFile {
         Access::Read(path_argument(arguments))
     }
 
+    async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
+        unless_invented(Effects::new([self.access(arguments)]), context).await
+    }
+
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {
-        let arguments = parse(&arguments)?;
-        context.in_background(move |context| read(&arguments, context)).await
+        self.call(arguments, context).await.into_result()
+    }
+
+    async fn call(&self, arguments: Value, context: &Context) -> Output {
+        let output = context.in_background(move |context| read(&parse(&arguments)?, context)).await;
+        output.unwrap_or_else(|error| Output::error(error.to_string()))
     }
 }
 
-fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Result<String, ToolError> {
-    let real = context.workspace.resolve(path)?;
-    let bytes = context.workspace.read(&real)?;
-    let text = Text::of(&bytes, path)?.to_string();
+fn read(arguments: &Arguments, context: &Context) -> Result<Output, ToolError> {
+    let (real, bytes) = load(&arguments.path, context)?;
+    if image::is_image(&bytes) {
+        return image::shown(arguments.path.display(), bytes);
+    }
+    page(arguments, &real, &bytes, context).map(Output::text)
+}
+
+fn page(arguments: &Arguments, real: &Path, bytes: &[u8], context: &Context) -> Result<String, ToolError> {
+    let Arguments { path, offset, limit } = arguments;
+    let text = Text::of(bytes, path)?.to_string();
     let total = text.lines().count();
     let first = offset.unwrap_or(1).saturating_sub(1);
     if total == 0 {
@@ -66,7 +83,7 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
             end += 1;
         } else if page.is_empty() {
             let start = &line[..line.floor_char_boundary(context.max_output / 4)];
-            context.seen.note_page(&real, &bytes, first..end, total);
+            context.seen.note_page(real, bytes, first..end, total);
             let (number, length) = (end + 1, line.len());
             return Ok(format!(
                 "{start}\n[line {number} of {total} is {length} bytes long, and this is its start; \
@@ -77,7 +94,7 @@ fn read(Arguments { path, offset, limit }: &Arguments, context: &Context) -> Res
             break;
         }
     }
-    context.seen.note_page(&real, &bytes, first..end, total);
+    context.seen.note_page(real, bytes, first..end, total);
     context.note_extent(Extent::Lines { first: first + 1, last: end, total });
     if end - first < total {
         let (lines, onward) = (page.strip_suffix('\n').unwrap_or(&page), onward(end, total));

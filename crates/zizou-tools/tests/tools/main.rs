@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod patch;
+mod search;
 #[cfg(feature = "grammars")]
 mod symbols;
+#[cfg(feature = "web")]
+mod web;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -16,6 +19,8 @@ use zizou_tools::{
     Confinement, Context, Details, Ending, Output, Surroundings, Tool, Trust, Workspace, built_in_tools, patch_tool,
     symbol_tools,
 };
+
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 struct Project {
     files: Folder,
@@ -111,18 +116,18 @@ async fn what_is_not_plain_text_is_named_and_left() {
     assert_refused(project.write("latin", &project.read("latin").await.unwrap()).await, "NOT_UTF8");
     project.read("locked").await.unwrap();
     assert_refused(project.write("locked", "b").await, "READ_ONLY");
-    assert_eq!(project.call("grep", json!({"pattern": "absent"})).await.unwrap(), "No matches.");
+    assert!(project.call("grep", json!({"pattern": "absent"})).await.unwrap().starts_with("No matches."));
 }
 
 #[tokio::test]
-async fn search_leaves_out_what_is_ignored_or_secret() {
-    let files = [(".gitignore", "out/"), ("src/a.py", "f(x)\r\n"), ("out/b.py", "f(x)"), (".env", "f(x)")];
-    let project = Project::with(&files);
-    for pattern in ["f(", r"x\)$"] {
-        assert_eq!(project.call("grep", json!({"pattern": pattern})).await.unwrap(), "src/a.py:1:f(x)\n");
-    }
-    assert_eq!(project.call("glob", json!({"pattern": "*.py"})).await.unwrap(), "src/a.py\n");
-    assert_eq!(project.call("listDir", json!({"path": "."})).await.unwrap(), ".env\n.gitignore\nsrc/\n");
+async fn an_image_is_known_by_its_contents() {
+    let project = Project::with(&[("notes.gif", "GIF89a is a format")]);
+    project.files.write("shot", PNG);
+    project.files.write("huge.png", [PNG, &vec![0; 4 << 20]].concat());
+    let shot = project.output("readFile", json!({"path": "shot"})).await;
+    assert_eq!((shot.images[0].media_type.as_str(), &*shot.images[0].bytes), ("image/png", PNG));
+    assert_eq!(project.read("notes.gif").await.unwrap(), "GIF89a is a format");
+    assert_refused(project.read("huge.png").await, "UNREADABLE");
 }
 
 #[tokio::test]

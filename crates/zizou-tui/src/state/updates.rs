@@ -122,7 +122,7 @@ fn activity(event: &Event) -> Option<String> {
 
 fn doing(kind: ToolKind) -> &'static str {
     match kind {
-        ToolKind::Read | ToolKind::List => "Reading",
+        ToolKind::Read | ToolKind::List | ToolKind::Fetch => "Reading",
         ToolKind::Find | ToolKind::Search => "Searching",
         ToolKind::Command => "Running a command",
         ToolKind::Subagent => "Waiting for an agent",

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use reqwest::redirect::Policy;
 use reqwest::{Client, StatusCode, Url};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rustls_platform_verifier::BuilderVerifierExt;
+
+use crate::https::client_for;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -31,18 +31,7 @@ pub(super) fn address(url: &str) -> Result<Url, String> {
 }
 
 pub(super) fn client(address: &Url, redirects: Policy) -> Result<Client, Box<dyn Error + Send + Sync>> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small and builds with cc alone")]
-    let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = rustls::ClientConfig::builder_with_provider(cryptography).with_safe_default_protocol_versions()?;
-    // Plain HTTP must work on a machine that has no certificates.
-    let tls = match address.scheme() {
-        "https" => tls.with_platform_verifier()?,
-        _ => tls.with_root_certificates(rustls::RootCertStore::empty()),
-    };
-    let mut client = Client::builder()
-        .user_agent(concat!("zizou/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirects)
-        .tls_backend_preconfigured(tls.with_no_client_auth());
+    let mut client = client_for(address)?.redirect(redirects);
     if is_loopback(address) {
         client = client.no_proxy();
     }
