@@ -48,7 +48,8 @@ pub(super) fn of_tested_items(source: &Edit, tested: &BTreeSet<&str>) -> Vec<Str
     for (name, text) in documented_items(&source.path, &source.after) {
         if tested.contains(name.as_str()) {
             let new = paragraphs(&text).into_iter().filter(explains).filter(|new| seen.insert(unwrapped(new)));
-            found.extend(new.map(|text| if text.starts_with(FENCE) { text } else { format!("{name}: {text}") }));
+            let needs_name = |text: &str| !text.starts_with(FENCE) && split_words(text).next() != Some(&name);
+            found.extend(new.map(|text| if needs_name(&text) { format!("{name}: {text}") } else { text }));
         }
     }
     found

@@ -17,6 +17,8 @@ const MIN_QUOTED_LINE_BYTES: usize = 16;
 static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"`+([^`]+)`+"));
 /// No plain word is spelt so.
 static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w_\w|^_\w|[a-z][A-Z]"));
+/// Such as `math.fsum`, but not "e.g".
+static DOTTED_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w{2,}(\.\w{2,})+"));
 
 /// What the fix has, and neither the old source nor the tests.
 pub(super) struct Giveaways {
@@ -35,12 +37,11 @@ impl Giveaways {
     pub(super) fn of(candidate: &Candidate) -> Self {
         let old_source = candidate.sources.iter().map(|edit| edit.before.clone());
         let known = unwrapped(&old_source.chain(candidate.tests.iter().map(Edit::added)).collect::<String>());
-        let known_words: BTreeSet<_> = split_words(&known).collect();
         let mut names = BTreeSet::new();
         let mut lines = Vec::new();
         for edit in &candidate.sources {
             let code = added(edit, Kind::Word);
-            let is_name = |word: &&str| IDENTIFIER.is_match(word) && !known_words.contains(word);
+            let is_name = |word: &&str| IDENTIFIER.is_match(word) && !known.contains(word);
             names.extend(code.iter().map(|token| token.text).filter(is_name).map(str::to_owned));
             let numbers: BTreeSet<_> = code.iter().map(|token| token.line).collect();
             let of_code = edit.after.lines().enumerate().filter(|(number, _)| numbers.contains(number));
@@ -66,6 +67,7 @@ impl Giveaways {
         let prose = unwrapped(prose);
         let is_internal = |code: &str| self.changed_code.contains(code) && !self.tests.contains(code);
         split_words(&prose).any(|word| IDENTIFIER.is_match(word) && is_internal(word))
+            || DOTTED_NAME.find_iter(&prose).any(|name| is_internal(name.as_str()))
             || CODE_SPAN.captures_iter(&prose).any(|span| is_internal(span[1].trim().trim_end_matches("()")))
     }
 }

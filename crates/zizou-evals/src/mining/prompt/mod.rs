@@ -28,7 +28,7 @@ const STEM_CHARS: usize = 4;
 /// Trailers, and references to what the agent cannot look up.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$|\(?\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +(issue +)?(#\d+|https?://\S+)\)?[.:]?|\((#|issue ?|pr ?)\d+\)|^issue #?\d+:|^https?://\S+$|:(issue|pr):`\d+`",
+        r"(?im)^[a-z-]+-(by|id): .*$|^\(cherry picked.*$| ?\(?\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):? +(issue +)?(#\d+|https?://\S+)\)?[.:]?| ?\((#|issue ?|pr ?)\d+\)|^issue #?\d+:|^https?://\S+$|:(issue|pr):`\d+`",
     )
 });
 static PATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^```(diff|patch).*?^```|^diff --git.*"));
@@ -59,8 +59,7 @@ impl Prompt {
     }
 
     pub(super) fn has_request(&self) -> bool {
-        self.request.split_whitespace().count() >= MIN_WORDS
-            || self.request.chars().filter(|c| !c.is_ascii()).count() >= MIN_WORDS
+        says_enough(&self.request)
     }
 
     /// Whether one line is all that says what to do, which may be too little to be fair.
@@ -88,15 +87,14 @@ impl Prompt {
 fn describe(candidate: &Candidate, is_repair: bool) -> String {
     let giveaways = Giveaways::of(candidate);
     let tested = needs::tested_words(candidate);
-    let notes = candidate.others.iter().filter(|edit| is_release_notes(&edit.path)).map(Edit::added);
+    let notes = candidate.others.iter().filter(|edit| is_release_notes(&edit.path));
+    let notes = notes.flat_map(|edit| harmless_paragraphs(&edit.added(), &giveaways)).filter(|note| says_enough(note));
     let documents = candidate.others.iter().filter(|edit| is_document(&edit.path)).flat_map(new_paragraphs);
     let items = candidate.sources.iter().flat_map(|source| of_tested_items(source, &tested));
-    let messages = candidate
-        .messages
-        .iter()
-        .map(|message| if is_repair { symptoms(message, &giveaways) } else { message.clone() });
+    let messages =
+        if is_repair { report_of_fault(&candidate.messages, &giveaways) } else { candidate.messages.clone() };
     let sections: [(_, Vec<_>, _); 3] = [
-        ("", messages.collect(), MAX_MESSAGE_BYTES),
+        ("", messages, MAX_MESSAGE_BYTES),
         ("The release notes will say:\n", notes.collect(), MAX_SECTION_BYTES),
         ("The documentation will say:\n", items.chain(documents).collect(), MAX_SECTION_BYTES),
     ];
@@ -114,16 +112,29 @@ fn describe(candidate: &Candidate, is_repair: bool) -> String {
     parts.join("\n\n")
 }
 
-/// By custom, the message of a repair has a title, then the fault with its examples, and then the cure, which goes.
-fn symptoms(message: &str, giveaways: &Giveaways) -> String {
-    let message = tidy(message);
-    let mut paragraphs = PARAGRAPH.find_iter(&message).map(|paragraph| paragraph.as_str().trim_end());
-    let title = paragraphs.next().unwrap_or_default();
-    let mut body = paragraphs.skip_while(|paragraph| letters(paragraph) == letters(title));
-    let fault = body.next();
-    let examples = body.take_while(|paragraph| paragraph.starts_with([' ', '\t']) || paragraph.starts_with("```"));
-    let kept = fault.into_iter().chain(examples).filter(|paragraph| !giveaways.is_diagnosis(paragraph));
-    [title].into_iter().chain(kept).collect::<Vec<_>>().join("\n\n")
+/// Whether it is more than a heading. Some languages put no spaces between words.
+fn says_enough(text: &str) -> bool {
+    text.split_whitespace().count() >= MIN_WORDS || text.chars().filter(|c| !c.is_ascii()).count() >= MIN_WORDS
+}
+
+/// The first title, and the symptoms in each message. A pull request's title says what was wrong, and those of its
+/// commits say what was done about it.
+fn report_of_fault(messages: &[String], giveaways: &Giveaways) -> Vec<String> {
+    let mut report = Vec::new();
+    for message in messages.iter().map(|message| tidy(message)) {
+        let mut paragraphs = PARAGRAPH.find_iter(&message).map(|paragraph| paragraph.as_str().trim_end());
+        let title = paragraphs.next().unwrap_or_default();
+        if !report.iter().any(|earlier: &String| says_enough(earlier)) {
+            report.push(title.to_owned());
+        }
+        // By custom, the fault comes first, with its examples, and then the cure, which goes.
+        let mut body = paragraphs.skip_while(|paragraph| letters(paragraph) == letters(title));
+        let fault = body.next();
+        let examples = body.take_while(|paragraph| paragraph.starts_with([' ', '\t']) || paragraph.starts_with("```"));
+        let symptoms = fault.into_iter().chain(examples).filter(|paragraph| !giveaways.is_diagnosis(paragraph));
+        report.extend(symptoms.map(str::to_owned));
+    }
+    report
 }
 
 /// A title often comes twice, with other marks.
@@ -152,7 +163,7 @@ fn tidy(text: &str) -> String {
     let text = NOISE.replace_all(&PATCH.replace_all(text, ""), "").into_owned();
     let is_rule = |line: &str| !line.is_empty() && line.chars().all(|c| "-=*_., ".contains(c));
     let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !is_rule(line)).collect();
-    lines.join("\n").trim_start_matches([',', ' ']).trim().to_owned()
+    lines.join("\n").trim_start_matches([',', ':', ' ']).trim().to_owned()
 }
 
 /// Whether the request shares a word with what changed, which "Apply suggestions from review" does not. One in another

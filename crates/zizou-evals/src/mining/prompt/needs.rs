@@ -94,15 +94,20 @@ fn declarations(edit: &Edit, tested: &BTreeSet<&str>) -> Vec<String> {
     for (owner, Definition { name, signature, lines: place, .. }) in owned(&outline) {
         let called_as = owner.filter(|_| CONSTRUCTORS.contains(&name.as_str())).unwrap_or(name);
         // A helper's method may share its name with one that the tests call. Go names the owner in the signature.
-        let lead = signature.split(name.as_str()).next().unwrap_or_default();
+        let lead = split_words(signature).take_while(|word| word != name);
         let is_defined_here = |word: &&str| outline.iter().any(|definition| definition.name == *word);
-        let is_of_helper = owner.into_iter().chain(split_words(lead).filter(is_defined_here)).any(is_new_and_untested);
+        let is_of_helper = owner.into_iter().chain(lead.filter(is_defined_here)).any(is_new_and_untested);
         if !known.contains(&(owner, signature.as_str())) && tested.contains(called_as) && !is_of_helper {
             let whole = if signature.ends_with('…') { opening(&lines[place.start..]).0 } else { signature.clone() };
             listed.push((place.start, describe(without_body(&whole), owner)));
         }
     }
 
+    let signatures = listed.clone();
+    let is_handed_out = |type_name: &str| {
+        let is_in = |(_, signature): &(usize, String)| split_words(signature).any(|word| word == type_name);
+        signatures.iter().any(is_in)
+    };
     let mut next_line = 0;
     for token in added(edit, Kind::Word) {
         if token.line < next_line || !tested.contains(token.text) || old_words.contains(token.text) {
@@ -112,9 +117,13 @@ fn declarations(edit: &Edit, tested: &BTreeSet<&str>) -> Vec<String> {
         let declaration = without_body(&whole);
         let is_declared = !outline.is_empty() && !is_in_function(&outline, token.line) && !is_import(declaration);
         let opens_definition = outline.iter().any(|definition| definition.lines.start == token.line);
-        if declaration.contains(token.text) && is_declared && !opens_definition && declaration.len() <= MAX_LINE_BYTES {
-            let owner = outline.iter().rfind(|definition| definition.lines.contains(&token.line));
-            listed.push((token.line, describe(declaration, owner.map(|owner| owner.name.as_str()))));
+        let owner = outline.iter().rfind(|definition| definition.lines.contains(&token.line));
+        let owner = owner.map(|owner| owner.name.as_str());
+        // No test can reach a field of a type that it never names, unless something hands that type out.
+        let is_of_helper = owner.is_some_and(|owner| is_new_and_untested(owner) && !is_handed_out(owner));
+        let is_wanted = is_declared && !opens_definition && !is_of_helper;
+        if is_wanted && declaration.contains(token.text) && declaration.len() <= MAX_LINE_BYTES {
+            listed.push((token.line, describe(declaration, owner)));
             next_line = token.line + length;
         }
     }
@@ -163,7 +172,7 @@ fn without_body(declaration: &str) -> &str {
 }
 
 fn is_import(line: &str) -> bool {
-    ["import ", "from ", "use ", "#include", "#["].iter().any(|opening| line.starts_with(opening))
+    ["package ", "import ", "from ", "use ", "#include", "#["].iter().any(|opening| line.starts_with(opening))
 }
 
 fn is_in_code(repository: &Repository, commit: &str, word: &str) -> bool {

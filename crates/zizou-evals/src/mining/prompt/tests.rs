@@ -5,6 +5,11 @@ use crate::mining::history;
 
 /// The prompt for a commit with this message, which changes each file from its first text to its second.
 fn prompt(message: &str, files: &[(&str, &str, &str)]) -> Prompt {
+    prompt_of_messages(&[message], files)
+}
+
+/// A merged pull request has two messages.
+fn prompt_of_messages(messages: &[&str], files: &[(&str, &str, &str)]) -> Prompt {
     let folder = Folder::empty();
     for (path, before, _) in files {
         folder.write(path, before);
@@ -13,10 +18,12 @@ fn prompt(message: &str, files: &[(&str, &str, &str)]) -> Prompt {
     for (path, _, after) in files {
         folder.write(path, after);
     }
-    folder.commit(message);
+    folder.commit("Change");
     let repository = Repository(folder.path().to_owned());
     let commits = history::commits(&repository, None).unwrap();
-    Prompt::of(&repository, &Candidate::of(&repository, &commits[0]).unwrap())
+    let mut candidate = Candidate::of(&repository, &commits[0]).unwrap();
+    candidate.messages = messages.iter().map(|message| (*message).to_owned()).collect();
+    Prompt::of(&repository, &candidate)
 }
 
 const TOTAL: [(&str, &str, &str); 2] = [
@@ -34,6 +41,7 @@ fn trailers_references_and_patches_are_left_out() {
         "Round last (#12)\n\nIt lost cents. Fixes #7.\n```diff\n-a\n+b\n```\nSigned-off-by: A <a@example.com>\n";
     assert_eq!(tidy(message), "Round last\n\nIt lost cents.");
     assert_eq!(tidy("Fix #1, fix #2: Round last"), "Round last");
+    assert_eq!(tidy("fix #3 : Round last (issue3)."), "Round last.");
     let requirements = "Default to #336699 and https://api.example.com/v2";
     assert_eq!(tidy(requirements), requirements);
 }
@@ -99,8 +107,8 @@ fn a_title_or_an_import_is_no_text_that_the_tests_expect() {
 fn a_long_signature_comes_whole_and_a_helper_s_method_not_at_all() {
     let parameters = ["first", "second", "third", "fourth"].map(|name| format!("{name}ArgumentOfMany string"));
     let after = format!(
-        "package a\n\nfunc Join(\n\t{},\n) error {{\n\treturn nil\n}}\n\ntype gap struct{{}}\n\n\
-         func (g *gap) Error() string {{\n\treturn \"\"\n}}\n",
+        "package a\n\nfunc Join(\n\t{},\n) error {{\n\treturn nil\n}}\n\ntype gapError struct {{\n\tsaid string\n}}\n\n\
+         func (g *gapError) Error() string {{\n\treturn \"\"\n}}\n",
         parameters.join(",\n\t")
     );
     let test = "package a\n\nvar said = Join().Error()\n";
@@ -110,9 +118,35 @@ fn a_long_signature_comes_whole_and_a_helper_s_method_not_at_all() {
 }
 
 #[test]
+fn the_fields_of_a_type_that_is_handed_out_are_stated_and_a_package_clause_is_not() {
+    let after =
+        "package cart\n\ntype Receipt struct {\n\tCents int\n}\n\nfunc PayInFull() Receipt {\n\treturn Receipt{}\n}\n";
+    let test = "package cart\n\nvar paid = PayInFull().Cents\n";
+    let files = [("pay.go", "", after), ("old.go", "package cart\n", "package cart\n"), ("pay_test.go", "", test)];
+    let expected = ["`Cents int` of Receipt, in pay.go", "`func PayInFull() Receipt`, in pay.go"];
+    assert_eq!(prompt("Let a cart be paid", &files).names, expected);
+}
+
+#[test]
 fn a_repair_keeps_its_symptom_and_loses_its_diagnosis_and_cure() {
     let symptom = "Keep the cents of a total\n\nTen dimes came to too little:\n\n    total([0.1] * 10)";
     assert_eq!(prompt(&format!("{symptom}\n\nAdd them exactly instead."), &TOTAL).request, symptom);
     let diagnosis = "Keep the cents of a total\n\nIt called `sum(prices)`, which drifts.";
     assert_eq!(prompt(diagnosis, &TOTAL).request, "Keep the cents of a total");
+    let cure = "Keep the cents of a total\n\nUse math.fsum to add them.";
+    assert_eq!(prompt(cure, &TOTAL).request, "Keep the cents of a total");
+}
+
+#[test]
+fn a_merged_repair_has_the_title_of_its_pull_request_alone() {
+    let messages = ["Keep the cents of a total", "Add exactly\n\nTen dimes came to too little."];
+    let request = prompt_of_messages(&messages, &TOTAL).request;
+    assert_eq!(request, "Keep the cents of a total\n\nTen dimes came to too little.");
+}
+
+#[test]
+fn a_heading_is_no_release_note() {
+    let files = [TOTAL[0], TOTAL[1], ("CHANGELOG", "", "Bug Fixes\n\n* Totals keep their cents (#4).\n")];
+    let request = prompt("Keep the cents of a total", &files).request;
+    assert!(request.ends_with("will say:\n* Totals keep their cents."), "{request}");
 }
