@@ -113,22 +113,35 @@ impl World {
     }
 }
 
+/// How many of 200 tunings on 20 tasks named something cheaper than the strongest model.
+#[derive(Debug, PartialEq)]
+struct Savings {
+    unguarded: usize,
+    guarded: usize,
+    proven: usize,
+}
+
+fn savings(catch_rate: f64) -> Savings {
+    let world = World { models: &[(5, 0.45), (10, 0.5), (20, 0.55), (100, 0.75)], catch_rate, luck: 0.5 };
+    let mut random = Rng::with_seed(3);
+    let tunings: Vec<_> = (0..200).map(|_| world.tune(20, &mut random)).collect();
+    let count = |holds: fn(&&Tuning) -> bool| tunings.iter().filter(holds).count();
+    Savings {
+        unguarded: count(|tuning| tuning.recommended != ["m100"] || !tuning.perhaps_lucky.is_empty()),
+        guarded: count(|tuning| tuning.recommended != ["m100"]),
+        proven: count(|tuning| tuning.proven),
+    }
+}
+
+/// The manual quotes these figures.
 #[test]
 fn the_guard_turns_away_lucky_options_and_keeps_sound_ones() {
-    const TRIALS: usize = 200;
-    let models = &[(5, 0.45), (10, 0.5), (20, 0.55), (100, 0.75)];
-    let mut random = Rng::with_seed(3);
-
-    // Every cheaper option is truly 10 points worse or more, so each one that is recommended is a mistake.
-    let blind = World { models, catch_rate: 0.3, luck: 0.5 };
-    let tunings: Vec<_> = (0..TRIALS).map(|_| blind.tune(20, &mut random)).collect();
-    let tunings = tunings.iter().filter(|tuning| tuning.best_single == "m100");
-    let count = |holds: fn(&&Tuning) -> bool| tunings.clone().filter(holds).count();
-    let guarded = count(|tuning| tuning.recommended != ["m100"]);
-    let unguarded = count(|tuning| tuning.recommended != ["m100"] || !tuning.perhaps_lucky.is_empty());
-    let proven = count(|tuning| tuning.proven);
-
-    let sharp = World { models, catch_rate: 1.0, luck: 0.5 };
-    let sound = (0..TRIALS).filter(|_| sharp.tune(20, &mut random).recommended != ["m100"]).count();
-    assert_eq!([count(|_| true), unguarded, guarded, proven, sound], [0; 5]);
+    // With the first check, every cheaper option is over 10 points worse, so each that is recommended is a mistake.
+    // With the others, a ladder is within a point of the strongest model.
+    let expected = [
+        Savings { unguarded: 19, guarded: 9, proven: 0 },
+        Savings { unguarded: 187, guarded: 174, proven: 0 },
+        Savings { unguarded: 200, guarded: 200, proven: 0 },
+    ];
+    assert_eq!([0.3, 0.9, 1.0].map(savings), expected);
 }
