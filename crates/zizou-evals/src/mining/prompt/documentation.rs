@@ -81,10 +81,16 @@ fn documented_items(path: &Path, text: &str) -> Vec<(String, String)> {
         let defined = outline.iter().find(|definition| definition.lines.start == item);
         let declared = split_words(lines[item]).find(|word| !["const", "pub", "readonly", "var"].contains(word));
         let name = defined.map(|definition| definition.name.as_str()).or(declared);
-        let words: Vec<_> = block.iter().flat_map(|comment| comment.text.lines()).map(without_marks).collect();
+        let documentation = block.iter().filter(|comment| is_documentation(path, comment.text));
+        let words: Vec<_> = documentation.flat_map(|comment| comment.text.lines()).map(without_marks).collect();
         items.extend(name.map(|name| (name.to_owned(), words.join("\n"))));
     }
     items
+}
+
+/// Rust marks its documentation, so any other comment there is a note between its authors.
+fn is_documentation(path: &Path, comment: &str) -> bool {
+    path.extension().is_none_or(|extension| extension != "rs") || comment.starts_with("///") || comment.starts_with("/**")
 }
 
 fn without_marks(line: &str) -> &str {
@@ -137,7 +143,7 @@ def helper():
             ["total: Adds up the prices, and rounds at the end."]
         );
 
-        let rust = "/// An empty list comes to nothing.\n#[inline]\nfn total() {\n    /* So check its length first. */\n    prices();\n}\n";
+        let rust = "/// An empty list comes to nothing.\n// A loop was slower than this.\n#[inline]\nfn total() {\n    /* So check its length first. */\n    prices();\n}\n";
         assert_eq!(of_tested_items(&edit("a.rs", "", rust), &tested), ["total: An empty list comes to nothing."]);
         assert!(of_tested_items(&edit("a.rs", rust, rust), &tested).is_empty());
     }
