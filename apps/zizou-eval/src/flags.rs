@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
+use zizou_agent::MAX_TRIES;
 use zizou_agent::ledger::Decimal;
 use zizou_agent::ledger::jiff::civil::Date;
 use zizou_agent::providers::{Effort, ModelName, Reasoning};
@@ -55,6 +56,15 @@ pub(crate) struct RunFlags {
     /// Compare these models
     #[arg(long, value_name = "M,M,…", value_delimiter = ',')]
     pub(crate) matrix: Vec<ModelName>,
+    /// Measure this ladder, whose models go from cheap to dear
+    #[arg(long, value_name = "M,M,…", value_delimiter = ',')]
+    pub(crate) ladder: Vec<ModelName>,
+    /// Let each model make up to this many attempts at a step
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_TRIES as i64))]
+    pub(crate) tries: Option<u8>,
+    /// Also measure your set-up without this part, as `zizou setup` names it; repeatable
+    #[arg(long, value_name = "PART")]
+    pub(crate) without: Vec<String>,
     /// Grade another agent: a shell command in which {prompt} stands for the task
     #[arg(long, value_name = "COMMAND")]
     pub(crate) agent: Vec<String>,
@@ -74,6 +84,9 @@ pub(crate) struct SuiteFlags {
     /// Verify with the project's configured `check`, or with this command, in place of each task's own
     #[arg(long, value_name = "COMMAND")]
     pub(crate) check: Option<Option<String>>,
+    /// Use your instructions, skills, subagents, hooks, servers and rules, as `zizou` does here
+    #[arg(long)]
+    pub(crate) with_setup: bool,
     /// Run each task this many times
     #[arg(long, value_name = "N", default_value = "1")]
     pub(crate) repeat: NonZeroU32,

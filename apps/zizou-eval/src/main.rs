@@ -1,5 +1,6 @@
 //! The `zizou-eval` program: flags in, plain text and an exit code out.
 
+mod contestants;
 mod flags;
 mod measure;
 mod mine;

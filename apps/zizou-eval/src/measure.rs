@@ -4,19 +4,17 @@ use std::cell::Cell;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use zizou_agent::Settings;
-use zizou_agent::providers::SetupError;
 use zizou_evals::{Category, Contestant, Project, Report, Run, Runner, Suite};
 
-use crate::Exit;
-use crate::flags::{Flags, RunFlags, SuiteFlags};
+use crate::flags::{Flags, SuiteFlags};
 use crate::terminal::{complain, interruption, progress_bar, say};
+use crate::{Exit, contestants};
 
 /// A mean of fractions can fall this far below its true percentage.
 const ROUNDING: f64 = 1e-9;
 
 pub(crate) async fn measure(flags: &Flags, project: &Project, suite: &Suite) -> Result<Exit> {
-    let contestants = contestants(&flags.run, project.settings().clone()).await?;
+    let contestants = contestants::of_flags(&flags.run, project).await?;
     let runner = runner(&flags.run.suite, project)?.shard(flags.run.shard);
     if let Some(forecast) = runner.forecast(suite, &contestants)? {
         complain(forecast);
@@ -74,29 +72,6 @@ fn check(flags: &SuiteFlags, project: &Project) -> Result<Option<String>> {
     let Some(given) = &flags.check else { return Ok(None) };
     let command = given.as_ref().or(project.settings().check.as_ref());
     Ok(Some(command.context("no `check` is configured; set it in zizou.toml, or give --check a command")?.clone()))
-}
-
-async fn contestants(flags: &RunFlags, mut settings: Settings) -> Result<Vec<Contestant>, SetupError> {
-    settings.reasoning = flags.suite.reasoning.or(settings.reasoning);
-    let mut names: Vec<_> = flags.model.iter().chain(&flags.matrix).cloned().map(Some).collect();
-    if flags.provider.is_some() || flags.effort.is_some() {
-        settings.choose(flags.provider.as_deref(), flags.effort).await?;
-        names.push(settings.model.clone());
-    } else if names.is_empty() && flags.agent.is_empty() {
-        names.push(settings.model.clone());
-    }
-    let mut contestants = Vec::new();
-    for name in names {
-        settings.model = name;
-        contestants.push(Contestant::model(settings.lineup().await?));
-    }
-    for (command, number) in flags.agent.iter().zip(1..) {
-        let agent = Contestant::command(command);
-        let is_taken = contestants.iter().any(|other| other.name() == agent.name());
-        let name = if is_taken { format!("{}-{number}", agent.name()) } else { agent.name().to_owned() };
-        contestants.push(agent.named(name));
-    }
-    Ok(contestants)
 }
 
 /// Shows the report before it saves it, so that a full disk cannot cost the result.

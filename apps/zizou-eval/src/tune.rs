@@ -5,7 +5,7 @@ use zizou_evals::{Contestant, Miner, Project, Report, Suite, Tuning};
 
 use crate::flags::{Flags, TuneFlags};
 use crate::terminal::{complain, confirm, interruption, say};
-use crate::{Exit, measure, mine, report};
+use crate::{Exit, contestants, measure, mine, report};
 
 pub(crate) async fn tune(flags: &Flags, tune_flags: &TuneFlags, project: &Project) -> Result<Exit> {
     let report = match &tune_flags.replay {
@@ -25,7 +25,10 @@ async fn run(flags: &Flags, tune_flags: &TuneFlags, project: &Project) -> Result
     let mut settings = project.settings().clone();
     settings.max_cost = tune_flags.suite.max_cost.or(settings.max_cost);
     settings.reasoning = tune_flags.suite.reasoning.or(settings.reasoning);
-    let contestants = Contestant::rungs(&settings, &tune_flags.matrix).await?;
+    let mut contestants = Contestant::rungs(&settings, &tune_flags.matrix).await?;
+    if tune_flags.suite.with_setup {
+        contestants = contestants::equipped(contestants, project, &[])?;
+    }
     Tuning::check_models(contestants.len())?;
     let project = &Project::new(project.root(), settings)?;
     let runner = measure::runner(&tune_flags.suite, project)?;

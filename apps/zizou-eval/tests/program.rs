@@ -166,6 +166,80 @@ fn tuning_recommends_a_ladder_only_if_the_check_catches_wrong_work() {
 }
 
 #[test]
+fn a_real_ladder_does_what_its_replay_forecast() {
+    let desk = desk_to_tune("! grep -qs wrong out.txt");
+    let tuning = desk.run("tune --tasks tasks --matrix groq:able,groq:boastful --apply --json").json();
+    let replayed = tuning["options"].as_array().unwrap().iter().find(|it| it["models"] == tuning["recommended"]);
+    for flags in ["--json", "--json --ladder groq:boastful,groq:able"] {
+        let report = desk.run(&format!("--tasks tasks {flags}")).json();
+        let row = &report["models"][0];
+        assert_eq!(row["model"], "groq:boastful → groq:able");
+        assert_eq!(
+            [&row["pass_rate"], &row["cost_per_task"]],
+            ["pass_rate", "cost_per_task"].map(|key| &replayed.unwrap()[key])
+        );
+    }
+    assert!(desk.run("report").stdout.contains("had an attempt fail in 1 of 2 runs"));
+    assert_eq!(desk.run("--tasks tasks --model groq:boastful --json").json()["models"][0]["pass_rate"], 0.5);
+}
+
+#[test]
+fn each_try_has_the_task_s_whole_budget() {
+    let desk = desk_to_tune("! grep -qs wrong out.txt");
+    let task = desk.project.read("tasks/greet.toml").unwrap();
+    desk.project.write("tasks/greet.toml", task.replace("tags", "budget = { max_tool_calls = 1 }\ntags"));
+    let report = desk.run("--tasks tasks --task greet --model groq:boastful --tries 3 --json").json();
+    let run = &report["runs"][0];
+    assert_eq!(
+        [&run["model"], &run["category"], &run["failed_attempts"]],
+        [&json!("groq:boastful ×3"), &json!("assertion"), &json!(3)]
+    );
+}
+
+/// It reads `AGENTS.md` and the skill's notes, and does the work if it has met both of their secrets.
+fn well_briefed(request: &Received) -> Answer {
+    let read = |path: &str| Said::call("readFile", json!({"path": path}));
+    let messages = request.body["messages"].as_array().unwrap();
+    let results: Vec<_> =
+        messages.iter().filter_map(|it| it["content"].as_str().filter(|_| it["role"] == "tool")).collect();
+    let reply = match results[..] {
+        _ if request.header("x-zizou-stage") == "verify" => {
+            Said::call("reportVerdict", json!({"passed": true, "reason": "Fine."}))
+        }
+        [] => Said::call("skill", json!({"name": "greet"})),
+        [skill] => read(&format!("{}/notes.txt", skill.split('"').nth(3).unwrap_or_default())),
+        [_, _] => read("AGENTS.md"),
+        [_, _, _] if request.contains("SECRET-RULE") && request.contains("SECRET-NOTE") => {
+            Said::call("writeFile", json!({"path": "out.txt", "content": "hello"}))
+        }
+        _ => Said::text("It is done."),
+    };
+    reply.answer(Format::Chat)
+}
+
+#[test]
+fn an_arm_lacks_one_part_of_the_set_up_and_cannot_find_it_in_the_workspace() {
+    let desk = Desk::new(well_briefed);
+    desk.project.write("AGENTS.md", "SECRET-RULE");
+    desk.project.write(".agents/skills/greet/SKILL.md", "---\ndescription: Greets\n---\nRead notes.txt.");
+    desk.project.write(".agents/skills/greet/notes.txt", "SECRET-NOTE");
+    desk.project.write("tasks/greet.toml", format!("{TASK}[fixture]\n'AGENTS.md' = 'An older SECRET-RULE'"));
+
+    let ran = desk.run("--tasks tasks --model groq:able --without AGENTS.md --without skill:greet --json");
+    let report = ran.json();
+    let passed: Vec<_> = report["runs"].as_array().unwrap().iter().filter(|run| run["passed"] == true).collect();
+    assert!(report["models"][2].is_object() && passed.len() == 1 && passed[0]["model"] == "groq:able", "{report}");
+    let text = desk.run("report").stdout;
+    assert!(text.contains("groq:able without AGENTS.md differs from groq:able by -100 points"), "{text}");
+
+    for (flags, passes) in [("--json", false), ("--json --with-setup", true)] {
+        assert_eq!(desk.run(&format!("--tasks tasks --model groq:able {flags}")).json()["runs"][0]["passed"], passes);
+    }
+    let ran = desk.run("--tasks tasks --model groq:able --without skill:absent");
+    assert!(ran.code == 2 && ran.stderr.contains("zizou setup"), "{}", ran.stderr);
+}
+
+#[test]
 fn a_tuning_is_replayed_and_applied_without_another_call() {
     let desk = desk_to_tune("true");
     assert!(desk.run("tune --tasks tasks --matrix groq:able").stderr.contains("from 2 to 8 models"));

@@ -1,4 +1,4 @@
-//! Whether a model has got worse since an older report.
+//! Whether a model has got worse: since an older report, or without a part of its set-up.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -78,16 +78,40 @@ impl Report {
             ));
         }
 
-        let p_values: Vec<_> = models.iter().map(|model| model.p_value).collect();
-        for (model, p_value) in models.iter_mut().zip(statistics::holm(&p_values, p_values.len())) {
-            let [then, now] = model.pass_rate;
-            model.p_value = p_value;
-            if p_value < SIGNIFICANCE {
-                model.trend = if now < then { Trend::Worse } else { Trend::Better };
-            }
-        }
+        judge(&mut models);
         let all: BTreeSet<_> = self.tasks.keys().chain(old.tasks.keys()).collect();
         Ok(Drift { models, left_out: all.into_iter().filter(|task| !is_same(task)).cloned().collect() })
+    }
+
+    /// A sentence for each contestant that lacks a part of the set-up, against the one that has it.
+    pub(super) fn remarks_on_parts(&self) -> Vec<String> {
+        let against_baseline = |(arm, baseline)| ModelDrift::of([(self, baseline), (self, arm)], |_| true);
+        let mut arms: Vec<_> = self.baselines.iter().filter_map(against_baseline).collect();
+        judge(&mut arms);
+        let sentence = |arm: &ModelDrift| {
+            let [cost_with, cost_without] = arm.cost_per_task;
+            format!(
+                "{} differs from {} by {} points ({}): {}. A task costs {cost_without} against {cost_with}.",
+                arm.model,
+                arm.was,
+                points(arm.pass_rate[1] - arm.pass_rate[0]),
+                points_range(arm.interval),
+                arm.verdict(),
+            )
+        };
+        arms.iter().map(sentence).collect()
+    }
+}
+
+/// Corrects the p-values for their number, and sets each trend.
+fn judge(models: &mut [ModelDrift]) {
+    let p_values: Vec<_> = models.iter().map(|model| model.p_value).collect();
+    for (model, p_value) in models.iter_mut().zip(statistics::holm(&p_values, p_values.len())) {
+        let [then, now] = model.pass_rate;
+        model.p_value = p_value;
+        if p_value < SIGNIFICANCE {
+            model.trend = if now < then { Trend::Worse } else { Trend::Better };
+        }
     }
 }
 
@@ -120,21 +144,25 @@ impl ModelDrift {
         })
     }
 
-    fn cells(&self) -> Vec<String> {
-        let [then, now] = self.pass_rate;
-        let [cost_then, cost_now] = self.cost_per_task;
+    fn verdict(&self) -> String {
         let trend = match self.trend {
             Trend::Worse => "worse",
             Trend::Better => "better",
             Trend::TooCloseToCall => "too close to call",
         };
+        format!("{trend} ({})", p_value(self.p_value))
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let [then, now] = self.pass_rate;
+        let [cost_then, cost_now] = self.cost_per_task;
         vec![
             if self.was == self.model { self.model.clone() } else { format!("{} → {}", self.was, self.model) },
             self.tasks.to_string(),
             format!("{} → {}", percent(then), percent(now)),
             format!("{} ({})", points(now - then), points_range(self.interval)),
             format!("{cost_then} → {cost_now}"),
-            format!("{trend} ({})", p_value(self.p_value)),
+            self.verdict(),
         ]
     }
 }

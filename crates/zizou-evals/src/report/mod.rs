@@ -59,6 +59,9 @@ pub struct Report {
     /// What each model was asked for as, such as `groq:fast`, which also sets its reasoning level.
     #[serde(default)]
     pub(crate) asked_as: BTreeMap<String, ModelName>,
+    /// For each contestant that lacks a part of the set-up, the one that has it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub baselines: BTreeMap<String, String>,
     /// The figures of each model, the best first.
     pub models: Vec<Row>,
     /// Each other model against the best.
@@ -91,6 +94,9 @@ pub struct Run {
     /// If a ladder would have handed the task to its next rung: what had been spent by then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_to_handover: Option<Cost>,
+    /// With a ladder or several tries: how many attempts failed verification.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_attempts: Option<usize>,
     /// Whether it was lost to the provider or the cap, and so not graded.
     pub lost: bool,
     /// Why it did not pass.
@@ -189,6 +195,7 @@ impl Run {
             passed: false,
             accepted: None,
             cost_to_handover: None,
+            failed_attempts: None,
             lost: false,
             category: None,
             failed_checks: Vec::new(),
@@ -235,6 +242,7 @@ impl Report {
             models: models.into_iter().map(|model| Row::of(model, &[], repeat)).collect(),
             setups: BTreeMap::new(),
             asked_as: BTreeMap::new(),
+            baselines: BTreeMap::new(),
             tuning: None,
             comparisons: Vec::new(),
             failed_by_all: Vec::new(),

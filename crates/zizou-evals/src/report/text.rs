@@ -154,6 +154,8 @@ impl Report {
             };
             remarks.push(format!("{gap}: {verdict} ({p}).{hint}"));
         }
+        remarks.extend(self.remarks_on_parts());
+        remarks.extend(self.models.iter().filter_map(|row| self.remark_on_attempts(row)));
         for row in self.models.iter().filter(|row| self.shard.is_none() && (1..self.tasks.len()).contains(&row.tasks)) {
             remarks.push(format!("{} was graded on only {} of the {} tasks.", row.model, row.tasks, self.tasks.len()));
         }
@@ -180,6 +182,14 @@ impl Report {
             remarks.push(format!("The project changed while the suite ran: {}.", self.project_changes.join(", ")));
         }
         remarks
+    }
+
+    fn remark_on_attempts(&self, row: &Row) -> Option<String> {
+        let graded = self.runs.iter().filter(|run| run.model == row.model && !run.lost);
+        let counts: Vec<_> = graded.filter_map(|run| run.failed_attempts).collect();
+        let with_failure = counts.iter().filter(|failed| **failed > 0).count();
+        let runs = counted(counts.len(), "run");
+        (!counts.is_empty()).then(|| format!("{} had an attempt fail in {with_failure} of {runs}.", row.model))
     }
 }
 

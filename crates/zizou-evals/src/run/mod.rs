@@ -1,6 +1,8 @@
 //! One contestant on one task.
 
 mod artifacts;
+mod contestant;
+mod equipment;
 mod external;
 mod session;
 
@@ -10,107 +12,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use contestant::Contestant;
+pub(crate) use contestant::{ContestantKind, Entrant};
 use futures_util::FutureExt;
 use zizou_agent::ledger::{Call, Cost, Ledger};
-use zizou_agent::providers::{Effort, ModelName, SetupError, Tier};
-use zizou_agent::{Lineup, Settings};
 
 use crate::task::Evidence;
 use crate::workspace::{TaskWorkspace, WorkspaceFactory};
 use crate::{Category, EvalError, Project, Run, Task, crash};
 
 const MAX_DIFF_BYTES: usize = 12_000;
-
-/// What is being measured.
-#[derive(Clone, Debug)]
-pub struct Contestant {
-    pub(crate) name: String,
-    pub(crate) kind: ContestantKind,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum ContestantKind {
-    Model(Lineup),
-    Command(String),
-}
-
-impl Contestant {
-    /// Zizou, with the main model of `lineup` serving every stage.
-    pub fn model(lineup: Lineup) -> Self {
-        let lineup = lineup.alone();
-        Self { name: lineup.main.info().id.clone(), kind: ContestantKind::Model(lineup) }
-    }
-
-    /// The models to tune: those named, or else the `fast`, `balanced` and `max` picks of the provider in use.
-    pub async fn rungs(settings: &Settings, names: &[ModelName]) -> Result<Vec<Self>, SetupError> {
-        let mut settings = settings.clone();
-        let mut rungs: Vec<Self> = Vec::new();
-        for name in names {
-            settings.model = Some(name.clone());
-            rungs.push(Self::model(settings.lineup().await?));
-        }
-        for effort in [Effort::Fast, Effort::Balanced, Effort::Max].into_iter().filter(|_| names.is_empty()) {
-            settings.choose(None, Some(effort)).await?;
-            let pick = Self::model(settings.lineup().await?);
-            if rungs.iter().all(|rung| rung.name != pick.name) {
-                rungs.push(pick);
-            }
-        }
-        Ok(rungs)
-    }
-
-    /// Another agent: a shell command, run in the workspace. `{prompt}` in it stands for the prompt,
-    /// which is also in `$ZIZOU_PROMPT`. Without either, the prompt is added as a last argument.
-    pub fn command(command: &str) -> Self {
-        let program = command.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default();
-        let name = format!("agent:{}", program.rsplit('/').next().unwrap_or_default());
-        Self { name, kind: ContestantKind::Command(command.to_owned()) }
-    }
-
-    /// Its name in the report, which no other contestant may share.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Gives it another name.
-    #[must_use]
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    pub(crate) fn asked_as(&self) -> Option<&ModelName> {
-        match &self.kind {
-            ContestantKind::Model(lineup) => lineup.name(),
-            ContestantKind::Command(_) => None,
-        }
-    }
-
-    /// What else decides its results, in words.
-    pub(crate) fn setup(&self, settings: &Settings) -> String {
-        let window = settings.window.map(|tokens| format!(", window {tokens}")).unwrap_or_default();
-        match &self.kind {
-            ContestantKind::Model(lineup) => {
-                format!("reasoning {}, context {}{window}", lineup.reasoning, settings.budget)
-            }
-            // The command itself may hold a key.
-            ContestantKind::Command(command) => {
-                format!("command {:.8}", blake3::hash(command.as_bytes()).to_hex().as_str())
-            }
-        }
-    }
-
-    /// Whether it is a model whose calls may cost money.
-    pub(crate) fn is_paid(&self) -> bool {
-        matches!(&self.kind, ContestantKind::Model(lineup) if lineup.main.info().tier == Tier::Hosted)
-    }
-
-    pub(crate) fn check(&self) -> Result<(), EvalError> {
-        match &self.kind {
-            ContestantKind::Model(_) => Ok(()),
-            ContestantKind::Command(command) => external::check_quoting(command),
-        }
-    }
-}
 
 /// What all of a suite's runs share.
 pub(crate) struct RunContext {
@@ -144,6 +55,7 @@ struct Attempt {
     is_accepted: bool,
     /// What had been spent when verification failed for the last time that a lower rung is allowed.
     cost_to_handover: Option<Cost>,
+    failed_attempts: Option<usize>,
     journal: Option<PathBuf>,
     early_stop: Option<EarlyStop>,
 }
@@ -183,6 +95,9 @@ async fn perform(
     run: &mut Run,
 ) -> Result<Blame, EvalError> {
     let mut workspace = context.workspaces.prepare(task).await?;
+    if let Some(equipment) = contestant.entrant().and_then(|entrant| entrant.equipment.as_ref()) {
+        equipment.furnish(context.project.root(), &mut workspace)?;
+    }
     workspace.watch()?;
     let began = Instant::now();
     let mut attempt = attempt(context, task, contestant, &workspace).await?;
@@ -190,12 +105,13 @@ async fn perform(
     run.tool_calls = attempt.tool_calls;
     run.fallbacks = attempt.fallbacks;
     run.tokens = attempt.tokens;
+    run.failed_attempts = attempt.failed_attempts;
     run.cost = attempt.cost.unwrap_or(Cost::Unknown);
     attempt.evidence.files = workspace.changes()?;
 
     let blame = attempt.early_stop.as_ref().map_or(Blame::Contestant, |early_stop| early_stop.blame);
     run.lost = blame != Blame::Contestant;
-    if !run.lost && matches!(contestant.kind, ContestantKind::Model(_)) {
+    if !run.lost && contestant.can_be_rung() {
         let is_accepted = attempt.is_accepted && attempt.early_stop.is_none();
         run.accepted = Some(is_accepted);
         run.cost_to_handover = attempt.cost_to_handover.or((!is_accepted).then_some(run.cost));
@@ -226,7 +142,7 @@ async fn attempt(
     let mut attempt = Attempt::default();
     let work = async {
         match &contestant.kind {
-            ContestantKind::Model(lineup) => session::drive(context, task, lineup, workspace, &mut attempt).await,
+            ContestantKind::Zizou(entrant) => session::drive(context, task, entrant, workspace, &mut attempt).await,
             ContestantKind::Command(command) => external::drive(context, task, command, workspace, &mut attempt).await,
         }
     };

@@ -6,9 +6,11 @@ use tokio::time::{Instant, timeout_at};
 use zizou_agent::journal::Change;
 use zizou_agent::ledger::{Stage, Usage};
 use zizou_agent::providers::{ErrorKind, Tier};
-use zizou_agent::{Agent, Builder, Event, JournalLevel, Lineup, Origin, Status};
+use zizou_agent::{Agent, Builder, Event, JournalLevel, Origin, Status};
 
+use super::contestant::Entrant;
 use super::{Attempt, Blame, EarlyStop, OnCall, RunContext};
+use crate::task::Budget;
 use crate::workspace::TaskWorkspace;
 use crate::{Category, EvalError, Task};
 
@@ -18,23 +20,16 @@ const VERDICTS_OF_LOWER_RUNG: u32 = 2;
 pub(super) async fn drive(
     context: &RunContext,
     task: &Task,
-    lineup: &Lineup,
+    entrant: &Entrant,
     workspace: &TaskWorkspace,
     attempt: &mut Attempt,
 ) -> Result<(), EvalError> {
-    let settings = context.project.settings();
-    let builder = Agent::builder(&workspace.root).lineup(lineup.clone()).mode(task.mode).ledger(context.ledger.clone());
-    let builder = builder.unattended(task.confirm_plan != Some(false)).surroundings(workspace.surroundings.clone());
-    let builder = builder.journal(JournalLevel::Prompts).journal_folder(workspace.aside()).redact(settings.keys());
-    let builder = settings.window.into_iter().fold(builder.budget(settings.budget), Builder::output_window);
-    let builder = context.check.as_ref().or(task.check.as_ref()).into_iter().fold(builder, Builder::check);
-    let builder = builder.network(settings.network.unwrap_or_default());
-    let mut session = builder.build().map_err(|error| EvalError::Unfit(error.to_string()))?;
+    let mut session = builder(context, task, entrant, workspace).build().map_err(EvalError::unfit)?;
     attempt.journal = session.journal_path();
 
     let remote = session.remote();
     let mut turn = session.prompt(&task.prompt);
-    let mut monitor = RunMonitor::new(task, attempt);
+    let mut monitor = RunMonitor::new(task.budget.times(entrant.attempts().len()), attempt);
     while monitor.attempt.early_stop.is_none() {
         match timeout_at(monitor.deadline, turn.next()).await {
             Ok(Some(event)) => {
@@ -44,7 +39,7 @@ pub(super) async fn drive(
                 monitor.see(event);
             }
             Ok(None) => break,
-            Err(_) => monitor.time_out(lineup.main.info().tier),
+            Err(_) => monitor.time_out(entrant.rungs[0].main.info().tier),
         }
     }
     if attempt.early_stop.is_some() {
@@ -61,12 +56,42 @@ pub(super) async fn drive(
             Some(EarlyStop { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
     }
     attempt.is_accepted = matches!(outcome.status, Status::Done | Status::Planned);
+    if entrant.lone_model().is_none() {
+        attempt.failed_attempts = Some(outcome.attempts.iter().filter(|made| made.status == Status::Failed).count());
+    }
     attempt.note_usage(&outcome.usage);
     attempt.tool_calls = Some(outcome.tool_calls);
     attempt.fallbacks = Some(outcome.fallbacks);
     attempt.evidence.route = Some(outcome.route);
     attempt.evidence.answer = outcome.text;
     Ok(())
+}
+
+fn builder(context: &RunContext, task: &Task, entrant: &Entrant, workspace: &TaskWorkspace) -> Builder {
+    let settings = context.project.settings();
+    let mut builder = Agent::builder(&workspace.root)
+        .ladder(entrant.rungs.clone())
+        .tries(entrant.tries)
+        .judge_as_lower_rung(entrant.is_judged_as_lower_rung)
+        .mode(task.mode)
+        .budget(settings.budget)
+        .ledger(context.ledger.clone())
+        .unattended(task.confirm_plan != Some(false))
+        .surroundings(workspace.surroundings.clone())
+        .network(settings.network.unwrap_or_default())
+        .journal(JournalLevel::Prompts)
+        .journal_folder(workspace.aside())
+        .redact(settings.keys());
+    if let Some(tokens) = settings.window {
+        builder = builder.output_window(tokens);
+    }
+    if let Some(command) = context.check.as_ref().or(task.check.as_ref()) {
+        builder = builder.check(command);
+    }
+    if let Some(equipment) = &entrant.equipment {
+        builder = builder.setup(equipment.setup.clone()).allow(settings.allow.iter().cloned());
+    }
+    builder
 }
 
 impl Attempt {
@@ -78,7 +103,7 @@ impl Attempt {
 
 /// Reads a run's events, and stops it when it goes over its budget.
 struct RunMonitor<'a> {
-    task: &'a Task,
+    budget: Budget,
     attempt: &'a mut Attempt,
     deadline: Instant,
     tool_calls: u32,
@@ -90,9 +115,17 @@ struct RunMonitor<'a> {
 }
 
 impl<'a> RunMonitor<'a> {
-    fn new(task: &'a Task, attempt: &'a mut Attempt) -> Self {
-        let deadline = Instant::now() + Duration::from_secs(task.budget.max_seconds.get().into());
-        Self { task, attempt, deadline, tool_calls: 0, failed_verdicts: 0, usage: Usage::default(), silent_since: None }
+    fn new(budget: Budget, attempt: &'a mut Attempt) -> Self {
+        let deadline = Instant::now() + budget.time();
+        Self {
+            budget,
+            attempt,
+            deadline,
+            tool_calls: 0,
+            failed_verdicts: 0,
+            usage: Usage::default(),
+            silent_since: None,
+        }
     }
 
     fn see(&mut self, event: Event) {
@@ -101,8 +134,8 @@ impl<'a> RunMonitor<'a> {
         match event {
             Event::ToolStarted { origin: Origin::Model | Origin::Fallback, .. } => {
                 self.tool_calls += 1;
-                if self.tool_calls > self.task.budget.max_tool_calls {
-                    self.over_budget(format!("it made more than {} tool calls", self.task.budget.max_tool_calls));
+                if self.tool_calls > self.budget.max_tool_calls {
+                    self.over_budget(format!("it made more than {} tool calls", self.budget.max_tool_calls));
                 }
             }
             Event::ToolFinished { files, .. } => {
@@ -135,7 +168,7 @@ impl<'a> RunMonitor<'a> {
 
     /// A host that has never answered is down. A local model that has not is too slow.
     fn time_out(&mut self, tier: Tier) {
-        let seconds = self.task.budget.max_seconds;
+        let seconds = self.budget.max_seconds;
         if tier == Tier::Hosted && self.silent_since.is_some() && self.usage.calls == 0 {
             let message = format!("the provider sent no reply in {seconds} s");
             self.attempt.early_stop = Some(stop_for_error(ErrorKind::BrokenStream, message));

@@ -1,5 +1,6 @@
 //! What a suite is likely to cost, from what was spent before.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -24,6 +25,7 @@ pub struct Forecast {
 struct ModelForecast {
     model: String,
     runs: usize,
+    has_several_attempts: bool,
     cost: Option<(Decimal, Basis)>,
     time: Option<Duration>,
 }
@@ -34,6 +36,15 @@ enum Basis {
     OwnRuns,
     OthersRuns,
     Budgets,
+}
+
+/// What one contestant is to run.
+pub(super) struct Planned<'a> {
+    pub(super) name: &'a str,
+    /// The model of each attempt that a step can take.
+    pub(super) attempts: Vec<&'a str>,
+    /// A task once for each run of it.
+    pub(super) tasks: Vec<&'a Task>,
 }
 
 /// What is known of earlier runs and calls.
@@ -51,16 +62,16 @@ impl Past {
         Self { runs, spend_by_model: spend.by.remove(&Grouping::Model).into_iter().flatten().collect() }
     }
 
-    /// `planned` has a task once for each run of it.
-    fn forecast(&self, model: &str, planned: &[&Task]) -> ModelForecast {
-        let ids: std::collections::HashSet<_> = planned.iter().map(|task| task.id()).collect();
+    fn forecast(&self, Planned { name: model, attempts, tasks: planned }: Planned<'_>) -> ModelForecast {
+        let ids: HashSet<_> = planned.iter().map(|task| task.id()).collect();
         let similar: Vec<_> = self.runs.iter().filter(|run| ids.contains(run.task.as_str())).collect();
         let own: Vec<_> = similar.iter().filter(|run| run.model == model).collect();
         let runs = Decimal::from(planned.len());
 
         let from_own_runs =
             mean(own.iter().filter_map(|run| exact(run.cost))).map(|cost| (cost * runs, Basis::OwnRuns));
-        let from_ledger = self.cost_per_call(model).map(|per_call| {
+        let per_call: Option<Decimal> = attempts.iter().map(|model| self.cost_per_call(model)).sum();
+        let from_ledger = per_call.map(|per_call| {
             let calls =
                 similar.iter().filter_map(|run| run.tool_calls).map(|calls| Decimal::from(calls + FURTHER_CALLS));
             let allowed = planned.iter().map(|task| u64::from(task.budget.max_tool_calls) + FURTHER_CALLS);
@@ -73,6 +84,7 @@ impl Past {
         ModelForecast {
             model: model.to_owned(),
             runs: planned.len(),
+            has_several_attempts: attempts.len() > 1,
             cost: from_own_runs.or(from_ledger),
             time: Duration::try_from_secs_f64(seconds).ok(),
         }
@@ -94,8 +106,8 @@ fn mean(values: impl Iterator<Item = Decimal>) -> Option<Decimal> {
 }
 
 impl Forecast {
-    pub(super) fn new<'a>(past: &Past, planned: impl Iterator<Item = (&'a str, Vec<&'a Task>)>, jobs: usize) -> Self {
-        Self { models: planned.map(|(model, tasks)| past.forecast(model, &tasks)).collect(), jobs }
+    pub(super) fn new<'a>(past: &Past, planned: impl Iterator<Item = Planned<'a>>, jobs: usize) -> Self {
+        Self { models: planned.map(|planned| past.forecast(planned)).collect(), jobs }
     }
 
     /// How many runs would be paid for.
@@ -106,12 +118,17 @@ impl Forecast {
 
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for ModelForecast { model, runs, cost, .. } in &self.models {
+        for ModelForecast { model, runs, cost, has_several_attempts, .. } in &self.models {
+            let attempts = if *has_several_attempts { " with every attempt made" } else { "" };
             let cost = cost.map(|(usd, basis)| (Cost::Exact(usd), basis));
             let estimate = match cost {
                 Some((cost, Basis::OwnRuns)) => format!("~{cost}, from its earlier runs of these tasks"),
-                Some((cost, Basis::OthersRuns)) => format!("~{cost}, from its cost a call and other models' runs"),
-                Some((cost, Basis::Budgets)) => format!("~{cost} if each run uses all its calls, from its cost a call"),
+                Some((cost, Basis::OthersRuns)) => {
+                    format!("~{cost}{attempts}, from its cost a call and other models' runs")
+                }
+                Some((cost, Basis::Budgets)) => {
+                    format!("~{cost}{attempts} if each run uses all its calls, from its cost a call")
+                }
                 None => "unknown, since the ledger has no priced calls to it; --max-cost sets a cap".to_owned(),
             };
             writeln!(f, "forecast for {model}, {runs} run{}: {estimate}", if *runs == 1 { "" } else { "s" })?;
@@ -141,13 +158,20 @@ mod tests {
 
         let known = Task::named("known");
         let fresh = Task::named("fresh");
-        let cost = |model, task| past.forecast(model, &[task, task]).cost.map(|(usd, basis)| (Cost::Exact(usd), basis));
+        let planned = |name: &'static str, task, runs| Planned {
+            name,
+            attempts: name.split(" → ").collect(),
+            tasks: vec![task; runs],
+        };
+        let cost =
+            |name, task| past.forecast(planned(name, task, 2)).cost.map(|(usd, basis)| (Cost::Exact(usd), basis));
         assert_eq!(cost("a", &known), Some((dollars("1"), Basis::OwnRuns)));
         assert_eq!(cost("b", &known), Some((dollars("0.2"), Basis::OthersRuns)));
         assert_eq!(cost("b", &fresh), Some((dollars("0.84"), Basis::Budgets)));
-        assert_eq!(cost("c", &known), None);
+        assert_eq!(cost("b → b", &known), Some((dollars("0.4"), Basis::OthersRuns)));
+        assert_eq!([cost("c", &known), cost("b → c", &known)], [None; 2]);
 
-        let forecast = |model| Forecast::new(&past, [(model, vec![&known; 8])].into_iter(), 4).to_string();
+        let forecast = |name| Forecast::new(&past, [planned(name, &known, 8)].into_iter(), 4).to_string();
         assert!(forecast("a").ends_with("~2 min, and the grading"), "{}", forecast("a"));
         assert!(forecast("b").contains("time: unknown"), "{}", forecast("b"));
     }

@@ -11,14 +11,14 @@ use std::time::Duration;
 
 use checkpoint::Checkpoint;
 pub use forecast::Forecast;
-use forecast::Past;
+use forecast::{Past, Planned};
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use zizou_agent::ledger::{Call, Cost, Ledger};
 use zizou_agent::providers::Client;
 
-use crate::run::{ContestantKind, OnCall, RunContext, run};
+use crate::run::{ContestantKind, Entrant, OnCall, RunContext, run};
 use crate::workspace::WorkspaceFactory;
 use crate::{Contestant, EvalError, Project, Report, Run, Shard, Suite, Task};
 
@@ -134,7 +134,11 @@ impl Runner {
         let (tasks, _) = runnable(suite, contestants, &WorkspaceFactory::new(&self.project, &suite.folders)?)?;
         let planned = self.schedule(&tasks, contestants)?;
         let runs_of = |name| planned.iter().filter(|run| run.contestant.name == name).map(|run| &*run.task).collect();
-        let by_model = paid.iter().map(|contestant| (contestant.name(), runs_of(contestant.name())));
+        let by_model = paid.iter().map(|contestant| Planned {
+            name: contestant.name(),
+            attempts: contestant.entrant().map(Entrant::attempts).unwrap_or_default(),
+            tasks: runs_of(contestant.name()),
+        });
         Ok(Some(Forecast::new(&Past::of(&self.project), by_model, self.jobs_for(contestants))))
     }
 
@@ -199,6 +203,8 @@ impl Runner {
         report.setups = contestants.iter().map(setup).collect();
         let asked_as = |contestant: &Contestant| Some((contestant.name.clone(), contestant.asked_as()?.clone()));
         report.asked_as = contestants.iter().filter_map(asked_as).collect();
+        let baseline = |contestant: &Contestant| Some((contestant.name.clone(), contestant.baseline.clone()?));
+        report.baselines = contestants.iter().filter_map(baseline).collect();
         report
     }
 
@@ -244,11 +250,13 @@ impl Runner {
     fn run_context(&self, suite: &Suite, contestants: &[Contestant]) -> Result<RunContext, EvalError> {
         let ledger = self.ledger.clone().unwrap_or_else(|| self.project.settings().ledger(self.project.root()));
         let mut names = HashSet::new();
-        for Contestant { name, kind } in contestants {
+        for Contestant { name, kind, .. } in contestants {
             let problem = match kind {
                 _ if !names.insert(name) => Some(format!("{name} is given twice; each model is measured once")),
-                ContestantKind::Model(lineup) => {
-                    Client::new(ledger.clone()).check_priced(lineup.main.info()).err().map(|e| e.to_string())
+                ContestantKind::Zizou(entrant) => {
+                    let client = Client::new(ledger.clone());
+                    let unpriced = entrant.rungs.iter().find_map(|rung| client.check_priced(rung.main.info()).err());
+                    unpriced.map(|error| error.to_string())
                 }
                 ContestantKind::Command(_) => {
                     ledger.cap().map(|_| format!("the spend of {name} cannot be seen; drop --max-cost"))
@@ -286,7 +294,8 @@ impl Runner {
     }
 
     fn jobs_for(&self, contestants: &[Contestant]) -> usize {
-        let default = if self.pause.is_zero() && contestants.iter().all(Contestant::is_paid) { HOSTED_JOBS } else { 1 };
+        let default =
+            if self.pause.is_zero() && contestants.iter().all(Contestant::is_remote) { HOSTED_JOBS } else { 1 };
         self.jobs.unwrap_or(default).max(1)
     }
 }

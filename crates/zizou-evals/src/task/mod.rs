@@ -97,6 +97,15 @@ impl Budget {
     /// For work in a real repository.
     pub(crate) const LARGE: Self = Self { max_tool_calls: 100, max_seconds: NonZeroU32::new(1_800).unwrap() };
 
+    /// The budget for so many attempts.
+    pub(crate) fn times(self, attempts: usize) -> Self {
+        let factor = u32::try_from(attempts).ok().and_then(NonZeroU32::new).unwrap_or(NonZeroU32::MIN);
+        Self {
+            max_tool_calls: self.max_tool_calls.saturating_mul(factor.get()),
+            max_seconds: self.max_seconds.saturating_mul(factor),
+        }
+    }
+
     pub(crate) fn time(self) -> Duration {
         Duration::from_secs(self.max_seconds.get().into())
     }

@@ -90,7 +90,9 @@ fn documented_items(path: &Path, text: &str) -> Vec<(String, String)> {
 
 /// Rust marks its documentation, so any other comment there is a note between its authors.
 fn is_documentation(path: &Path, comment: &str) -> bool {
-    path.extension().is_none_or(|extension| extension != "rs") || comment.starts_with("///") || comment.starts_with("/**")
+    path.extension().is_none_or(|extension| extension != "rs")
+        || comment.starts_with("///")
+        || comment.starts_with("/**")
 }
 
 fn without_marks(line: &str) -> &str {

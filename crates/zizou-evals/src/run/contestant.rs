@@ -1,0 +1,212 @@
+//! What is being measured: Zizou with some models, or another agent.
+
+use std::sync::Arc;
+
+use zizou_agent::providers::{Effort, ModelName, SetupError, Tier};
+use zizou_agent::setup::Setup;
+use zizou_agent::{Lineup, MAX_TRIES, Settings};
+
+use super::equipment::Equipment;
+use super::external;
+use crate::EvalError;
+
+/// What is being measured.
+#[derive(Clone, Debug)]
+pub struct Contestant {
+    pub(crate) name: String,
+    pub(crate) kind: ContestantKind,
+    /// The name of the contestant that this one equals, but for a part of its set-up.
+    pub(crate) baseline: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ContestantKind {
+    Zizou(Entrant),
+    Command(String),
+}
+
+/// How Zizou's session is put together.
+#[derive(Clone, Debug)]
+pub(crate) struct Entrant {
+    /// From cheap to dear. There is at least one.
+    pub(crate) rungs: Vec<Lineup>,
+    pub(super) tries: usize,
+    pub(super) is_judged_as_lower_rung: bool,
+    pub(super) equipment: Option<Arc<Equipment>>,
+}
+
+impl Entrant {
+    /// The model of each attempt that a step can take.
+    pub(crate) fn attempts(&self) -> Vec<&str> {
+        let tries_of = |model| std::iter::repeat_n(model, self.tries);
+        self.rungs.iter().map(|rung| rung.main.info().id.as_str()).flat_map(tries_of).collect()
+    }
+
+    /// Its model, if that works alone and once.
+    pub(super) fn lone_model(&self) -> Option<&Lineup> {
+        self.rungs.first().filter(|_| self.attempts().len() == 1)
+    }
+}
+
+impl Contestant {
+    /// Zizou, with the main model of `lineup` serving every stage.
+    pub fn model(lineup: Lineup) -> Self {
+        Self::of_rungs(vec![lineup])
+    }
+
+    /// Zizou as the settings have it: with their model or their ladder, and their number of tries. Each model serves
+    /// every stage of its own attempts.
+    pub async fn of_settings(settings: &Settings) -> Result<Self, SetupError> {
+        Ok(Self::of_rungs(settings.lineups().await?).tries(settings.tries))
+    }
+
+    /// Zizou with a ladder, whose rungs go from cheap to dear.
+    pub fn ladder(rungs: Vec<Lineup>) -> Result<Self, EvalError> {
+        if rungs.is_empty() {
+            return Err(EvalError::unfit("a ladder needs at least one model"));
+        }
+        Ok(Self::of_rungs(rungs))
+    }
+
+    fn of_rungs(rungs: Vec<Lineup>) -> Self {
+        let rungs: Vec<_> = rungs.into_iter().map(Lineup::alone).collect();
+        let models: Vec<_> = rungs.iter().map(|rung| rung.main.info().id.as_str()).collect();
+        let name = models.join(" → ");
+        let entrant = Entrant { rungs, tries: 1, is_judged_as_lower_rung: false, equipment: None };
+        Self { name, kind: ContestantKind::Zizou(entrant), baseline: None }
+    }
+
+    /// The models to tune: those named, or else the `fast`, `balanced` and `max` picks of the provider in use. Each is
+    /// judged as a ladder judges its lower rungs, so that their runs can be replayed as ladders.
+    pub async fn rungs(settings: &Settings, names: &[ModelName]) -> Result<Vec<Self>, SetupError> {
+        let mut settings = settings.clone();
+        let mut rungs: Vec<Self> = Vec::new();
+        for name in names {
+            settings.model = Some(name.clone());
+            rungs.push(Self::model(settings.lineup().await?));
+        }
+        for effort in [Effort::Fast, Effort::Balanced, Effort::Max].into_iter().filter(|_| names.is_empty()) {
+            settings.choose(None, Some(effort)).await?;
+            let pick = Self::model(settings.lineup().await?);
+            if rungs.iter().all(|rung| rung.name != pick.name) {
+                rungs.push(pick);
+            }
+        }
+        for entrant in rungs.iter_mut().filter_map(Self::entrant_mut) {
+            entrant.is_judged_as_lower_rung = true;
+        }
+        Ok(rungs)
+    }
+
+    /// Another agent: a shell command, run in the workspace. `{prompt}` in it stands for the prompt,
+    /// which is also in `$ZIZOU_PROMPT`. Without either, the prompt is added as a last argument.
+    pub fn command(command: &str) -> Self {
+        let program = command.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default();
+        let name = format!("agent:{}", program.rsplit('/').next().unwrap_or_default());
+        Self { name, kind: ContestantKind::Command(command.to_owned()), baseline: None }
+    }
+
+    /// Lets each model make up to so many attempts at a step, at most [`MAX_TRIES`]. Another agent is left as it is.
+    #[must_use]
+    pub fn tries(mut self, tries: usize) -> Self {
+        let tries = tries.min(MAX_TRIES);
+        if let Some(entrant) = self.entrant_mut().filter(|_| tries > 1) {
+            entrant.tries = tries;
+            self.name += &format!(" ×{tries}");
+        }
+        self
+    }
+
+    /// Gives Zizou the user's instructions, skills, subagents, hooks, servers and rules, in place of the instruction
+    /// files that each task has. Another agent is left as it is.
+    #[must_use]
+    pub fn with_setup(mut self, setup: Setup) -> Self {
+        if let Some(entrant) = self.entrant_mut() {
+            entrant.equipment = Some(Arc::new(Equipment::new(setup)));
+        }
+        self
+    }
+
+    /// The same contestant, but for the part of its [set-up](Self::with_setup) that has this id, name or source. A
+    /// report on both says what difference that part makes.
+    pub fn without(&self, part: &str) -> Result<Self, EvalError> {
+        let mut arm = self.clone();
+        let equipment = arm.entrant_mut().and_then(|entrant| entrant.equipment.as_mut());
+        let equipment = equipment
+            .ok_or_else(|| EvalError::Unfit(format!("{} has no set-up from which to leave out {part}", self.name)))?;
+        *equipment = Arc::new(equipment.without(part)?);
+        Ok(Self { name: format!("{} without {}", self.name, part.trim()), baseline: Some(self.name.clone()), ..arm })
+    }
+
+    /// Its name in the report, which no other contestant may share.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Gives it another name.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub(crate) fn entrant(&self) -> Option<&Entrant> {
+        match &self.kind {
+            ContestantKind::Zizou(entrant) => Some(entrant),
+            ContestantKind::Command(_) => None,
+        }
+    }
+
+    fn entrant_mut(&mut self) -> Option<&mut Entrant> {
+        match &mut self.kind {
+            ContestantKind::Zizou(entrant) => Some(entrant),
+            ContestantKind::Command(_) => None,
+        }
+    }
+
+    /// Whether its runs can stand for a rung when ladders are replayed.
+    pub(super) fn can_be_rung(&self) -> bool {
+        self.baseline.is_none() && self.entrant().and_then(Entrant::lone_model).is_some()
+    }
+
+    pub(crate) fn asked_as(&self) -> Option<&ModelName> {
+        self.entrant()?.lone_model()?.name()
+    }
+
+    /// What else decides its results, in words.
+    pub(crate) fn setup(&self, settings: &Settings) -> String {
+        let entrant = match &self.kind {
+            ContestantKind::Zizou(entrant) => entrant,
+            // The command itself may hold a key.
+            ContestantKind::Command(command) => {
+                return format!("command {:.8}", blake3::hash(command.as_bytes()).to_hex().as_str());
+            }
+        };
+        let levels: Vec<_> = entrant.rungs.iter().map(|rung| rung.reasoning.to_string()).collect();
+        let mut facts = vec![format!("reasoning {}", levels.join(" → ")), format!("context {}", settings.budget)];
+        facts.extend(settings.window.map(|tokens| format!("window {tokens}")));
+        facts.extend(entrant.is_judged_as_lower_rung.then(|| "a lower rung's checks".to_owned()));
+        facts.extend(entrant.equipment.as_ref().map(ToString::to_string));
+        facts.join(", ")
+    }
+
+    /// Whether it has a model whose calls may cost money.
+    pub(crate) fn is_paid(&self) -> bool {
+        self.tiers().any(|tier| tier == Tier::Hosted)
+    }
+
+    /// Whether all of its models run elsewhere, so that several runs at once do not slow each other.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.is_paid() && self.tiers().all(|tier| tier == Tier::Hosted)
+    }
+
+    fn tiers(&self) -> impl Iterator<Item = Tier> {
+        self.entrant().into_iter().flat_map(|entrant| &entrant.rungs).map(|rung| rung.main.info().tier)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), EvalError> {
+        match &self.kind {
+            ContestantKind::Zizou(_) => Ok(()),
+            ContestantKind::Command(command) => external::check_quoting(command),
+        }
+    }
+}
