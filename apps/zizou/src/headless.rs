@@ -56,7 +56,7 @@ pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
             outcome.problem = Some(error.to_string());
             return Ok(conclude(&outcome, flags.json));
         }
-        other => other?.session,
+        other => other?,
     };
 
     start_lines(&session.setup(), "zizou ").iter().for_each(complain);
@@ -141,6 +141,9 @@ impl Progress {
                 Event::Retrying { .. } => complain(format_args!("    {agent}: {event}")),
                 _ => {}
             },
+            Event::CheckOffered { command, .. } => {
+                complain(format_args!("no test ran; `zizou -p /check` has `{command}` run after every change"));
+            }
             Event::Planned { plan, .. } => complain(format_args!("planned {} steps", plan.steps.len())),
             Event::StepFinished { status: zizou_agent::StepStatus::Done, .. } => {}
             Event::CacheMissed { .. } | Event::Tried { .. } => {}
@@ -174,7 +177,7 @@ fn conclude(outcome: &Outcome, as_json: bool) -> ExitCode {
     })
 }
 
-fn summarise(Outcome { status, route, files, usage, .. }: &Outcome) {
+fn summarise(Outcome { status, route, files, evidence, usage, .. }: &Outcome) {
     files.iter().for_each(complain);
     if *status == Status::Planned {
         complain("to run this plan: zizou --continue --yes -p continue");
@@ -182,5 +185,9 @@ fn summarise(Outcome { status, route, files, usage, .. }: &Outcome) {
         complain("no files changed");
     }
     let (sent, received) = (compact_count(usage.tokens.prompt()), compact_count(usage.tokens.output));
-    complain(format_args!("{status} · calls {} · in {sent} · out {received} · cost {}", usage.calls, usage.cost));
+    let badge = evidence.map(|evidence| format!(" · {}", evidence.label())).unwrap_or_default();
+    complain(format_args!(
+        "{status}{badge} · calls {} · in {sent} · out {received} · cost {}",
+        usage.calls, usage.cost
+    ));
 }

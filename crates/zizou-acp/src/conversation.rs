@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{
-    AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, ContentBlock, SessionConfigOption, SessionId,
-    SessionModeState, SessionUpdate, StopReason, UnstructuredCommandInput,
+    AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, ContentBlock, Meta, PromptResponse,
+    SessionConfigOption, SessionId, SessionModeState, SessionUpdate, StopReason, UnstructuredCommandInput,
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use zizou_agent::host::{COMMANDS, Host, Meter, Opened, Opening, OwnCommand, Response, Resume, fenced, start_lines};
-use zizou_agent::providers::ErrorKind;
+use zizou_agent::host::{COMMANDS, Host, Meter, Opening, OwnCommand, Past, Response, Resume, fenced, start_lines};
+use zizou_agent::providers::{ErrorKind, ModelInfo};
 use zizou_agent::setup::Setup;
-use zizou_agent::{Event, Mode, Session, Settings, Status, Turn};
+use zizou_agent::{Event, Mode, Session, Settings, Status, Turn, json};
 
 use crate::editor::{Editor, failure};
 use crate::pickers::{Pick, Pickers};
@@ -39,15 +39,14 @@ impl Conversation {
         let folder = editor.folder().to_owned();
         let opening = Opening { resume: resume.map(|id| Resume::Id(id.to_string())), ..Opening::default() };
         let opened = host.open(&folder, &mut settings, &opening, editor.clone()).await;
-        let Opened { mut session, saved } = opened.map_err(failure)?;
+        let mut session = opened.map_err(failure)?;
         session.warm_up();
         editor.set_id(session.id());
 
-        let mut meter = Meter::default();
-        if let Some(saved) = saved {
+        let Past { events, meter } = Past::of(&session).map_err(failure)?;
+        if !events.is_empty() {
             let mut translator = Translator::replaying(folder);
-            for event in saved.transcript().map_err(failure)? {
-                meter.record(&event);
+            for event in events {
                 editor.show_any(translator.update(event));
             }
             editor.show_any(usage(&meter, session.lineup().main.info().context));
@@ -55,7 +54,7 @@ impl Conversation {
         Ok(Self {
             editor,
             setup: session.setup(),
-            pickers: Mutex::new(Pickers::new(&settings, session.lineup()).await),
+            pickers: Mutex::new(Pickers::new(&settings, &session).await),
             meter: Mutex::new(meter),
             session: (session, settings).into(),
             cancellations: watch::Sender::new(()),
@@ -82,19 +81,20 @@ impl Conversation {
     pub(crate) async fn pick(&self, pick: Pick) -> Result<(), Error> {
         match pick {
             Pick::Mode(mode) => self.set_mode(mode),
-            Pick::Model(name) => {
+            Pick::Models(names) => {
                 let (session, settings) = &mut *self.session.lock().await;
                 let mut chosen = settings.clone();
-                chosen.model = Some(name);
-                session.set_lineup(chosen.lineup().await.map_err(failure)?).map_err(failure)?;
+                chosen.set_ladder(names);
+                let mut above = chosen.lineups().await.map_err(failure)?;
+                session.set_ladder(above.remove(0), above).map_err(failure)?;
                 *settings = chosen;
-                self.pickers.lock().follow(session.lineup());
+                self.pickers.lock().follow(session);
             }
             Pick::Reasoning(level) => {
                 let (session, settings) = &mut *self.session.lock().await;
                 session.set_reasoning(level);
                 settings.reasoning = Some(level);
-                self.pickers.lock().follow(session.lineup());
+                self.pickers.lock().follow(session);
             }
         }
         Ok(())
@@ -132,15 +132,15 @@ impl Conversation {
     pub(crate) fn prompt(
         self: Arc<Self>,
         blocks: &[ContentBlock],
-    ) -> impl Future<Output = Result<StopReason, Error>> + use<> {
+    ) -> impl Future<Output = Result<PromptResponse, Error>> + use<> {
         let text = prompt::text(blocks, self.editor.folder()).map_err(failure);
         let cancellations = self.cancellations.subscribe();
         async move {
             let (session, settings) = &mut *self.session.lock().await;
             session.set_mode(self.pickers.lock().mode);
-            let window = session.lineup().main.info().context;
+            let models = session.ladder().map(|lineup| lineup.main.info().clone()).collect();
             let words = match session.send(&text?, settings) {
-                Ok(Response::Turn(turn)) => return self.follow(turn, window, cancellations).await,
+                Ok(Response::Turn(turn)) => return self.follow(turn, models, cancellations).await,
                 Ok(Response::Text(text) | Response::Markdown(text)) => text,
                 Ok(Response::Diff(files)) => {
                     files.iter().map(|file| format!("{file}\n\n{}\n\n", fenced("diff", &file.diff))).collect()
@@ -148,19 +148,23 @@ impl Conversation {
                 Err(error) => error.to_string(),
             };
             self.editor.show(said(words));
-            Ok(StopReason::EndTurn)
+            Ok(PromptResponse::new(StopReason::EndTurn))
         }
     }
 
     async fn follow(
         &self,
         turn: Turn<'_>,
-        window: u64,
+        models: Vec<ModelInfo>,
         mut cancellations: watch::Receiver<()>,
-    ) -> Result<StopReason, Error> {
+    ) -> Result<PromptResponse, Error> {
         let mut translator = Translator::live(self.editor.folder().to_owned());
         let cancelled = async move { cancellations.changed().await.unwrap_or_default() };
+        let mut window = models[0].context;
         let show = |event| {
+            if let Event::StepStarted { model: id, .. } | Event::HandedOn { to: id, .. } = &event {
+                window = models.iter().find(|model| model.id == *id).map_or(window, |model| model.context);
+            }
             let mut meter = self.meter.lock();
             meter.record(&event);
             if matches!(event, Event::Usage { .. } | Event::Compacted { .. }) {
@@ -172,16 +176,19 @@ impl Conversation {
             Ok(outcome) => outcome,
             Err(stopped) if stopped.error.kind == ErrorKind::Declined => {
                 self.editor.show(said(format!("\n\n{stopped}")));
-                return Ok(StopReason::Refusal);
+                return Ok(PromptResponse::new(StopReason::Refusal));
             }
             Err(stopped) => return Err(failure(stopped)),
         };
         self.editor.show_any(outcome.problem.map(|problem| said(format!("\n\n{problem}"))));
-        Ok(match outcome.status {
+        let reason = match outcome.status {
             Status::Cancelled => StopReason::Cancelled,
             Status::Limit => StopReason::MaxTurnRequests,
             _ => StopReason::EndTurn,
-        })
+        };
+        // The protocol has no field for either, and leaves `_meta` to the agent.
+        let facts = json!({"status": outcome.status, "evidence": outcome.evidence});
+        Ok(PromptResponse::new(reason).meta(Meta::from_iter([("zizou".to_owned(), facts)])))
     }
 }
 

@@ -14,7 +14,7 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::{Client, Error};
 use zizou_agent::host::{numbered_answers, permission_title};
-use zizou_agent::{Approval, Approver, Confirmation, Escalation, Permission, Plan, async_trait};
+use zizou_agent::{Approval, Approver, Confirmation, Permission, Plan, Question, async_trait};
 
 use crate::updates::diffs;
 
@@ -78,27 +78,51 @@ impl Editor {
         options.into_iter().nth(picked.option_id.0.parse().ok()?).map(|(value, ..)| value)
     }
 
-    /// The protocol asks only about tool calls, so the question is shown as one.
-    async fn ask_yes_or_no(&self, question: &str, details: String) -> bool {
+    /// The same for a question that is about no tool call. The protocol has no such questions, so it is shown as a call.
+    async fn ask_aside<T>(
+        &self,
+        call: impl FnOnce(String) -> ToolCall,
+        answers: Vec<(T, String)>,
+        no: &str,
+    ) -> Option<T> {
         let id = format!("question-{}", self.questions.fetch_add(1, Ordering::Relaxed));
-        let call = ToolCall::new(id.clone(), question).kind(ToolKind::SwitchMode).content(vec![details.into()]);
+        let call = call(id.clone());
         self.show(SessionUpdate::ToolCall(call.clone()));
-        let options = vec![
-            (true, "Yes".to_owned(), PermissionOptionKind::AllowOnce),
-            (false, "No".to_owned(), PermissionOptionKind::RejectOnce),
-        ];
-        let is_yes = self.ask(call.into(), options).await.unwrap_or(false);
-        let status = if is_yes { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        let answers = answers.into_iter().map(|(value, name)| (Some(value), name, PermissionOptionKind::AllowOnce));
+        let options = answers.chain([(None, no.to_owned(), PermissionOptionKind::RejectOnce)]);
+        let answer = self.ask(call.into(), options.collect()).await.flatten();
+        let status = if answer.is_some() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
         self.show(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, ToolCallUpdateFields::new().status(status))));
-        is_yes
+        answer
     }
 
-    /// What the user wrote under each question. `None` if they closed the form.
-    async fn ask_in_form(&self, questions: &[String]) -> Option<Vec<String>> {
-        let field = |position: usize| format!("answer-{position:02}");
+    /// Without a form the user cannot type, and so only a question with options can be answered.
+    async fn ask_by_options(&self, questions: &[Question]) -> Vec<String> {
+        let mut answers = Vec::new();
+        for Question { question, options, .. } in questions {
+            let options: Vec<_> = options.iter().map(|option| (option.clone(), option.clone())).collect();
+            let answer = match options.is_empty() {
+                true => None,
+                false => self.ask_aside(|id| ToolCall::new(id, question), options, "Let it assume").await,
+            };
+            answers.push(answer.unwrap_or_default());
+        }
+        answers
+    }
+
+    /// What the user gave for each question. `None` if they closed the form.
+    async fn ask_in_form(&self, questions: &[Question]) -> Option<Vec<String>> {
+        let picked = |position: usize| format!("answer-{position:02}");
+        let typed = |position: usize| format!("answer-{position:02}-typed");
         let mut schema = ElicitationSchema::new();
-        for (position, question) in questions.iter().enumerate() {
-            schema = schema.property(field(position), StringPropertySchema::new().title(question.clone()), false);
+        for (position, Question { question, options, .. }) in questions.iter().enumerate() {
+            let mut title = question.as_str();
+            if !options.is_empty() {
+                let list = StringPropertySchema::new().title(title).enum_values(options.clone());
+                schema = schema.property(picked(position), list, false);
+                title = "Or another answer";
+            }
+            schema = schema.property(typed(position), StringPropertySchema::new().title(title), false);
         }
         let form = ElicitationFormMode::new(ElicitationSessionScope::new(self.id()), schema);
         let request =
@@ -107,15 +131,17 @@ impl Editor {
         else {
             return None;
         };
-        let mut values = filled.content?;
-        let answer = |position| match values.remove(&field(position)) {
-            Some(ElicitationContentValue::String(answer)) => answer,
-            _ => String::new(),
+        let values = filled.content?;
+        let value = |field: String| match values.get(&field) {
+            Some(ElicitationContentValue::String(answer)) if !answer.trim().is_empty() => Some(answer.clone()),
+            _ => None,
         };
+        let answer = |position| value(typed(position)).or_else(|| value(picked(position))).unwrap_or_default();
         Some((0..questions.len()).map(answer).collect())
     }
 }
 
+/// It never holds a turn up to offer Plan mode, which `/plan-rest` takes up afterwards.
 #[async_trait]
 impl Approver for Editor {
     async fn approve(&self, permission: &Permission) -> Approval {
@@ -144,22 +170,19 @@ impl Approver for Editor {
         vec![self.approve(&joined).await; permissions.len()]
     }
 
-    async fn clarify(&self, questions: &[String]) -> Option<String> {
-        if !self.has_forms {
-            return None;
-        }
-        numbered_answers(&self.ask_in_form(questions).await?)
+    async fn choose(&self, questions: &[Question]) -> Option<String> {
+        let answers =
+            if self.has_forms { self.ask_in_form(questions).await? } else { self.ask_by_options(questions).await };
+        numbered_answers(&answers)
     }
 
     async fn confirm(&self, plan: &Plan) -> Confirmation {
-        if self.ask_yes_or_no("Run this plan?", plan.to_string()).await {
-            Confirmation::Run
-        } else {
-            Confirmation::Decline
-        }
-    }
-
-    async fn escalate(&self, reason: Escalation) -> bool {
-        self.ask_yes_or_no("Go on in Plan mode?", reason.to_string()).await
+        let call =
+            |id| ToolCall::new(id, "Run this plan?").kind(ToolKind::SwitchMode).content(vec![plan.to_string().into()]);
+        let answers = vec![
+            (Confirmation::Run, "Yes".to_owned()),
+            (Confirmation::RunWithEdits, "Yes, and allow all edits for this session".to_owned()),
+        ];
+        self.ask_aside(call, answers, "No").await.unwrap_or(Confirmation::Decline)
     }
 }

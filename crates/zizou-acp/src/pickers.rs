@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
 use futures_util::future::join_all;
 use tokio::time::timeout;
 use zizou_agent::providers::{ModelName, Reasoning};
-use zizou_agent::{Lineup, Mode, Settings};
+use zizou_agent::{Mode, Session, Settings};
 
 const MODE: &str = "mode";
 const MODEL: &str = "model";
@@ -26,6 +26,7 @@ const MODES: [(Mode, &str, &str); 4] = [
 /// Kept apart from the session, so that the mode can be set during a turn.
 pub(crate) struct Pickers {
     pub(crate) mode: Mode,
+    /// A ladder is its models with commas between them, as on the command line.
     model: String,
     reasoning: Reasoning,
     /// The models that can be used now.
@@ -35,7 +36,8 @@ pub(crate) struct Pickers {
 /// A value that the user has picked.
 pub(crate) enum Pick {
     Mode(Mode),
-    Model(ModelName),
+    /// One model, or a ladder.
+    Models(Vec<ModelName>),
     Reasoning(Reasoning),
 }
 
@@ -43,7 +45,12 @@ impl Pick {
     pub(crate) fn parse(picker: &str, value: &str) -> Result<Self, String> {
         match picker {
             MODE => value.parse().map(Self::Mode).map_err(|error| error.to_string()),
-            MODEL => value.parse().map(Self::Model).map_err(|error| error.to_string()),
+            MODEL => value
+                .split(',')
+                .map(str::parse::<ModelName>)
+                .collect::<Result<_, _>>()
+                .map(Self::Models)
+                .map_err(|error| error.to_string()),
             REASONING => value.parse().map(Self::Reasoning).map_err(|error| error.to_string()),
             _ => Err(format!("there is no option `{picker}`; there are {MODE}, {MODEL} and {REASONING}")),
         }
@@ -51,20 +58,21 @@ impl Pick {
 }
 
 impl Pickers {
-    pub(crate) async fn new(settings: &Settings, lineup: &Lineup) -> Self {
+    pub(crate) async fn new(settings: &Settings, session: &Session) -> Self {
         let providers = &settings.providers;
         let list = |provider| timeout(LISTING_PATIENCE, providers.available(provider));
         let lists = join_all(providers.all().iter().map(list)).await;
         let models = lists.into_iter().flatten().flatten().flatten().map(|info| info.id).collect();
-        let mut pickers = Self { mode: settings.mode, model: String::new(), reasoning: lineup.reasoning, models };
-        pickers.follow(lineup);
+        let mut pickers = Self { mode: settings.mode, model: String::new(), reasoning: Reasoning::default(), models };
+        pickers.follow(session);
         pickers
     }
 
     /// Shows what the session now works with.
-    pub(crate) fn follow(&mut self, lineup: &Lineup) {
-        self.model.clone_from(&lineup.main.info().id);
-        self.reasoning = lineup.reasoning;
+    pub(crate) fn follow(&mut self, session: &Session) {
+        let rungs: Vec<_> = session.ladder().map(|lineup| lineup.main.info().id.as_str()).collect();
+        self.model = rungs.join(",");
+        self.reasoning = session.lineup().reasoning;
         if !self.models.contains(&self.model) {
             self.models.insert(0, self.model.clone());
         }
@@ -79,7 +87,7 @@ impl Pickers {
     pub(crate) fn options(&self) -> Vec<SessionConfigOption> {
         let choice = |value: &str, name: &str| SessionConfigSelectOption::new(value.to_owned(), name);
         let modes = MODES.map(|(mode, name, purpose)| choice(mode.name(), name).description(purpose));
-        let models: Vec<_> = self.models.iter().map(|model| choice(model, model)).collect();
+        let models: Vec<_> = self.models.iter().map(|model| choice(model, &model.replace(',', " → "))).collect();
         let levels: Vec<_> = Reasoning::ALL.iter().map(|level| choice(level.name(), level.name())).collect();
         vec![
             SessionConfigOption::select(MODE, "Mode", self.mode.name(), modes.to_vec())

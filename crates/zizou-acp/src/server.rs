@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use agent_client_protocol::v1::schema::{
     AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse, ListSessionsRequest,
     ListSessionsResponse, LoadSessionRequest, LoadSessionResponse, McpCapabilities, McpServer as EditorsServer,
-    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest, PromptResponse, SessionCapabilities,
-    SessionId, SessionInfo, SessionListCapabilities, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
+    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest, SessionCapabilities, SessionId,
+    SessionInfo, SessionListCapabilities, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
     SetSessionModeRequest, SetSessionModeResponse,
 };
 use agent_client_protocol::{Agent, ConnectTo, Error, on_receive_notification, on_receive_request};
@@ -113,10 +113,7 @@ impl Server {
             .on_receive_request(
                 async move |request: PromptRequest, responder, connection: Connection| {
                     let turn = for_prompt.find(&request.session_id).map(|found| found.prompt(&request.prompt));
-                    connection.spawn(async move {
-                        let stopped = async { turn?.await }.await;
-                        responder.respond_with_result(stopped.map(PromptResponse::new))
-                    })
+                    connection.spawn(async move { responder.respond_with_result(async { turn?.await }.await) })
                 },
                 on_receive_request!(),
             )

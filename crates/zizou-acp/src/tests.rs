@@ -86,7 +86,7 @@ async fn with_editor(folder: &Folder, replies: Vec<Said>, drive: impl AsyncFnOnc
         )
         .on_receive_request(
             async move |_: CreateElicitationRequest, responder, _| {
-                responder.respond(parsed(json!({"action": "accept", "content": {"answer-01": "In euros."}})))
+                responder.respond(parsed(json!({"action": "accept", "content": {"answer-01": "Dollars", "answer-01-typed": "In euros.", "answer-02": "Up"}})))
             },
             on_receive_request!(),
         );
@@ -189,13 +189,16 @@ async fn a_session_reports_its_usage_moves_to_a_picked_model_and_is_listed() {
 #[tokio::test]
 async fn the_planners_questions_are_a_form() {
     let folder = Folder::empty();
-    let questions = Said::call("askQuestions", json!({"questions": ["Which rate?", "Which currency?"]}));
+    let questions = Said::call(
+        "askQuestions",
+        json!({"questions": ["Which rate?", {"question": "Which currency?", "options": ["Dollars"]}, {"question": "Round?", "options": ["Up", "Down"]}]}),
+    );
     let plan = Said::call("submitPlan", json!({"steps": [{"id": "a", "title": "Look"}]}));
     with_editor(&folder, vec![questions, plan, Said::text("Done."), passed()], async |editor| {
         editor.pick("mode", "plan").await.unwrap();
         editor.prompt("Add tax").await;
         let told = editor.provider.received()[1].body.to_string();
-        assert!(told.contains("1. (no answer") && told.contains("2. In euros."), "{told}");
+        assert!(told.contains("1. (no answer") && told.contains("2. In euros.") && told.contains("3. Up"), "{told}");
     })
     .await;
 }
@@ -225,6 +228,34 @@ async fn the_user_s_own_command_is_offered_and_expanded() {
         let reviews = offered.as_array().unwrap().iter().filter(|command| command["name"] == "review");
         assert_eq!(Vec::from_iter(reviews.map(|command| &command["description"])), ["Look hard at $0."]);
         assert!(editor.take("agent_message_chunk")[0].to_string().contains("set-up: 1 command"));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_turn_ends_with_its_badge_and_the_offer_of_plan_mode_asks_nothing() {
+    let folder = Folder::empty();
+    let mut replies: Vec<_> = ["a", "b", "c", "d"].map(|path| write(path, "x")).into();
+    replies.extend([Said::text("All four."), passed()]);
+    with_editor(&folder, replies, async |editor| {
+        let request = PromptRequest::new(editor.session.clone(), vec!["Write them".into()]);
+        let response = editor.connection.send_request(request).block_task().await.unwrap();
+        assert_eq!(json!(response.meta), json!({"zizou": {"status": "done", "evidence": "reviewed"}}));
+        let said = json!(editor.take("agent_message_chunk")).to_string();
+        assert!(said.contains("**Reviewed: no test ran**") && said.contains("`/plan-rest`"), "{said}");
+        assert_eq!(editor.take("question").len(), 4);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_ladder_is_one_choice_of_the_model_picker() {
+    let folder = Folder::empty();
+    with_editor(&folder, Vec::new(), async |editor| {
+        let picker = &editor.pick("model", "groq:m,groq:large").await.unwrap()[1];
+        assert_eq!(picker["currentValue"], "groq:m,groq:large");
+        assert_eq!(picker["options"][0]["name"], "groq:m → groq:large");
+        assert_eq!(editor.pick("model", "groq:m").await.unwrap()[1]["currentValue"], "groq:m");
     })
     .await;
 }

@@ -7,7 +7,7 @@ use agent_client_protocol::v1::schema::{
     ContentChunk, Cost, Diff, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate, ToolCall,
     ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind, UsageUpdate,
 };
-use zizou_agent::host::{Filled, Meter, fenced, tool_title};
+use zizou_agent::host::{Filled, Meter, fenced, tool_title, verdict_title};
 use zizou_agent::journal::{Change, FileChange};
 use zizou_agent::{Event, StepStatus, ledger, tools};
 
@@ -26,6 +26,11 @@ fn chunk(text: String) -> ContentChunk {
 
 pub(crate) fn said(text: String) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(chunk(text))
+}
+
+/// Zizou's own words, set apart from the model's.
+fn remark(text: &str) -> SessionUpdate {
+    said(format!("\n\n> {}\n\n", text.trim_end().replace('\n', "\n> ")))
 }
 
 impl Translator {
@@ -81,8 +86,15 @@ impl Translator {
                 self.change_step(&id, |entry| entry.status = PlanEntryStatus::InProgress)?
             }
             Event::StepFinished { id, status, .. } => self.change_step(&id, |entry| finish(entry, status))?,
+            Event::Verified { passed, evidence, tier, reason, weakened_tests, .. } => {
+                let warning = weakened_tests.map(|how| format!("\n\n**Note:** {how}")).unwrap_or_default();
+                remark(&format!("**{}** [{tier}] {reason}{warning}", verdict_title(passed, evidence)))
+            }
+            Event::Escalated { reason, .. } => remark(&format!("{reason}; `/plan-rest` plans the rest in Plan mode")),
             Event::Prompt { .. } | Event::Calling { .. } | Event::Usage { .. } => return None,
-            remark => said(format!("\n\n> {}\n\n", remark.to_string().replace('\n', "\n> "))),
+            // A try is shown as a call, and `/cost` lists the misses.
+            Event::Tried { .. } | Event::CacheMissed { .. } => return None,
+            other => remark(&other.to_string()),
         })
     }
 

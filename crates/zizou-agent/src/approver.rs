@@ -151,6 +151,8 @@ pub enum Approval {
 pub enum Confirmation {
     /// Run it.
     Run,
+    /// Run it, and allow all edits in the workspace for the session.
+    RunWithEdits,
     /// Leave it.
     Decline,
     /// Plan again, with these changes.

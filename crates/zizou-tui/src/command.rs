@@ -8,7 +8,7 @@ use zizou_agent::host::{self, CommandError, CommandLine, OwnCommand, Resume, Spe
 use zizou_agent::providers::{Key, ModelName, Reasoning};
 use zizou_agent::setup::Setup;
 
-use crate::message::{EvalJob, Job, ModelJob, TuneJob};
+use crate::message::{EvalJob, Job, ModelJob, RewindJob, TuneJob};
 
 const EVALS_USAGE: &str = "`/evals help` shows how it is used";
 
@@ -26,6 +26,7 @@ const OWN_COMMANDS: &[Spec] = &[
     Spec::new("keys", "[PROVIDER [KEY]]", "Store an API key"),
     Spec::new("new", "", "Start a new session"),
     Spec::new("sessions", "[ID]", "Switch to another session"),
+    Spec::new("fork", "", "Go on in a copy of this session"),
     Spec::new("copy", "[code]", "Copy the last answer, or its last code block"),
     Spec::new("find", "[TEXT]", "Search the transcript"),
     Spec::new("sidebar", "", "Hide the sidebar, or show it"),
@@ -107,7 +108,7 @@ pub(crate) fn parse(text: &str) -> Result<Command, CommandError> {
         return Ok(Command::Mode(mode, line.text()));
     }
     Ok(match line.name.as_str() {
-        // The chat has the figures itself, and so can show them while the worker is busy.
+        // The chat has the totals itself, and so can show them while the worker is busy.
         "cost" => line.bare(Command::Cost)?,
         "copy" => Command::Copy { only_code: line.switch("code")? },
         "find" => Command::Find(line.arguments.to_owned()),
@@ -134,6 +135,8 @@ fn job(line: &CommandLine<'_>) -> Result<Option<Job>, CommandError> {
             Job::Keys { provider: words.next().map(str::to_owned), key: words.next().map(Key::new) }
         }
         "new" => line.bare(Job::Open { resume: None })?,
+        "fork" => line.bare(Job::Rewind(RewindJob::Fork { turns: 0 }))?,
+        "rewind" if line.arguments.is_empty() => Job::Rewind(RewindJob::ChoosePrompt),
         "sessions" => line.text().map_or(Job::Sessions, |id| Job::Open { resume: Some(Resume::Id(id)) }),
         _ => return Ok(host::Command::parse(line)?.map(Job::Command)),
     }))

@@ -1,14 +1,12 @@
 //! What the screen and its worker tell each other.
 
-use std::time::Duration;
-
 use tokio::sync::{mpsc, oneshot};
-use zizou_agent::host::{self, OwnCommand, Resume};
+use zizou_agent::host::{self, OwnCommand, Past, Resume};
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Call;
 use zizou_agent::providers::{Effort, Key, ModelName, Reasoning, Tier};
 use zizou_agent::tools::Network;
-use zizou_agent::{Approval, Budget, Confirmation, Escalation, Event, Mode, Outcome, Permission};
+use zizou_agent::{Approval, Budget, Confirmation, Event, Mode, Outcome, Permission};
 use zizou_evals::Standing;
 
 #[derive(Debug)]
@@ -35,6 +33,7 @@ pub(crate) enum Job {
     /// `!COMMAND`.
     Shell(String),
     Sessions,
+    Rewind(RewindJob),
     Model(ModelJob),
     Effort(Option<Effort>),
     Reasoning(Option<Reasoning>),
@@ -45,6 +44,19 @@ pub(crate) enum Job {
     },
     GoLocal,
     Evals(EvalJob),
+}
+
+/// The ways back that only the chat has. `turns` counts prompts from the end, the latest being 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum RewindJob {
+    ChoosePrompt,
+    ChooseWhat {
+        turns: usize,
+    },
+    /// Go on in a new session, which lacks so many prompts.
+    Fork {
+        turns: usize,
+    },
 }
 
 /// With `save`, the model that is chosen also goes into the configuration.
@@ -84,19 +96,22 @@ pub(crate) enum Update {
     /// A session was opened, with this past.
     Opened {
         id: String,
-        past: Vec<Event>,
+        past: Past,
+    },
+    /// The conversation is now this `past`. `prompt` is the one that was taken back, to be edited and sent again.
+    Rewound {
+        past: Past,
+        prompt: Option<String>,
     },
     Event(Event),
     /// It costs as any call does, but is no part of the conversation.
     EvalCall(Call),
-    Ended {
-        outcome: Box<Outcome>,
-        took: Duration,
-    },
+    Ended(Box<Outcome>),
     Idle {
         succeeded: bool,
     },
-    Model(ModelFacts),
+    /// The model, and then any further rungs.
+    Ladder(Vec<ModelFacts>),
     OwnCommands(Vec<OwnCommand>),
     /// What commands can reach while auto-approval is on.
     AutoApproval(Option<Network>),
@@ -140,11 +155,18 @@ pub(crate) struct ModelFacts {
 #[derive(Debug)]
 pub(crate) enum Question {
     Approve(Box<Permission>, oneshot::Sender<Approval>),
-    Clarify(oneshot::Sender<Option<String>>),
+    Clarify(Clarification, oneshot::Sender<String>),
     Confirm(oneshot::Sender<Confirmation>),
-    Escalate(Escalation, oneshot::Sender<bool>),
     /// Whether to pay for this many runs of evals.
     Measure(usize, oneshot::Sender<bool>),
+}
+
+/// The planner's question `number` of `total`.
+#[derive(Debug)]
+pub(crate) struct Clarification {
+    pub(crate) asked: zizou_agent::Question,
+    pub(crate) number: usize,
+    pub(crate) total: usize,
 }
 
 #[derive(Debug)]

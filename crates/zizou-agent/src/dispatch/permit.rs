@@ -60,6 +60,13 @@ impl Permissions {
         policy.set_network(self.network.unwrap_or(if unattended { Network::Registries } else { Network::Open }));
     }
 
+    /// Likely secrets, and files outside the workspace, are still asked about.
+    pub(crate) fn allow_all_edits(&self) {
+        if let Ok(rule) = "file(**)".parse() {
+            self.policy.lock().grant(rule);
+        }
+    }
+
     pub(crate) fn rules(&self) -> Vec<Rule> {
         self.policy.lock().rules().to_vec()
     }

@@ -8,9 +8,8 @@ use zizou_tools::TestCommand;
 
 use super::export::export;
 use super::own_commands::{OwnCommand, refuse_near_miss};
-use super::{PermissionsAction, Resume, RewindAction, ServerAction, SetupBill, TrustAction, UndoAction, bill, check};
+use super::{Past, PermissionsAction, RewindAction, ServerAction, SetupBill, TrustAction, UndoAction, bill, check};
 use crate::choices::Mode;
-use crate::event::Event;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::turn::Turn;
@@ -250,16 +249,8 @@ fn climb(session: &mut Session) -> Result<Turn<'_>, CommandError> {
     turn.ok_or_else(|| CommandError::new("there is no last prompt, or it has been to the top of the ladder"))
 }
 
-/// A session in which nothing has been said has no file yet.
-fn transcript(session: &Session, settings: &Settings) -> Result<Vec<Event>, CommandError> {
-    match Resume::Id(session.id().to_owned()).find(session.root(), settings) {
-        Ok(saved) => saved.transcript().map_err(CommandError::new),
-        Err(_) => Ok(Vec::new()),
-    }
-}
-
 fn export_to(path: Option<&str>, session: &Session, settings: &Settings) -> Result<String, CommandError> {
-    let events = transcript(session, settings)?;
+    let events = Past::of(session).map_err(CommandError::new)?.events;
     if events.is_empty() {
         return Err(CommandError::new("nothing has been said yet, so there is nothing to export"));
     }

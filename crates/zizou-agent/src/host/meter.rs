@@ -1,9 +1,34 @@
 //! The figures that a front end shows while a session goes on.
 
+use std::io;
+
 use zizou_ledger::Stage;
 
 use super::Bill;
 use crate::event::Event;
+use crate::session::Session;
+
+/// What a front end shows of a session that it has just opened or rewound.
+#[derive(Clone, Debug, Default)]
+pub struct Past {
+    /// The conversation as it now stands.
+    pub events: Vec<Event>,
+    /// Its figures. The bill includes the turns that were rewound.
+    pub meter: Meter,
+}
+
+impl Past {
+    /// Reads it from the session's file.
+    pub fn of(session: &Session) -> io::Result<Self> {
+        let log = &session.services.log;
+        let events = log.with_file(|file| file.transcript())?;
+        let mut meter = Meter::default();
+        events.iter().for_each(|event| meter.record(event));
+        meter.bill = Bill::default();
+        log.with_file(|file| file.all_events())?.iter().for_each(|event| meter.bill.record(event));
+        Ok(Self { events, meter })
+    }
+}
 
 /// A fold of a session's events.
 #[derive(Clone, Debug, Default)]

@@ -21,7 +21,7 @@ use std::path::Path;
 pub use bill::Bill;
 pub use commands::{COMMANDS, Command, CommandError, CommandLine, Response, Spec};
 pub use images::{keep_image, keep_image_file};
-pub use meter::{Filled, Meter};
+pub use meter::{Filled, Meter, Past};
 pub use opening::{ModelChoice, OpenError, Opening, Resume};
 pub use own_commands::OwnCommand;
 pub use permissions::PermissionsAction;
@@ -30,13 +30,12 @@ pub use servers::ServerAction;
 pub use setup_bill::SetupBill;
 pub use trust::{NOTHING_WAITS, TrustAction, first_offer, start_lines, waiting_list};
 pub use undo::{UndoAction, UndoReport, undo_saved};
-pub use wording::{fenced, numbered_answers, permission_title, tool_title};
+pub use wording::{fenced, numbered_answers, permission_title, tool_title, verdict_title};
 use zizou_ledger::Ledger;
 pub use zizou_tools::image::has_image_name;
 
 use crate::agent::{Agent, BuildError};
 use crate::approver::Approver;
-use crate::log::SavedSession;
 use crate::session::Session;
 use crate::settings::Settings;
 
@@ -44,15 +43,6 @@ use crate::settings::Settings;
 #[derive(Clone, Debug, Default)]
 pub struct Host {
     spend: Ledger,
-}
-
-/// A session that a host has opened.
-#[derive(Debug)]
-pub struct Opened {
-    /// The session.
-    pub session: Session,
-    /// What it goes on from, if it was resumed.
-    pub saved: Option<SavedSession>,
 }
 
 impl Host {
@@ -68,7 +58,7 @@ impl Host {
         settings: &mut Settings,
         opening: &Opening,
         approver: impl Approver + 'static,
-    ) -> Result<Opened, OpenError> {
+    ) -> Result<Session, OpenError> {
         let mut chosen = settings.clone();
         let mut saved = opening.choose_model(workspace, &mut chosen).await?;
         // This may run a key's command, and the session must know that key too.
@@ -88,6 +78,6 @@ impl Host {
         let session = builder.build()?;
         chosen.model = session.lineup().name().cloned();
         *settings = chosen;
-        Ok(Opened { session, saved })
+        Ok(session)
     }
 }

@@ -1,8 +1,10 @@
 //! How every front end words what it shows.
 
+use zizou_journal::Change;
 use zizou_tools::{Access, ToolKind};
 
 use crate::approver::Permission;
+use crate::outcome::Evidence;
 
 /// What people call a tool. The name that the model knows it by is used only where its kind says nothing.
 pub fn tool_title(kind: ToolKind, name: &str) -> String {
@@ -26,12 +28,28 @@ pub fn tool_title(kind: ToolKind, name: &str) -> String {
 pub fn permission_title(permission: &Permission) -> String {
     let kind = match permission.access {
         Access::Command(_) => ToolKind::Command,
+        Access::Write(_) if permission.preview.as_ref().is_some_and(|file| file.change == Change::Modified) => {
+            ToolKind::Edit
+        }
         Access::Write(_) => ToolKind::Write,
         Access::Delete(_) => ToolKind::Delete,
         Access::Read(_) => ToolKind::Read,
         _ => ToolKind::Other,
     };
     tool_title(kind, &permission.tool)
+}
+
+/// The badge of a step. Only passing tests earn the word "verified".
+pub fn verdict_title(passed: bool, evidence: Evidence) -> &'static str {
+    match (passed, evidence) {
+        (true, Evidence::TestsPassed) => "Verified: tests passed",
+        (true, Evidence::TestsFailed) => "Tests failed",
+        (true, Evidence::Reviewed) => "Reviewed: no test ran",
+        (true, Evidence::Unchecked) => "Unchecked",
+        (false, Evidence::TestsPassed) => "Failed verification, though tests passed",
+        (false, Evidence::TestsFailed) => "Failed verification: tests failed",
+        (false, Evidence::Reviewed | Evidence::Unchecked) => "Failed verification",
+    }
 }
 
 /// One answer for each of the planner's questions, as one reply. `None` if all of them are empty.

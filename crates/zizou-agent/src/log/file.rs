@@ -135,6 +135,11 @@ impl SessionFile {
         self.read(|tree| tree.abandoned_head())
     }
 
+    /// The events of the conversation.
+    pub(crate) fn transcript(&self) -> io::Result<Vec<Event>> {
+        self.read(|tree| tree.transcript())
+    }
+
     /// The events of every branch.
     pub(crate) fn all_events(&self) -> io::Result<Vec<Event>> {
         self.read(|tree| tree.all_events())

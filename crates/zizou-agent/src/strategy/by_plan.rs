@@ -56,7 +56,7 @@ pub(super) async fn plan(
         };
         attempt.thread.set_plan(Some(open.clone()));
         match confirm(turn, &open).await {
-            Confirmation::Run => return work_through(turn, open, attempt).await,
+            Confirmation::Run | Confirmation::RunWithEdits => return work_through(turn, open, attempt).await,
             Confirmation::Decline => return Ok(PLANNED),
             Confirmation::Change(changes) => planner.revise(&changes),
         }
@@ -70,7 +70,7 @@ pub(super) async fn resume(turn: &TurnContext, open: OpenPlan, attempt: &mut Att
         return work_through(turn, open, attempt).await;
     }
     match confirm(turn, &open).await {
-        Confirmation::Run => work_through(turn, open, attempt).await,
+        Confirmation::Run | Confirmation::RunWithEdits => work_through(turn, open, attempt).await,
         Confirmation::Decline => Ok(PLANNED),
         Confirmation::Change(changes) => plan(turn, &format!("{}\n\n{changes}", open.request), None, attempt).await,
     }
@@ -96,7 +96,14 @@ fn work_so_far(turn: &TurnContext, built: &WorkSoFar) -> String {
 
 async fn confirm(turn: &TurnContext, open: &OpenPlan) -> Confirmation {
     turn.services.log.emit(Event::Planned { plan: open.plan.clone() });
-    if turn.is_unattended { Confirmation::Run } else { turn.services.questions.confirm(&open.plan).await }
+    if turn.is_unattended {
+        return Confirmation::Run;
+    }
+    let confirmation = turn.services.questions.confirm(&open.plan).await;
+    if confirmation == Confirmation::RunWithEdits {
+        turn.services.dispatcher.permissions.allow_all_edits();
+    }
+    confirmation
 }
 
 /// Runs the steps that are left, and saves the plan after each.

@@ -31,7 +31,7 @@ impl Desk {
     }
 
     async fn open(&self, settings: &mut Settings, opening: Opening) -> Session {
-        self.host.open(self.project.path(), settings, &opening, ApproveEdits).await.unwrap().session
+        self.host.open(self.project.path(), settings, &opening, ApproveEdits).await.unwrap()
     }
 }
 

@@ -212,3 +212,19 @@ async fn the_rest_of_a_large_step_can_be_planned_later() {
     let request = requests(&model, Stage::Plan)[0].text();
     assert!(request.contains("The large job") && request.contains("It changed: a, b, c, d."));
 }
+
+#[tokio::test]
+async fn a_plan_that_is_approved_with_its_edits_still_asks_about_a_secret() {
+    struct WithEdits;
+    #[async_trait]
+    impl Approver for WithEdits {
+        async fn confirm(&self, _plan: &Plan) -> Confirmation {
+            Confirmation::RunWithEdits
+        }
+    }
+    let folder = Folder::empty();
+    let model = passing([write(".env", "x"), write("a", "x"), done()])
+        .then(Stage::Plan, plan(json!([{"id": "a", "title": "A"}])));
+    one_turn(Agent::builder(folder.path()).model(model.clone()).approver(WithEdits).mode(Mode::Plan), "Go").await;
+    assert_eq!((folder.read("a").as_deref(), folder.read(".env")), (Some("x"), None));
+}

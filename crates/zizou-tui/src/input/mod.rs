@@ -100,8 +100,7 @@ fn compose(app: &mut App, key: KeyEvent) {
             app.draft.insert("\n");
         }
         _ if is_plain_enter(key) => app.submit(),
-        (KeyCode::Esc, ..) if app.work.is_some() => app.interrupt(),
-        (KeyCode::Esc, ..) => app.transcript.follow(),
+        (KeyCode::Esc, ..) => app.escape(),
         (KeyCode::BackTab, ..) => app.cycle_mode(),
         (KeyCode::Char('d'), KeyModifiers::CONTROL, _) if app.draft.is_empty() => app.effect(Effect::Leave),
         (KeyCode::Char('g'), KeyModifiers::CONTROL, _) => app.effect(Effect::Edit),
@@ -109,6 +108,7 @@ fn compose(app: &mut App, key: KeyEvent) {
         // With text in the draft, it moves the cursor as in readline.
         (KeyCode::Char('f'), KeyModifiers::CONTROL, _) if app.draft.is_empty() => app.search_transcript(""),
         (KeyCode::Char('v'), KeyModifiers::CONTROL | KeyModifiers::ALT, _) => app.effect(Effect::PasteImage),
+        (KeyCode::Tab, ..) if app.draft.is_empty() => app.accept_plan_offer(),
         (KeyCode::Tab, ..) if app.draft.has_paste() => {
             if !app.draft.open_paste() {
                 app.effect(Effect::Edit);

@@ -47,13 +47,13 @@ impl App {
             matches!(command, Command::Say(_) | Command::Own(_) | Command::Mode(_, Some(_)) | Command::Work(_));
         match &self.work {
             Some(work)
-                if work.prompt.is_some()
+                if work.takes_messages
                     && let Command::Work(Job::Command(host::Command::Yes { on })) = command =>
             {
                 self.effect(Effect::Order(Order::AutoApprove(on)));
             }
             Some(work) if needs_worker => {
-                if work.prompt.is_some() && matches!(command, Command::Say(_)) && self.queue.holds_only_messages() {
+                if work.takes_messages && matches!(command, Command::Say(_)) && self.queue.holds_only_messages() {
                     self.effect(Effect::Order(Order::Steer(line.clone())));
                 }
                 self.queue.0.push_back(Waiting { line: self.draft.folded(&line), command });
@@ -92,6 +92,8 @@ impl App {
                 }
             }
             Command::Work(job) => self.start(job),
+            Command::Cost if self.work.is_none() => self.start(Job::Command(host::Command::Cost)),
+            // The whole explanation needs the session, which is busy.
             Command::Cost => self.transcript.push(Entry::Markdown(self.meter.bill.to_markdown())),
             Command::Copy { only_code } => self.copy(only_code),
             Command::Find(text) => self.search_transcript(&text),
@@ -108,7 +110,7 @@ impl App {
                 let does = if self.has_mouse { "scrolls and unfolds" } else { "selects text; PgUp and PgDn scroll" };
                 self.note(Tone::Plain, format!("the mouse now {does}"));
             }
-            Command::Help => self.transcript.push(Entry::Markdown(help(self.own_commands.len()))),
+            Command::Help => self.transcript.present(Entry::Markdown(help(self.own_commands.len()))),
             Command::EvalsHelp => self.transcript.push(Entry::Markdown(EVALS_HELP.to_owned())),
             Command::Exit => self.effect(Effect::Leave),
         }

@@ -10,7 +10,7 @@ use zizou_agent::{Approval, Confirmation, Permission};
 
 use super::{Draft, Vertical};
 use crate::command::{self, Command};
-use crate::message::Question;
+use crate::message::{Clarification, Question};
 
 /// A question takes no answer until it has been up this long,
 const SEEN_AFTER: Duration = Duration::from_millis(350);
@@ -19,9 +19,14 @@ const TYPING_PAUSE: Duration = Duration::from_millis(900);
 /// A `y` or `n` that nothing follows for this long is an answer, and not the start of a sentence.
 const LONE_LETTER_PAUSE: Duration = Duration::from_millis(800);
 
+/// What [`Reply::YesWithEdits`] allows.
+pub(super) const ALL_EDITS: &str = "all edits in this workspace for this session";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Reply {
     Yes,
+    /// To a plan, and to the edits that it needs.
+    YesWithEdits,
     No,
     Grant(Approval),
     Words(String),
@@ -68,6 +73,7 @@ struct Selection {
 pub(crate) struct Dialogue {
     pub(crate) question: Question,
     pub(crate) answers: Vec<Answer>,
+    pub(super) asked_at: Instant,
     /// Until then, a key may have been under way before the question was seen. `None` once that time is over.
     opens_at: Option<Instant>,
     /// Whether the draft is a reply to the question, and not a message that was begun before it.
@@ -79,16 +85,31 @@ impl Dialogue {
     pub(crate) fn new(question: Question, now: Instant, last_key: Option<Instant>) -> Self {
         let answers = match &question {
             Question::Approve(permission, _) => approvals(permission),
-            Question::Confirm(_) => yes_or_no("Yes, run it"),
-            Question::Escalate(..) => yes_or_no("Yes, plan the rest"),
+            Question::Confirm(_) => {
+                let mut answers = yes_or_no("Yes, run it");
+                answers.push(answer('2', format!("Yes, and allow {ALL_EDITS}"), Reply::YesWithEdits));
+                answers
+            }
             Question::Measure(..) => yes_or_no("Yes, run them"),
-            Question::Clarify(_) => Vec::new(),
+            Question::Clarify(Clarification { asked, .. }, _) => {
+                let option = |(key, words): (char, &String)| answer(key, words, Reply::Words(words.clone()));
+                ('1'..='9').zip(&asked.options).map(option).collect()
+            }
         };
         let seen_at = now + SEEN_AFTER;
         let opens_at = last_key.map_or(seen_at, |pressed| seen_at.max(pressed + TYPING_PAUSE));
         // What was typed ahead of a plan may be an objection to it, so it stays in the way of a plain Enter.
         let owns_draft = !matches!(question, Question::Approve(..));
-        Self { question, answers, opens_at: Some(opens_at), owns_draft, selection: None }
+        // The planner's next question is expected, and its answer approves nothing.
+        let is_expected = matches!(question, Question::Clarify(Clarification { number: 2.., .. }, _));
+        Self {
+            question,
+            answers,
+            asked_at: now,
+            opens_at: (!is_expected).then_some(opens_at),
+            owns_draft,
+            selection: None,
+        }
     }
 
     /// Whether the next key can count towards an answer.
@@ -167,7 +188,8 @@ impl Dialogue {
         let words = draft.whole().trim().to_owned();
         if words.is_empty() {
             draft.replace("");
-            return if self.answers.is_empty() { Reaction::Answer(Reply::No) } else { Reaction::Keep };
+            let can_be_skipped = matches!(self.question, Question::Clarify(..));
+            return if can_be_skipped { Reaction::Answer(Reply::No) } else { Reaction::Keep };
         }
         if !matches!(command::parse(&words), Ok(Command::Say(_))) {
             return Reaction::PassOn;
@@ -190,10 +212,11 @@ impl Dialogue {
         match (self.question, reply) {
             (Question::Approve(_, to), Reply::Grant(approval)) => drop(to.send(approval)),
             (Question::Approve(_, to), Reply::Words(reason)) => drop(to.send(Approval::Refuse(Some(reason)))),
-            (Question::Clarify(to), Reply::Words(words)) => drop(to.send(Some(words))),
+            (Question::Clarify(_, to), Reply::Words(words)) => drop(to.send(words)),
             (Question::Confirm(to), Reply::Yes) => drop(to.send(Confirmation::Run)),
+            (Question::Confirm(to), Reply::YesWithEdits) => drop(to.send(Confirmation::RunWithEdits)),
             (Question::Confirm(to), Reply::Words(changes)) => drop(to.send(Confirmation::Change(changes))),
-            (Question::Escalate(_, to) | Question::Measure(_, to), Reply::Yes) => drop(to.send(true)),
+            (Question::Measure(_, to), Reply::Yes) => drop(to.send(true)),
             // A question that is dropped counts as refused.
             _ => {}
         }
@@ -241,7 +264,7 @@ pub(super) fn wide_grant(permission: &Permission, approval: &Approval) -> Option
         _ => return None,
     };
     if is_wider && matches!(permission.access, Access::Write(_) | Access::Delete(_)) {
-        return Some(format!("all edits in this workspace {span}"));
+        return Some(if *approval == Approval::Wider { ALL_EDITS.to_owned() } else { format!("all edits {span}") });
     }
     let rules: Vec<_> = permission.rules(approval).iter().map(ToString::to_string).collect();
     (!rules.is_empty()).then(|| format!("{} {span}", rules.join(", ")))

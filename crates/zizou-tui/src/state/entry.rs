@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use zizou_agent::Plan;
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Cost;
 use zizou_agent::providers::Tier;
+use zizou_agent::{Evidence, Plan};
 
 use super::ToolUse;
 use crate::message::Tone;
@@ -38,12 +38,20 @@ pub(crate) enum Entry {
     },
     Verdict {
         passed: bool,
+        evidence: Evidence,
         reason: String,
         tier: Tier,
     },
-    /// The end of a turn. `files` is `None` where none could have changed.
+    /// Another attempt begins, on the model `to`.
+    Handover {
+        to: String,
+        tier: Tier,
+        details: String,
+    },
+    /// The end of a turn. `files` is `None` where none could have changed, and `evidence` where a verdict has given it.
     Summary {
         files: Option<Vec<FileChange>>,
+        evidence: Option<Evidence>,
         cost: Cost,
         took: Duration,
     },

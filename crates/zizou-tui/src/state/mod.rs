@@ -13,6 +13,7 @@ mod search;
 mod tool_use;
 mod transcript;
 mod updates;
+mod work;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -20,8 +21,8 @@ use std::time::{Duration, Instant};
 pub(crate) use attention::Focus;
 pub(crate) use completion::Completion;
 use completion::{Sigil, Token};
+use dialogue::{ALL_EDITS, Reaction, Reply, wide_grant};
 pub(crate) use dialogue::{Dialogue, Stroke};
-use dialogue::{Reaction, Reply, wide_grant};
 pub(crate) use draft::{Draft, Motion, drawn};
 pub(crate) use entry::Entry;
 pub(crate) use picker::OpenPicker;
@@ -31,18 +32,20 @@ use recall::Recall;
 pub(crate) use search::{Hit, Search};
 pub(crate) use tool_use::{ToolStage, ToolUse};
 pub(crate) use transcript::{Item, Place, Transcript};
-use zizou_agent::Mode;
-use zizou_agent::host::{Meter, OwnCommand};
-use zizou_agent::providers::Tier;
+pub(crate) use work::Work;
+use zizou_agent::host::{self, Meter, OwnCommand};
 use zizou_agent::tools::Network;
+use zizou_agent::{Escalation, Mode};
 use zizou_evals::Standing;
 
-use crate::message::{Job, ModelFacts, Order, Question, Tone};
+use crate::message::{Job, ModelFacts, Order, Question, RewindJob, Tone};
 
 /// How often the spinner turns.
 pub(crate) const TICK: Duration = Duration::from_millis(120);
 /// A second Ctrl+C within this time leaves.
 const LEAVE_WINDOW: Duration = Duration::from_secs(2);
+/// A second Esc within this time opens the list of prompts to go back to.
+const REWIND_WINDOW: Duration = Duration::from_millis(1_500);
 
 #[derive(Debug)]
 pub(crate) enum Effect {
@@ -91,19 +94,6 @@ pub(crate) enum Overlay {
     Search(Search),
 }
 
-/// The job that the worker is on.
-#[derive(Debug)]
-pub(crate) struct Work {
-    pub(crate) label: String,
-    /// How much is done, where that is known.
-    pub(crate) share: Option<f64>,
-    /// The step's number, the number of steps, and the tier.
-    pub(crate) step: Option<(usize, usize, Tier)>,
-    pub(crate) since: Instant,
-    /// What was asked, if the work is a turn.
-    pub(crate) prompt: Option<String>,
-}
-
 #[derive(Debug)]
 pub(crate) struct App {
     pub(crate) transcript: Transcript,
@@ -113,7 +103,10 @@ pub(crate) struct App {
     pub(crate) queue: Queue,
     pub(crate) work: Option<Work>,
     pub(crate) mode: Mode,
-    pub(crate) model: Option<ModelFacts>,
+    /// The model, and then any further rungs. It is empty until there is a session.
+    pub(crate) ladder: Vec<ModelFacts>,
+    /// Why Plan mode is on offer, until the next job begins.
+    pub(crate) plan_offer: Option<Escalation>,
     /// What commands can reach while auto-approval is on.
     pub(crate) auto_approval: Option<Network>,
     pub(crate) own_commands: Vec<OwnCommand>,
@@ -122,6 +115,8 @@ pub(crate) struct App {
     pub(crate) now: Instant,
     /// Until when another Ctrl+C leaves.
     pub(crate) leaves_until: Option<Instant>,
+    /// Until when another Esc rewinds.
+    pub(crate) rewinds_until: Option<Instant>,
     pub(crate) focus: Focus,
     pub(crate) hides_sidebar: bool,
     opened: Instant,
@@ -146,13 +141,15 @@ impl App {
             queue: Queue::default(),
             work: None,
             mode,
-            model: None,
+            ladder: Vec::new(),
+            plan_offer: None,
             auto_approval: None,
             own_commands: Vec::new(),
             meter: Meter::default(),
             standing: None,
             now,
             leaves_until: None,
+            rewinds_until: None,
             focus: Focus::Unreported,
             hides_sidebar: false,
             opened: now,
@@ -185,6 +182,7 @@ impl App {
     pub(crate) fn tick(&mut self, now: Instant) {
         self.now = now;
         self.leaves_until.take_if(|until| now >= *until);
+        self.rewinds_until.take_if(|until| now >= *until);
     }
 
     /// Follows a [`tick`](Self::tick) at which no key is waiting to be read. Time alone proves no pause, since keys
@@ -203,13 +201,31 @@ impl App {
             Some(Overlay::Dialogue(dialogue)) => dialogue.deadline(),
             _ => self.work.as_ref().map(|_| self.now + TICK),
         };
-        timer.into_iter().chain(self.leaves_until).min()
+        timer.into_iter().chain(self.leaves_until).chain(self.rewinds_until).min()
     }
 
     pub(crate) fn start(&mut self, job: Job) {
         let prompt = if let Job::Prompt { text, .. } = &job { Some(text.clone()) } else { None };
-        self.work = Some(Work { label: "Working".to_owned(), share: None, step: None, since: self.now, prompt });
+        self.work = Some(Work::new(prompt, self.now));
+        self.plan_offer = None;
+        self.transcript.follow();
         self.effect(Effect::Order(Order::Do(job)));
+    }
+
+    /// The position in the ladder of the model that is at work, or else will get the next prompt.
+    pub(crate) fn rung(&self) -> usize {
+        let at_work = self.work.as_ref().and_then(|work| work.model.as_ref());
+        self.ladder.iter().position(|model| Some(&model.id) == at_work).unwrap_or(0)
+    }
+
+    pub(crate) fn model(&self) -> Option<&ModelFacts> {
+        self.ladder.get(self.rung())
+    }
+
+    pub(crate) fn accept_plan_offer(&mut self) {
+        if self.plan_offer.is_some() && self.work.is_none() {
+            self.start(Job::Command(host::Command::PlanTheRest));
+        }
     }
 
     /// Closes a picker on its choice.
@@ -236,6 +252,9 @@ impl App {
         let Some(Overlay::Dialogue(dialogue)) = self.overlay.take() else { return };
         self.draft.replace("");
         self.typed();
+        if let Some(work) = &mut self.work {
+            work.leave_out(self.now - dialogue.asked_at);
+        }
         match (&dialogue.question, &reply) {
             (Question::Approve(permission, _), _) => {
                 self.transcript.resume_tool(permission);
@@ -245,8 +264,11 @@ impl App {
                     self.note(Tone::Warning, format!("allowed {grant}; /permissions lists the grants"));
                 }
             }
+            (Question::Confirm(_), Reply::YesWithEdits) => {
+                self.note(Tone::Warning, format!("allowed {ALL_EDITS}; /permissions lists the grants"));
+            }
             // The offer takes no reason, so the words are the next message.
-            (Question::Escalate(..) | Question::Measure(..), Reply::Words(message)) => {
+            (Question::Measure(..), Reply::Words(message)) => {
                 self.submit_line(message.clone());
             }
             _ => {}
@@ -257,6 +279,19 @@ impl App {
     pub(crate) fn interrupt(&mut self) {
         if self.work.is_some() {
             self.effect(Effect::Order(Order::Interrupt));
+        }
+    }
+
+    /// Esc: interrupts, or returns to the latest lines. Pressed twice in an idle chat, it rewinds.
+    pub(crate) fn escape(&mut self) {
+        if self.work.is_some() {
+            return self.interrupt();
+        }
+        self.transcript.follow();
+        if self.rewinds_until.take().is_some() && self.draft.is_empty() {
+            self.start(Job::Rewind(RewindJob::ChoosePrompt));
+        } else if self.has_spoken && self.draft.is_empty() {
+            self.rewinds_until = Some(self.now + REWIND_WINDOW);
         }
     }
 

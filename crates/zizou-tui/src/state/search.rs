@@ -79,6 +79,7 @@ fn text_of(entry: &Entry) -> String {
         | Entry::Drafting { text, .. }
         | Entry::Note(_, text)
         | Entry::Step { title: text, .. }
+        | Entry::Handover { details: text, .. }
         | Entry::Verdict { reason: text, .. } => text.clone(),
         Entry::Tool(tool) => text_of_call(tool),
         Entry::Plan(plan, _) => plan.to_string(),

@@ -47,6 +47,12 @@ impl Transcript {
         self.items.push(Item { entry, id: self.revisions, revision: self.revisions, is_unfolded: self.unfolds_all });
     }
 
+    /// Adds what the user asked to see. If it is longer than the screen, they read it from its start.
+    pub(crate) fn present(&mut self, entry: Entry) {
+        self.top = Some(Place { entry: self.items.len(), line: 0 });
+        self.push(entry);
+    }
+
     pub(crate) fn clear(&mut self) {
         *self = Self { revisions: self.revisions, ..Self::default() };
     }
@@ -190,13 +196,35 @@ impl Transcript {
                     plan.steps.iter_mut().filter(|step| step.id == id).for_each(|step| step.status = Some(status));
                 }
             }
-            Event::Verified { passed, reason, tier, .. } => self.push(Entry::Verdict { passed, reason, tier }),
+            Event::Verified { passed, evidence, reason, tier, weakened_tests, .. } => {
+                self.push(Entry::Verdict { passed, evidence, reason, tier });
+                if let Some(how) = weakened_tests {
+                    self.push(Entry::Note(Tone::Warning, how));
+                }
+            }
+            Event::HandedOn { from, to, tier, reason, rolled_back, .. } => {
+                self.drop_streamed();
+                let changes = if rolled_back { "undone" } else { "kept" };
+                let mut details = format!("The changes of {from} are {changes}.");
+                if !self.has_just_given(&reason) {
+                    details += &format!(" It failed: {reason}");
+                }
+                self.push(Entry::Handover { to, tier, details });
+            }
+            // The offer stands under the transcript, a try has its own row, and `/cost` lists the misses.
+            Event::Escalated { .. } | Event::Tried { .. } | Event::CacheMissed { .. } => {}
             Event::Retrying { .. } | Event::Unanswered { .. } => {
                 self.drop_streamed();
                 self.push(Entry::Note(Tone::Warning, event.to_string()));
             }
             other => self.push(Entry::Note(Tone::Plain, other.to_string())),
         }
+    }
+
+    /// Whether the latest lines are a verdict with this reason, which then need not be repeated.
+    pub(crate) fn has_just_given(&self, words: &str) -> bool {
+        let latest = self.items.iter().rfind(|item| !matches!(item.entry, Entry::Note(..)));
+        latest.is_some_and(|item| matches!(&item.entry, Entry::Verdict { reason, .. } if reason == words))
     }
 
     /// What was streamed before an interrupt stays on the screen.

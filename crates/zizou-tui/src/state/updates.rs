@@ -1,29 +1,27 @@
 //! Applying what the worker reports.
 
-use std::time::Duration;
-
-use zizou_agent::ledger::Stage;
-use zizou_agent::tools::ToolKind;
+use zizou_agent::host::Past;
 use zizou_agent::{Event, Outcome, Route, Status};
 
-use super::{App, Dialogue, Draft, Effect, Entry, Meter, OpenPicker, Overlay};
+use super::{App, Dialogue, Draft, Effect, Entry, OpenPicker, Overlay};
 use crate::message::{Question, Tone, Update};
 
 impl App {
     pub(crate) fn apply(&mut self, update: Update) {
         match update {
             Update::Opened { id, past } => self.open(id, past),
+            Update::Rewound { past, prompt } => self.rewind(past, prompt),
             Update::Event(event) => self.record(event),
             Update::EvalCall(call) => self.meter.bill.add(&call),
-            Update::Ended { outcome, took } => self.conclude(*outcome, took),
+            Update::Ended(outcome) => self.conclude(*outcome),
             Update::Idle { succeeded } => self.rest(succeeded),
-            Update::Model(facts) => self.model = Some(facts),
+            Update::Ladder(ladder) => self.ladder = ladder,
             Update::OwnCommands(commands) => self.own_commands = commands,
             Update::AutoApproval(state) => self.auto_approval = state,
             Update::Standing(standing) => self.standing = standing,
             Update::Note(tone, text) => self.note(tone, text),
-            Update::Markdown(text) => self.transcript.push(Entry::Markdown(text)),
-            Update::Diff(files) => self.transcript.push(Entry::Diff(files)),
+            Update::Markdown(text) => self.transcript.present(Entry::Markdown(text)),
+            Update::Diff(files) => self.transcript.present(Entry::Diff(files)),
             Update::Progress { label, share } => {
                 if let Some(work) = &mut self.work {
                     (work.label, work.share) = (label, share);
@@ -41,57 +39,73 @@ impl App {
         }
     }
 
-    fn open(&mut self, id: String, past: Vec<Event>) {
+    fn open(&mut self, id: String, Past { events, meter }: Past) {
         if self.session.replace(id).is_some() {
-            self.transcript.clear();
-            self.transcript.push(Entry::Welcome { folder: self.folder.clone() });
+            self.start_transcript_over();
         }
-        (self.meter, self.has_spoken) = (Meter::default(), !past.is_empty());
-        for event in past {
-            self.meter.record(&event);
-            self.transcript.record(event);
+        self.meter = meter;
+        self.has_spoken = !events.is_empty();
+        events.into_iter().for_each(|event| self.show(event));
+    }
+
+    /// The bill stays as it is, since what was spent does not come back.
+    fn rewind(&mut self, Past { events, meter }: Past, prompt: Option<String>) {
+        self.start_transcript_over();
+        self.meter.context = meter.context;
+        events.into_iter().for_each(|event| self.show(event));
+        if let Some(prompt) = prompt.filter(|_| self.draft.is_empty()) {
+            self.draft.replace(&prompt);
         }
+    }
+
+    fn start_transcript_over(&mut self) {
+        self.transcript.clear();
+        self.transcript.push(Entry::Welcome { folder: self.folder.clone() });
     }
 
     fn record(&mut self, event: Event) {
         self.meter.record(&event);
-        if let Event::Prompt { steers, .. } = &event {
-            self.has_spoken = true;
-            if *steers {
-                self.queue.drop_oldest_message();
-            }
+        match event {
+            Event::Prompt { steers: true, .. } => self.queue.drop_oldest_message(),
+            Event::Prompt { .. } => self.has_spoken = true,
+            Event::Escalated { reason, .. } => self.plan_offer = Some(reason),
+            _ => {}
         }
         if let Some(work) = &mut self.work {
-            if let Event::StepStarted { number, total, tier, .. } = event {
-                work.step = Some((number, total, tier));
-            }
-            if let Some(label) = activity(&event) {
-                work.label = label;
-            }
+            work.record(&event, self.now);
         }
+        self.show(event);
+    }
+
+    fn show(&mut self, event: Event) {
         match event {
             Event::Prompt { text, .. } => self.transcript.push(Entry::Prompt { brief: self.draft.folded(&text), text }),
             other => self.transcript.record(other),
         }
     }
 
-    fn conclude(&mut self, Outcome { status, problem, route, files, usage, .. }: Outcome, took: Duration) {
+    fn conclude(&mut self, Outcome { status, problem, route, files, evidence, usage, .. }: Outcome) {
         self.transcript.end_turn();
         match (status, problem) {
             (Status::Cancelled, _) => self.note(Tone::Warning, "interrupted"),
+            (_, Some(problem)) if self.transcript.has_just_given(&problem) => {
+                self.note(Tone::Error, "the step has failed; its changes are kept, and /undo takes them back");
+            }
             (_, Some(problem)) => self.note(Tone::Error, problem),
             _ => {}
         }
         // A prompt that got nowhere comes back, to be sent again.
         let prompt = self.work.as_mut().and_then(|work| work.prompt.take());
-        if let Some(prompt) = prompt.as_ref().filter(|_| status == Status::Error && self.draft.is_empty()) {
-            self.draft.replace(prompt);
+        if let Some(prompt) = prompt.filter(|_| status == Status::Error && self.draft.is_empty()) {
+            self.draft.replace(&prompt);
         }
         if usage.calls > 0 || !files.is_empty() {
-            let may_write =
-                prompt.is_some() && matches!(route, Route::Build | Route::Plan) && status != Status::Planned;
+            let is_prompt = self.work.as_ref().is_some_and(|work| work.takes_messages);
+            let evidence = evidence.filter(|_| is_prompt && status != Status::Done);
+            let may_write = is_prompt && matches!(route, Route::Build | Route::Plan) && status != Status::Planned;
             let files = (may_write || !files.is_empty()).then_some(files);
-            self.transcript.push(Entry::Summary { files, cost: usage.cost, took });
+            let took = self.work.as_ref().map(|work| self.now - work.since).unwrap_or_default();
+            self.transcript.push(Entry::Summary { files, evidence, cost: usage.cost, took });
         }
     }
 
@@ -102,31 +116,5 @@ impl App {
         self.transcript.follow();
         self.notify_if_away("needs your answer");
         self.overlay = Some(Overlay::Dialogue(Dialogue::new(question, self.now, self.last_typed)));
-    }
-}
-
-fn activity(event: &Event) -> Option<String> {
-    Some(match event {
-        Event::Calling { stage: Stage::Route, .. } => "Choosing a mode".to_owned(),
-        Event::Calling { stage: Stage::Plan, .. } => "Planning".to_owned(),
-        Event::Calling { stage: Stage::Verify, .. } => "Verifying".to_owned(),
-        Event::Calling { stage: Stage::Compact, .. } => "Summarising".to_owned(),
-        Event::Calling { .. } | Event::Reasoning { .. } => "Thinking".to_owned(),
-        Event::Text { .. } => "Answering".to_owned(),
-        Event::Drafting { path, .. } => format!("Writing {path}"),
-        Event::ToolStarted { kind, .. } => doing(*kind).to_owned(),
-        Event::Retrying { .. } => "Waiting to retry".to_owned(),
-        _ => return None,
-    })
-}
-
-fn doing(kind: ToolKind) -> &'static str {
-    match kind {
-        ToolKind::Read | ToolKind::List | ToolKind::Fetch => "Reading",
-        ToolKind::Find | ToolKind::Search => "Searching",
-        ToolKind::Command => "Running a command",
-        ToolKind::Subagent => "Waiting for an agent",
-        _ if kind.changes_files() => "Editing",
-        _ => "Using a tool",
     }
 }

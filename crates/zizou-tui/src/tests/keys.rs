@@ -12,7 +12,7 @@ fn a_message_that_the_turn_missed_is_sent_next_or_handed_back() {
     bench.write("queued\nhalf a dra");
     bench.press(KeyCode::Esc);
     assert!(bench.effects().ends_with("Order(Interrupt)"));
-    bench.app.apply(Update::Ended { outcome: Box::default(), took: Duration::ZERO });
+    bench.app.apply(Update::Ended(Box::default()));
     bench.app.apply(Update::Idle { succeeded: false });
     assert_eq!(bench.app.draft.text(), "queued\nhalf a dra");
 }
@@ -181,4 +181,17 @@ fn only_a_bang_that_the_user_can_see_runs_a_command() {
         bench.write("\n");
         assert!(bench.effects().contains("Do(Prompt"), "{pasted}");
     }
+}
+
+#[test]
+fn a_review_can_be_steered_and_a_shell_command_cannot() {
+    let mut bench = Bench::new();
+    bench.write("/review\n");
+    bench.event(json!({"type": "prompt", "text": "Review the changes."}));
+    bench.write("skip the docs\n");
+    assert!(bench.effects().ends_with("Order(Steer(\"skip the docs\"))"));
+
+    let mut bench = Bench::new();
+    bench.write("!make\nwhy?\n");
+    assert!(!bench.effects().contains("Steer"));
 }

@@ -3,6 +3,7 @@
 mod keys;
 mod questions;
 mod screens;
+mod turns;
 
 use std::time::{Duration, Instant};
 
@@ -24,11 +25,14 @@ struct Bench {
     view: View,
 }
 
+fn model(id: &str, tier: Tier) -> ModelFacts {
+    ModelFacts { id: id.to_owned(), tier, context: 128_000, reasoning: Reasoning::Medium }
+}
+
 impl Bench {
     fn new() -> Self {
         let mut app = App::new("/project".as_ref(), Mode::Build, vec!["an old prompt".into()], Instant::now());
-        let id = "groq:model".to_owned();
-        app.apply(Update::Model(ModelFacts { id, tier: Tier::Hosted, context: 128_000, reasoning: Reasoning::Medium }));
+        app.apply(Update::Ladder(vec![model("groq:model", Tier::Hosted)]));
         Self { app, view: View::new(true) }
     }
 

@@ -1,8 +1,9 @@
 //! Typing never approves.
 
-use zizou_agent::{Confirmation, Escalation};
+use zizou_agent::Confirmation;
 
 use super::*;
+use crate::message::Clarification;
 
 const LONG_PAUSE: u64 = 5_000;
 
@@ -10,17 +11,17 @@ const LONG_PAUSE: u64 = 5_000;
 enum Kind {
     Permission,
     Plan,
-    Escalation,
+    Evals,
 }
 
 /// A question on the screen, and the end at which the session waits for its answer.
 enum Asked {
     Permission(oneshot::Receiver<Approval>),
     Plan(oneshot::Receiver<Confirmation>),
-    Escalation(oneshot::Receiver<bool>),
+    Evals(oneshot::Receiver<bool>),
 }
 
-const KINDS: [Kind; 3] = [Kind::Permission, Kind::Plan, Kind::Escalation];
+const KINDS: [Kind; 3] = [Kind::Permission, Kind::Plan, Kind::Evals];
 
 impl Asked {
     /// Whether the answer let something run, or `None` while there is no answer.
@@ -33,8 +34,10 @@ impl Asked {
         }
         match self {
             Self::Permission(answer) => heard(answer, |approval| !matches!(approval, Approval::Refuse(_))),
-            Self::Plan(answer) => heard(answer, |confirmation| confirmation == Confirmation::Run),
-            Self::Escalation(answer) => heard(answer, |is_yes| is_yes),
+            Self::Plan(answer) => {
+                heard(answer, |confirmation| matches!(confirmation, Confirmation::Run | Confirmation::RunWithEdits))
+            }
+            Self::Evals(answer) => heard(answer, |is_yes| is_yes),
         }
     }
 }
@@ -71,9 +74,7 @@ impl Turn {
         match kind {
             Kind::Permission => Asked::Permission(self.ask_permission()),
             Kind::Plan => Asked::Plan(self.bench.ask(Question::Confirm)),
-            Kind::Escalation => {
-                Asked::Escalation(self.bench.ask(|reply| Question::Escalate(Escalation::Verification, reply)))
-            }
+            Kind::Evals => Asked::Evals(self.bench.ask(|reply| Question::Measure(11, reply))),
         }
     }
 
@@ -257,14 +258,48 @@ async fn words_reach_the_model_and_a_command_does_not() {
     turn.bench.type_slowly("you forgot docs\n", 100);
     assert_eq!(confirmation.try_recv(), Ok(Confirmation::Change("you forgot docs".into())));
 
-    for (typed, expected) in [("y\n", Ok(Some("y".into()))), ("\n", Err(oneshot::error::TryRecvError::Closed))] {
-        let mut clarification = turn.bench.ask(Question::Clarify);
-        turn.bench.wait(LONG_PAUSE);
-        turn.bench.type_slowly(typed, LONG_PAUSE);
-        assert_eq!(clarification.try_recv(), expected);
-    }
-
-    let mut asked = turn.seen(Kind::Escalation);
+    let mut asked = turn.seen(Kind::Evals);
     turn.bench.type_slowly("now commit\n", 100);
     assert_eq!((asked.approved(), turn.bench.effects()), (Some(false), "Order(Steer(\"now commit\"))".into()));
+}
+
+#[tokio::test]
+async fn the_clocks_stop_while_a_question_waits() {
+    let mut turn = Turn::new().await;
+    let _answer = turn.ask_permission();
+    turn.bench.wait(600_000);
+    turn.bench.type_slowly("y", 1_000);
+    turn.bench.wait(2_000);
+    let screen = turn.bench.screen(80, 24);
+    assert!(screen.contains("Running a command · 7s of 7s"), "{screen}");
+
+    turn.bench.event(json!({"type": "tool_started", "id": "2", "name": "", "kind": "command", "subject": "make", "arguments": {}, "origin": "model"}));
+    turn.bench.wait(60_000);
+    assert!(turn.bench.screen(80, 24).contains("1m 00s of 1m 07s"));
+}
+
+#[test]
+fn the_planner_is_answered_with_an_option_with_other_words_or_not_at_all() {
+    let mut bench = Bench::new();
+    let cases = [("2\n", Some("Dollars")), ("y\n", Some("y")), ("2 of them\n", Some("2 of them")), ("\n", None)];
+    for (number, (typed, expected)) in (1..).zip(cases) {
+        let asked = zizou_agent::Question::new("Which currency?", ["Euros", "Dollars"]);
+        let mut answer = bench.ask(|reply| Question::Clarify(Clarification { asked, number, total: 4 }, reply));
+        if number == 1 {
+            bench.wait(LONG_PAUSE);
+            insta::assert_snapshot!(bench.screen(70, 12));
+        }
+        bench.type_slowly(typed, 100);
+        assert_eq!((answer.try_recv().ok().as_deref(), bench.app.overlay.is_none()), (expected, true));
+    }
+}
+
+#[test]
+fn a_plan_and_its_edits_are_approved_together_and_the_grant_is_printed() {
+    let mut bench = Bench::new();
+    let mut confirmation = bench.ask(Question::Confirm);
+    bench.wait(LONG_PAUSE);
+    bench.type_slowly("2\n", 100);
+    assert_eq!(confirmation.try_recv(), Ok(Confirmation::RunWithEdits));
+    assert!(bench.screen(80, 24).contains("allowed all edits in this workspace"));
 }

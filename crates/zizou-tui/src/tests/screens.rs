@@ -174,3 +174,11 @@ fn a_subagent_folds_to_one_row_with_its_own_cost() {
     let unfolded = bench.screen(70, 24);
     assert!(unfolded.contains("Read a.py") && unfolded.contains("It is in d.py."), "{unfolded}");
 }
+
+#[test]
+fn help_that_is_longer_than_the_screen_is_read_from_its_start() {
+    let mut bench = Bench::new();
+    bench.write("/help\n");
+    let screen = bench.screen(80, 24);
+    assert!(screen.contains("/build") && screen.contains("ctrl+end for the latest"), "{screen}");
+}

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
+use zizou_agent::host::verdict_title;
 use zizou_agent::journal::FileChange;
 use zizou_agent::ledger::Cost;
-use zizou_agent::{Plan, StepStatus};
+use zizou_agent::{Evidence, Plan, StepStatus};
 
 use super::diff::{diff, heading};
 use super::highlight::Highlighter;
@@ -47,17 +48,23 @@ pub(super) fn lines(item: &Item, width: usize, highlighter: &mut Highlighter) ->
             let words = [format!("Step {number}/{total} ").bold(), tier_tag(*tier), " ".into(), title.as_str().bold()];
             hang("◆ ".magenta(), words, width)
         }
-        Entry::Verdict { passed, reason, tier } => {
-            let (mark, _) = style::tone(if *passed { Tone::Good } else { Tone::Warning });
-            let verdict = if *passed { "Verified " } else { "Not verified " };
-            hang(mark, [verdict.bold(), tier_tag(*tier), " ".into(), reason.as_str().dim()], width)
+        Entry::Verdict { passed, evidence, reason, tier } => {
+            let (mark, style) = style::tone(tone_of(*passed, *evidence));
+            let badge = Span::styled(verdict_title(*passed, *evidence), style.not_dim().bold());
+            hang(mark, [badge, " ".into(), tier_tag(*tier), " ".into(), reason.as_str().dim()], width)
         }
-        Entry::Summary { files, cost, took } => hang(indent, summary(files.as_deref(), *cost, *took), width),
+        Entry::Handover { to, tier, details } => {
+            let words =
+                [to.as_str().bold(), " ".into(), tier_tag(*tier), " takes over. ".bold(), details.as_str().dim()];
+            hang("↑ ".fg(ACCENT), words, width)
+        }
+        Entry::Summary { files, evidence, cost, took } => {
+            hang(indent, summary(files.as_deref(), *evidence, *cost, *took), width)
+        }
         Entry::Note(tone, text) => {
             let (mark, style) = style::tone(*tone);
             hang(mark, [Span::styled(text.trim_end(), style)], width)
         }
-
         Entry::Diff(files) => {
             let one = |file| [vec![heading(file, room)], diff(file, None, room)].concat();
             with_margin(&indent, files.iter().map(one).collect::<Vec<_>>().join(&Line::default()))
@@ -95,6 +102,15 @@ pub(super) fn stand_apart(above: &Entry, below: &Entry) -> bool {
         || !is_brief(below)
         || matches!(above, Entry::Summary { .. })
         || matches!(below, Entry::Step { .. })
+}
+
+/// Only tests earn the green mark.
+fn tone_of(passed: bool, evidence: Evidence) -> Tone {
+    match (passed, evidence) {
+        (true, Evidence::TestsPassed) => Tone::Good,
+        (false, _) | (_, Evidence::TestsFailed) => Tone::Warning,
+        _ => Tone::Plain,
+    }
 }
 
 fn welcome(folder: &str, width: usize) -> Lines {
@@ -140,7 +156,7 @@ fn plan(plan: &Plan, running: Option<&str>, width: usize) -> Lines {
     lines
 }
 
-fn summary(files: Option<&[FileChange]>, cost: Cost, took: Duration) -> [Span<'static>; 1] {
+fn summary(files: Option<&[FileChange]>, evidence: Option<Evidence>, cost: Cost, took: Duration) -> [Span<'static>; 1] {
     let changed = files.map(|files| {
         let total = |count: fn(&FileChange) -> usize| files.iter().map(count).sum::<usize>();
         let lines = format!("+{} -{}", total(|file| file.added), total(|file| file.removed));
@@ -150,5 +166,6 @@ fn summary(files: Option<&[FileChange]>, cost: Cost, took: Duration) -> [Span<'s
             _ => format!("{} files {lines} · ", files.len()),
         }
     });
-    [format!("{}{} · {}", changed.unwrap_or_default(), duration(took), price(cost)).dim()]
+    let evidence = evidence.map(|evidence| format!("{} · ", evidence.label())).unwrap_or_default();
+    [format!("{}{evidence}{} · {}", changed.unwrap_or_default(), duration(took), price(cost)).dim()]
 }

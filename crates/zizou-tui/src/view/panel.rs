@@ -8,10 +8,11 @@ use zizou_agent::host::permission_title;
 
 use super::style::{ACCENT, mode_colour};
 use super::wrap::{Lines, clip, head, wrap};
-use crate::message::Question;
+use crate::message::{Clarification, Question};
 use crate::state::{App, Completion, Dialogue, Draft, HistorySearch, OpenPicker, Overlay, Search, drawn};
 
 const MAX_LIST_ROWS: usize = 8;
+const MAX_QUESTION_ROWS: usize = 3;
 
 pub(super) struct Panel {
     pub(super) lines: Lines,
@@ -30,7 +31,7 @@ impl Panel {
         match &mut app.overlay {
             None => {
                 let hint = match &app.work {
-                    Some(work) if work.prompt.is_some() => "Type to steer it",
+                    Some(work) if work.takes_messages => "Type to steer it",
                     Some(_) => "Type what comes next",
                     None => "Ask for a change, or ask a question",
                 };
@@ -89,9 +90,11 @@ impl Panel {
             } else {
                 ("  ", Style::new())
             };
-            let gap = if detail.is_empty() { 0 } else { column.saturating_sub(label.width()) + 2 };
-            let spans = [Span::styled(mark, style), Span::styled(label, style), " ".repeat(gap).into(), detail.dim()];
-            self.lines.push(clip(spans, self.width));
+            // A long label is cut, so that its detail stays in sight.
+            let label = clip([Span::styled(label, style)], if detail.is_empty() { self.width } else { column });
+            let gap = " ".repeat(if detail.is_empty() { 0 } else { column.saturating_sub(label.width()) + 2 });
+            let spans = [vec![Span::styled(mark, style)], label.spans, vec![gap.into(), detail.dim()]];
+            self.lines.push(clip(spans.concat(), self.width));
         }
         if rows.len() > height {
             self.lines.push(format!("  {number} of {}", rows.len()).dim().into());
@@ -140,9 +143,12 @@ impl Panel {
                 self.permission(permission);
                 ("Or type why not", "enter refuses, and gives the model this reason")
             }
-            Question::Clarify(..) => {
-                self.title(["The planner has questions".bold()]);
-                ("Type your answers", "enter sends the answers")
+            Question::Clarify(Clarification { asked, number, total }, _) => {
+                let place = if *total > 1 { format!("{number} of {total}  ") } else { String::new() };
+                let title = wrap([place.dim(), asked.question.as_str().bold()], self.width);
+                // The transcript has the whole of a long question.
+                self.lines.extend(title.into_iter().take(MAX_QUESTION_ROWS));
+                (if asked.options.is_empty() { "Type your answer" } else { "Or type another answer" }, "enter answers")
             }
             Question::Confirm(_) => {
                 self.title(["Run this plan? ".bold(), "(Y/n)".into()]);
@@ -150,10 +156,6 @@ impl Panel {
             }
             Question::Measure(runs, _) => {
                 self.title([format!("Pay for {runs} runs?").bold()]);
-                ("Or type what comes next", "enter declines, and sends this message")
-            }
-            Question::Escalate(reason, _) => {
-                self.title(["Go on in Plan mode? ".bold(), format!("({reason}; the work so far is kept)").dim()]);
                 ("Or type what comes next", "enter declines, and sends this message")
             }
         };
@@ -173,6 +175,9 @@ impl Panel {
             Some(_) => "enter gives the marked answer",
             None if !draft.is_empty() => what_words_do,
             None if dialogue.answers.is_empty() => "enter lets it assume",
+            None if matches!(dialogue.question, Question::Clarify(..)) => {
+                "a digit or ↑↓ picks · enter alone lets it assume"
+            }
             None if dialogue.answers.len() > 2 => "y or n answers · a digit or ↑↓ needs enter · pgup scrolls",
             None => "y or n answers",
         };

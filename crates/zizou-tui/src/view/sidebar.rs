@@ -55,7 +55,7 @@ fn tokens(app: &App, width: usize) -> Lines {
 }
 
 fn context(app: &App) -> Span<'static> {
-    let (window, mark, tokens) = match (&app.model, app.meter.context) {
+    let (window, mark, tokens) = match (app.model(), app.meter.context) {
         (Some(model), Filled::Counted(tokens)) => (model.context, "", tokens),
         (Some(model), Filled::Estimated(tokens)) => (model.context, "~", tokens),
         _ => return "unknown".into(),

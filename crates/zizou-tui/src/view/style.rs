@@ -52,9 +52,13 @@ pub(super) fn price(cost: Cost) -> String {
 }
 
 pub(super) fn duration(took: Duration) -> String {
-    match took.as_secs() {
-        0..10 => format!("{:.1}s", took.as_secs_f64()),
-        seconds @ 10..60 => format!("{seconds}s"),
+    if took.as_secs() < 10 { format!("{:.1}s", took.as_secs_f64()) } else { clock(took) }
+}
+
+/// A time that is still running, in whole seconds.
+pub(super) fn clock(elapsed: Duration) -> String {
+    match elapsed.as_secs() {
+        seconds @ 0..60 => format!("{seconds}s"),
         seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
     }
 }

@@ -88,7 +88,8 @@ fn output(tool: &ToolUse, is_whole: bool, width: usize) -> Lines {
         ToolStage::Finished { .. } if !is_command => 2,
         _ => 6,
     };
-    let hidden = all.len().saturating_sub(count);
+    // A line that says "1 more line" would save nothing.
+    let hidden = if all.len() > count + 1 { all.len() - count } else { 0 };
     let shown = if is_command { &all[hidden..] } else { &all[..all.len() - hidden] };
     let mut lines: Lines = shown.iter().map(|line| clip([line.dim()], width)).collect();
     if hidden > 0 {

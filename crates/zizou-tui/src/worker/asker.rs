@@ -1,9 +1,10 @@
 //! Passes the session's questions to the screen.
 
 use tokio::sync::oneshot;
-use zizou_agent::{Approval, Approver, Confirmation, Escalation, Permission, Plan, async_trait};
+use zizou_agent::host::numbered_answers;
+use zizou_agent::{Approval, Approver, Confirmation, Permission, Plan, async_trait};
 
-use crate::message::{Outbox, Question, Update};
+use crate::message::{Clarification, Outbox, Question, Update};
 
 pub(super) struct Asker(pub(super) Outbox);
 
@@ -16,6 +17,7 @@ impl Asker {
     }
 }
 
+/// It never holds a turn up to offer Plan mode. The screen makes that offer once the turn has ended.
 #[async_trait]
 impl Approver for Asker {
     async fn approve(&self, permission: &Permission) -> Approval {
@@ -28,15 +30,16 @@ impl Approver for Asker {
         vec![self.approve(&joined).await; permissions.len()]
     }
 
-    async fn clarify(&self, _questions: &[String]) -> Option<String> {
-        self.ask(Question::Clarify).await.flatten()
+    async fn choose(&self, questions: &[zizou_agent::Question]) -> Option<String> {
+        let mut answers = Vec::new();
+        for (number, asked) in (1..).zip(questions) {
+            let clarification = Clarification { asked: asked.clone(), number, total: questions.len() };
+            answers.push(self.ask(|reply| Question::Clarify(clarification, reply)).await.unwrap_or_default());
+        }
+        numbered_answers(&answers)
     }
 
     async fn confirm(&self, _plan: &Plan) -> Confirmation {
         self.ask(Question::Confirm).await.unwrap_or(Confirmation::Decline)
-    }
-
-    async fn escalate(&self, reason: Escalation) -> bool {
-        self.ask(|reply| Question::Escalate(reason, reply)).await.unwrap_or(false)
     }
 }

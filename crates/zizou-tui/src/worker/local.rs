@@ -7,7 +7,7 @@ use tokio::process::Command;
 use zizou_agent::journal::private_folder;
 use zizou_agent::providers::{Ollama, PullProgress};
 
-use super::{Failure, Worker};
+use super::{Failure, Worker, unless_stopped};
 
 const POLL: Duration = Duration::from_millis(200);
 const MAX_POLLS: usize = 150;
@@ -17,11 +17,11 @@ const WENT_LOCAL: &str = "went-local";
 impl Worker {
     /// After a failure or an interrupt, the set-up screen comes back.
     pub(super) async fn go_local(&mut self) -> Result<bool, Failure> {
-        let outcome = self.stop.clone().run_until_cancelled(self.set_up_ollama()).await;
+        let outcome = unless_stopped(&self.stop.clone(), self.set_up_ollama()).await;
         if self.session.is_none() {
             self.offer_setup();
         }
-        outcome.ok_or("interrupted")?.map(|()| true)
+        outcome.map(|()| true)
     }
 
     async fn set_up_ollama(&mut self) -> Result<(), Failure> {

@@ -4,6 +4,7 @@ mod asker;
 mod evals;
 mod local;
 mod models;
+mod rewind;
 mod setup;
 mod tune;
 mod turns;
@@ -17,7 +18,7 @@ use asker::Asker;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 use turns::LastTurn;
-use zizou_agent::host::{Host, ModelChoice, OpenError, Opened, Resume, first_offer, start_lines};
+use zizou_agent::host::{Host, ModelChoice, OpenError, Opening, Past, Resume, first_offer, start_lines};
 use zizou_agent::providers::{ModelName, SetupError};
 use zizou_agent::{AutoApproval, Session, saved_sessions};
 
@@ -86,6 +87,14 @@ fn auto_approve(switch: Option<&AutoApproval>, on: Option<bool>, outbox: &Outbox
     }
 }
 
+/// Runs an errand that can be dropped at any point.
+async fn unless_stopped(
+    stop: &CancellationToken,
+    errand: impl Future<Output = Result<(), Failure>>,
+) -> Result<(), Failure> {
+    stop.run_until_cancelled(errand).await.ok_or("interrupted")?
+}
+
 impl Worker {
     async fn serve(mut self, mut orders: UnboundedReceiver<Order>) {
         while let Some(order) = orders.recv().await {
@@ -130,33 +139,23 @@ impl Worker {
 
     /// Whether the job went well enough for queued messages to follow it.
     async fn carry_out(&mut self, job: Job) -> Result<bool, Failure> {
+        let stop = self.stop.clone();
         match job {
-            Job::Prompt { text, mode } => self.prompt(text, mode).await,
-            Job::Command(command) => self.command(command).await,
-            Job::Shell(command) => self.shell(command).await,
-            Job::Evals(job) => self.evals(job).await.map(|()| !self.stop.is_cancelled()),
-            Job::GoLocal => self.go_local().await,
-            errand => {
-                let stop = self.stop.clone();
-                stop.run_until_cancelled(self.run_errand(errand)).await.ok_or("interrupted")??;
-                Ok(self.session.is_some())
-            }
-        }
-    }
-
-    /// A job that can be dropped at any point.
-    async fn run_errand(&mut self, job: Job) -> Result<(), Failure> {
-        match job {
-            Job::Open { resume } => self.open(resume).await?,
+            Job::Prompt { text, mode } => return self.prompt(text, mode).await,
+            Job::Command(command) => return self.command(command).await,
+            Job::Shell(command) => return self.shell(command).await,
+            Job::Evals(job) => return self.evals(job).await.map(|()| !stop.is_cancelled()),
+            Job::GoLocal => return self.go_local().await,
+            Job::Open { resume } => unless_stopped(&stop, self.open(resume)).await?,
             Job::Sessions => self.offer_sessions()?,
-            Job::Model(job) => self.model(job).await?,
-            Job::Effort(effort) => self.set_effort(effort).await?,
+            Job::Rewind(job) => unless_stopped(&stop, self.go_back(job)).await?,
+            Job::Model(job) => unless_stopped(&stop, self.model(job)).await?,
+            Job::Effort(effort) => unless_stopped(&stop, self.set_effort(effort)).await?,
             Job::Reasoning(level) => self.set_reasoning(level)?,
             Job::Context(budget) => self.set_budget(budget)?,
-            Job::Keys { provider, key } => self.store_key(provider, key).await?,
-            Job::Prompt { .. } | Job::Command(_) | Job::Shell(_) | Job::Evals(_) | Job::GoLocal => {}
+            Job::Keys { provider, key } => unless_stopped(&stop, self.store_key(provider, key)).await?,
         }
-        Ok(())
+        Ok(self.session.is_some())
     }
 
     fn auto_approval(&self) -> Option<AutoApproval> {
@@ -177,9 +176,10 @@ impl Worker {
             return Ok(());
         }
         self.chat.opening.resume = resume;
-        let mut opened = self.open_session().await;
+        let opening = self.chat.opening.clone();
+        let mut opened = self.open_session(&opening).await;
         if matches!(opened, Err(OpenError::Model(SetupError::NoProvider { .. }))) && self.go_local_again().await {
-            opened = self.open_session().await;
+            opened = self.open_session(&opening).await;
         }
         match opened {
             Err(OpenError::Model(error)) if self.session.is_none() => {
@@ -193,14 +193,18 @@ impl Worker {
         }
     }
 
-    async fn open_session(&mut self) -> Result<(), OpenError> {
-        let Chat { workspace, settings, opening, .. } = &mut self.chat;
+    async fn open_session(&mut self, opening: &Opening) -> Result<(), OpenError> {
+        let Chat { workspace, settings, .. } = &mut self.chat;
         let asker = Asker(self.outbox.clone());
-        let Opened { mut session, saved } = self.host.open(workspace, settings, opening, asker).await?;
-        // A model that was named for this session is not named for the next.
-        opening.model = ModelChoice::default();
-        let past = saved.map(|saved| saved.transcript()).transpose().map_err(zizou_agent::BuildError::from)?;
-        self.outbox.send(Update::Opened { id: session.id().to_owned(), past: past.unwrap_or_default() });
+        let mut session = self.host.open(workspace, settings, opening, asker).await?;
+        // What the flags asked of the first session, they do not ask of the next.
+        self.chat.opening.model = ModelChoice::default();
+        self.chat.opening.forks = false;
+        let past = Past::of(&session).unwrap_or_else(|error| {
+            self.outbox.note(Tone::Warning, format!("the conversation so far cannot be shown: {error}"));
+            Past::default()
+        });
+        self.outbox.send(Update::Opened { id: session.id().to_owned(), past });
         if let Some(earlier) = self.auto_approval().filter(|earlier| earlier.state() != session.auto_approval().state())
         {
             session.auto_approval().switch(Some(earlier.state().is_some()));

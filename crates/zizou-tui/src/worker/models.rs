@@ -54,7 +54,7 @@ impl Worker {
 
     async fn switch_model(&mut self, name: ModelName, save: bool) -> Result<(), Failure> {
         let mut settings = self.chat.settings.clone();
-        settings.model = Some(name.clone());
+        settings.set_ladder(vec![name.clone()]);
         if let Err(failure) = self.adopt(settings).await {
             if let Some(SetupError::NoKey { provider, .. }) = failure.downcast_ref() {
                 self.outbox.send(Update::AskForKey { provider: provider.clone() });

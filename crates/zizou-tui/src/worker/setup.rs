@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use zizou_agent::host::ModelChoice;
+use zizou_agent::host::{ModelChoice, Opening};
 use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning};
 use zizou_agent::{Budget, Lineup, Settings};
 
@@ -81,6 +81,7 @@ impl Worker {
         let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
         let provider = current.as_ref().and_then(|id| id.split(':').next());
         settings.choose(provider, effort).await?;
+        settings.ladder.clear();
         settings.reasoning = None;
         self.adopt(settings).await
     }
@@ -139,20 +140,22 @@ impl Worker {
 
     /// Moves to the model that `settings` name, and keeps them only if that works.
     pub(super) async fn adopt(&mut self, settings: Settings) -> Result<(), Failure> {
-        let lineup = settings.lineup().await?;
-        let note = format!("model: {} · reasoning {}", lineup.main.info().id, lineup.reasoning);
+        let mut above = settings.lineups().await?;
+        let names: Vec<_> = above.iter().map(|lineup| lineup.main.info().id.as_str()).collect();
+        let note = format!("model: {} · reasoning {}", names.join(" → "), above[0].reasoning);
+        let first = above.remove(0);
         match &mut self.session {
             Some(session) => {
                 // A key's command may have run only now.
                 for key in settings.keys() {
                     session.redact(key);
                 }
-                session.set_lineup(lineup)?;
+                session.set_ladder(first, above)?;
             }
             None => {
                 self.chat.settings = settings.clone();
-                self.chat.opening.model = ModelChoice { name: settings.model.clone(), ..ModelChoice::default() };
-                self.open_session().await?;
+                let model = ModelChoice { name: settings.model.clone(), ..ModelChoice::default() };
+                self.open_session(&Opening { model, ..self.chat.opening.clone() }).await?;
             }
         }
         self.chat.settings = settings;
@@ -162,9 +165,12 @@ impl Worker {
     }
 
     pub(super) fn report_model(&self) {
-        if let Some(Lineup { main, reasoning, .. }) = self.session.as_ref().map(|session| session.lineup()) {
+        let facts = |Lineup { main, reasoning, .. }: &Lineup| {
             let ModelInfo { id, tier, context, .. } = main.info().clone();
-            self.outbox.send(Update::Model(ModelFacts { id, tier, context, reasoning: *reasoning }));
+            ModelFacts { id, tier, context, reasoning: *reasoning }
+        };
+        if let Some(session) = &self.session {
+            self.outbox.send(Update::Ladder(session.ladder().map(facts).collect()));
         }
     }
 }

@@ -3,16 +3,13 @@
 use zizou_agent::providers::ModelName;
 use zizou_evals::{Contestant, Mined, Miner, Project, Suite, Tuning};
 
-use super::{Failure, Worker};
+use super::{Failure, Worker, unless_stopped};
 use crate::message::{Choice, EvalJob, Job, Tone, TuneJob, Update};
 
 impl Worker {
     pub(super) async fn tune(&mut self, project: &Project, job: TuneJob) -> Result<(), Failure> {
         match job {
-            TuneJob::Prepare(models) => {
-                let stop = self.stop.clone();
-                stop.run_until_cancelled(self.prepare_tuning(project, models)).await.ok_or("interrupted")?
-            }
+            TuneJob::Prepare(models) => unless_stopped(&self.stop.clone(), self.prepare_tuning(project, models)).await,
             TuneJob::Run(models) => self.run_tuning(project, &models).await,
             TuneJob::Apply => self.apply_tuning(project).await,
             TuneJob::Leave => Ok(()),

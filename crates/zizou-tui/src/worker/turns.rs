@@ -1,7 +1,6 @@
 //! The jobs that are turns of the session.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use tokio_util::sync::CancellationToken;
 use zizou_agent::host::{Command, Response};
@@ -45,6 +44,9 @@ impl Worker {
     }
 
     pub(super) async fn command(&mut self, command: Command) -> Result<bool, Failure> {
+        if let Command::Rewind(action) = command {
+            return self.rewind(action).map(|()| true);
+        }
         self.session()?;
         let Self { session: Some(session), chat, outbox, stop, .. } = self else { return Ok(false) };
         let is_test = matches!(command, Command::Test { .. });
@@ -69,13 +71,12 @@ impl Worker {
 }
 
 async fn relay(turn: Turn<'_>, stop: &CancellationToken, outbox: &Outbox, mut observe: impl FnMut(&Event)) -> Status {
-    let started = Instant::now();
     let show = |event| {
         observe(&event);
         outbox.send(Update::Event(event));
     };
     let outcome = turn.follow(stop.cancelled(), show).await.map_or_else(|failure| failure.outcome, Box::new);
     let status = outcome.status;
-    outbox.send(Update::Ended { outcome, took: started.elapsed() });
+    outbox.send(Update::Ended(outcome));
     status
 }
