@@ -132,6 +132,7 @@ impl Progress {
                 }
                 complain(format_args!("  {} {}", tool_title(*kind, name), first_line(subject)));
             }
+            Event::ToolFinished { tests_failed: true, .. } => complain("    its tests failed"),
             Event::ToolFinished { ok: true, .. } | Event::Prompt { .. } | Event::Usage { .. } => {}
             Event::ToolFinished { output, .. } => complain(format_args!("    failed: {}", first_line(output))),
             Event::Subagent { name: agent, event, .. } => match &**event {
@@ -142,7 +143,7 @@ impl Progress {
                 _ => {}
             },
             Event::CheckOffered { command, .. } => {
-                complain(format_args!("no test ran; `zizou -p /check` has `{command}` run after every change"));
+                complain(format_args!("no test ran; to run `{command}` after every change: zizou -p /check"));
             }
             Event::Planned { plan, .. } => complain(format_args!("planned {} steps", plan.steps.len())),
             Event::StepFinished { status: zizou_agent::StepStatus::Done, .. } => {}

@@ -65,9 +65,9 @@ impl Translator {
             Event::ToolProgress { id, lines, .. } => {
                 update_call(id, ToolCallUpdateFields::new().content(vec![verbatim(&lines)]))
             }
-            Event::ToolFinished { id, ok, output, files, .. } => {
+            Event::ToolFinished { id, ok, tests_failed, output, files, .. } => {
                 let content = [vec![verbatim(&output)], diffs(&files, &self.folder)].concat();
-                let status = if ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+                let status = if ok && !tests_failed { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
                 update_call(id, ToolCallUpdateFields::new().status(status).content(content))
             }
             Event::Subagent { name, event, .. } => self.subagent(&name, *event)?,

@@ -74,7 +74,7 @@ pub enum Event {
     #[non_exhaustive]
     ToolProgress { id: String, lines: String },
     /// A tool call is over. `output` is what the model is told, and `files` what the disk showed. `extent` is how
-    /// much it read or found.
+    /// much it read or found. `tests_failed` holds even where a pipe made the command `ok`.
     #[non_exhaustive]
     ToolFinished {
         id: String,
@@ -85,6 +85,8 @@ pub enum Event {
         files: Vec<FileChange>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         extent: Option<Extent>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        tests_failed: bool,
     },
     /// An `event` in the work of a subagent. `task` is the id of the call that started it, and `name` is its name.
     /// What it spends comes as [`Usage`](Self::Usage), like all other spend.
@@ -273,7 +275,7 @@ impl fmt::Display for Event {
             }
             Self::Tried { model, status, .. } => write!(f, "a try by {model} ended: {status}"),
             Self::CheckOffered { command } => {
-                write!(f, "no test ran; `/check` has `{command}` run after every change, and `/check off` declines")
+                write!(f, "type `/check` to run `{command}` after every change, or `/check off` to decline")
             }
             Self::CacheMissed { tokens, cause } => {
                 write!(f, "{} tokens missed the cache: {cause}", compact_count(*tokens))

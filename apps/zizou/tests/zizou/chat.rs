@@ -9,6 +9,11 @@ fn open(command: &Command) -> Terminal {
     chat
 }
 
+/// By the window's latest title.
+fn is_idle(chat: &Terminal) -> bool {
+    chat.written.rfind("Ready ·") > chat.written.rfind("Working ·")
+}
+
 #[test]
 fn every_way_out_hands_the_terminal_back() {
     let desk = Desk::new([]);
@@ -76,4 +81,23 @@ fn a_key_in_a_prompt_stays_out_of_the_history() {
     let mut files = std::fs::read_dir(desk.home.join(".local/state/zizou/history")).unwrap();
     let history = desk.home.read(files.next().unwrap().unwrap().path()).unwrap();
     assert!(history.contains("Is [key] valid?"), "{history}");
+}
+
+#[test]
+fn a_prompt_is_rewound_through_the_picker_and_brought_back_into_a_fork() {
+    let desk = Desk::new([write("a.txt", "first draft\n")]);
+    let mut chat = open(&desk.command(&["--yes", "Write it"]));
+    chat.wait_for("1 file +1 -0");
+    for (keys, shown) in [("/rewind\r", "the latest"), ("\r", "What goes back?"), ("\r", "› Write it")] {
+        chat.send(keys);
+        chat.wait_until(|chat| chat.screen().contains(shown) && is_idle(chat));
+    }
+    assert_eq!((desk.project.read("a.txt"), chat.screen().contains("first draft")), (None, false));
+
+    chat.send("\x15/rewind --cancel\r");
+    chat.wait_for("first draft");
+    chat.send("/fork\r");
+    chat.wait_for("this is a fork");
+    assert!(chat.screen().contains("first draft"));
+    assert_eq!(desk.run(&["sessions"]).stdout.lines().count(), 2);
 }

@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures_util::future::join_all;
 use zizou_providers::{Part, ToolCall, ToolResult};
-use zizou_tools::{Confinement, Context, Image, Output, ToolKind, Workspace};
+use zizou_tools::{Confinement, Context, Details, Ending, Image, Output, ToolKind, Workspace};
 
 use super::hook::Ruling;
 use super::observe::{Claim, Snapshot};
@@ -213,6 +213,7 @@ impl<'a> Batch<'a> {
             milliseconds: took.as_millis() as u64,
             files: attempt.describe(&output.changes, &dispatcher.log),
             extent: context.extent(),
+            tests_failed: matches!(output.details, Details::Command { tests: Some(tests), .. } if tests != Ending::Exited(0)),
         });
         for gap in attempt.workspace.take_sandbox_gaps() {
             dispatcher.log.notice(gap);

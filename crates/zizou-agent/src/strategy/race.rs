@@ -164,6 +164,7 @@ impl Drop for ShownTry {
             milliseconds: self.began.elapsed().as_millis() as u64,
             files: Vec::new(),
             extent: None,
+            tests_failed: false,
         });
         self.log.emit(Event::Tried { task: self.task.clone(), model: self.model.clone(), status: self.status });
     }

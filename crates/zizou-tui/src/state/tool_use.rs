@@ -71,7 +71,8 @@ impl ToolUse {
     pub(super) fn record(&mut self, event: Event) {
         match event {
             Event::ToolProgress { lines, .. } => self.output = lines,
-            Event::ToolFinished { ok, output, milliseconds, files, extent, .. } => {
+            Event::ToolFinished { ok, tests_failed, output, milliseconds, files, extent, .. } => {
+                let ok = ok && !tests_failed;
                 self.stage = ToolStage::Finished { ok, took: Duration::from_millis(milliseconds) };
                 self.output = output;
                 self.files = files;

@@ -1,5 +1,6 @@
 //! What has been said and done, and where the reader is in it.
 
+use zizou_agent::tools::ToolKind;
 use zizou_agent::{Event, Origin, Permission, Plan, StepStatus};
 
 use super::{Entry, Hit, ToolStage, ToolUse};
@@ -168,6 +169,9 @@ impl Transcript {
             Event::ToolStarted { origin, .. } => {
                 if let Some(mut tool) = ToolUse::started_by(event) {
                     tool.is_users = origin == Origin::Harness && !self.is_in_step;
+                    if origin == Origin::Harness && self.is_in_step && tool.kind == ToolKind::Command {
+                        "Check".clone_into(&mut tool.title);
+                    }
                     self.push(Entry::Tool(Box::new(tool)));
                 }
             }

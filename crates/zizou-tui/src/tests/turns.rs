@@ -101,3 +101,12 @@ fn a_rewind_returns_the_prompt_to_the_draft_and_keeps_the_cost() {
     assert!(screen.contains("› try this") && screen.contains("$0.5") && screen.contains("0% of 128k"), "{screen}");
     assert!(!screen.contains("wrong turn"));
 }
+
+#[test]
+fn the_check_is_named_and_a_pipe_does_not_hide_failing_tests() {
+    let mut bench = Bench::new();
+    bench.event(json!({"type": "step_started", "id": "1", "title": "", "number": 1, "total": 1, "tier": "hosted"}));
+    bench.event(json!({"type": "tool_started", "id": "c", "name": "", "kind": "command", "subject": "pytest | tail", "arguments": {}, "origin": "harness"}));
+    bench.event(json!({"type": "tool_finished", "id": "c", "name": "", "ok": true, "tests_failed": true, "output": "", "milliseconds": 0, "files": []}));
+    assert!(bench.screen(80, 12).contains("✗ Check pytest | tail"));
+}

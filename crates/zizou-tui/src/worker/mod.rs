@@ -228,11 +228,12 @@ impl Worker {
         if saved.is_empty() {
             return Err("this folder has no saved sessions yet".into());
         }
-        let choices = saved.into_iter().map(|saved| Choice {
-            detail: age(saved.updated, jiff::Timestamp::now()),
-            is_current: self.session.as_ref().is_some_and(|session| session.id() == saved.id),
-            label: saved.title,
-            job: Job::Open { resume: Some(Resume::Id(saved.id)) },
+        let choices = saved.into_iter().map(|saved| {
+            let is_current = self.session.as_ref().is_some_and(|session| session.id() == saved.id);
+            // A fork has the title of its origin, and a long title hides the mark after it.
+            let detail =
+                if is_current { "this session".to_owned() } else { age(saved.updated, jiff::Timestamp::now()) };
+            Choice { label: saved.title, detail, is_current, job: Job::Open { resume: Some(Resume::Id(saved.id)) } }
         });
         self.outbox.pick("Switch to a session", choices.collect());
         Ok(())

@@ -1,7 +1,8 @@
 //! `/rewind` and `/fork`.
 
-use zizou_agent::Rewind;
 use zizou_agent::host::{Command, Past, Resume, RewindAction};
+use zizou_agent::journal::RevertError;
+use zizou_agent::{Rewind, RewindError};
 
 use super::{Failure, Worker};
 use crate::message::{Choice, Job, RewindJob, Tone, Update};
@@ -20,24 +21,32 @@ impl Worker {
     }
 
     pub(super) fn rewind(&mut self, action: RewindAction) -> Result<(), Failure> {
-        let rewound = action.run(self.session()?)?;
-        let report = RewindAction::report(rewound.as_ref());
-        self.last_turn = None;
-        if rewound.as_ref().is_some_and(|rewound| rewound.what == Rewind::Files) {
-            self.outbox.note(Tone::Good, report);
+        let RewindAction::Back { turns, what, force } = action else {
+            self.session()?.cancel_rewind()?;
+            self.show_conversation(None)?;
+            self.outbox.note(Tone::Good, RewindAction::report(None));
+            return Ok(());
+        };
+        let rewound = match self.session()?.rewind(turns, what, force) {
+            // The user may have come through the picker, where there is nothing to add `--force` to.
+            Err(RewindError::Files(error @ (RevertError::Conflict(_) | RevertError::Doubtful(_)))) => {
+                let keep = if what == Rewind::Files { " --keep-talk" } else { "" };
+                return Err(format!("{error}: /rewind {turns}{keep} --force").into());
+            }
+            other => other?,
+        };
+        if what == Rewind::Files {
+            self.outbox.note(Tone::Good, rewound);
             return Ok(());
         }
-        let prompt = rewound.map(|rewound| rewound.prompt);
-        let can_be_cancelled = prompt.is_some();
-        self.show_conversation(prompt)?;
-        self.outbox.note(Tone::Good, report);
-        if can_be_cancelled {
-            self.outbox.note(Tone::Plain, "`/rewind --cancel` brings the conversation back");
-        }
+        self.show_conversation(Some(rewound.prompt.clone()))?;
+        self.outbox.note(Tone::Good, rewound);
+        self.outbox.note(Tone::Plain, "`/rewind --cancel` brings the conversation back");
         Ok(())
     }
 
     fn show_conversation(&mut self, prompt: Option<String>) -> Result<(), Failure> {
+        self.last_turn = None;
         let past = Past::of(self.session()?)?;
         self.outbox.send(Update::Rewound { past, prompt });
         Ok(())
