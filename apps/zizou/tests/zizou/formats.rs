@@ -1,4 +1,4 @@
-//! What a release stored must open, whole, in every later one. The files in `format-1` never change.
+//! What a release stored must open, whole, in every later one. The files in the `format-` folders never change.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -96,4 +96,45 @@ fn a_newer_file_is_refused_and_left_as_it_is() {
         assert!(ran.code != 0 && ran.stderr.contains("newer Zizou"), "{name}: {}", ran.stderr);
         assert_eq!(fs::read_to_string(place(&desk, name)).unwrap(), newer);
     }
+}
+
+/// A ladder's second rung raised the tax here, and a second prompt was rewound.
+fn thawed_from_format_2() -> Desk {
+    const SESSION: &str = "20261231-ca8d71e9";
+    let (desk, folder) = (Desk::new([]), frozen("../format-2"));
+    let key = project_key(desk.project.path());
+    let mut places = vec![
+        ("chosen.toml".to_owned(), format!(".config/zizou/projects/{key}.toml")),
+        ("accounts.json".to_owned(), format!(".local/state/zizou/setup/{key}.json")),
+        ("session.jsonl".to_owned(), format!(".local/state/zizou/sessions/{key}/{SESSION}.jsonl")),
+        ("undo.jsonl".to_owned(), format!(".local/state/zizou/undo/{key}/sessions/{SESSION}.jsonl")),
+    ];
+    for blob in fs::read_dir(folder.join("blobs-1")).unwrap() {
+        let name = format!("blobs-1/{}", blob.unwrap().file_name().display());
+        places.push((name.clone(), format!(".local/state/zizou/undo/{key}/{name}")));
+    }
+    places.into_iter().for_each(|(name, place)| desk.home.write(place, fs::read(folder.join(name)).unwrap()));
+    desk.project.write("tax.py", "RATE = 21\n");
+    fs::set_permissions(desk.project.join("tax.py"), Permissions::from_mode(0o644)).unwrap();
+    desk
+}
+
+#[test]
+fn a_session_of_format_2_opens_on_its_branch_with_its_check_and_accounts() {
+    let desk = thawed_from_format_2();
+    let ran = desk.run(&["--continue", "--model", "groq:m", "--json", "-p", "Go on"]);
+    assert!(ran.code == 0 && !ran.stdout.contains("damaged"), "{}", ran.stderr);
+    let request = &desk.server.received()[0];
+    let said = ["Raise the tax", "Edited tax.py.", "Edited it wrongly.", "Add a file"];
+    assert_eq!(said.map(|text| request.contains(text)), [true, true, false, false]);
+    assert!(desk.run(&["-p", "/check"]).stdout.contains("grep -qs 99"));
+    assert_eq!(desk.run(&["setup"]).code, 0);
+}
+
+#[test]
+fn the_undo_record_of_format_2_moves_both_ways_and_by_turns() {
+    let desk = thawed_from_format_2();
+    assert_eq!((desk.run(&["redo"]).code, desk.project.read("new.txt")), (0, Some("new\n".into())));
+    assert_eq!([desk.run(&["rewind", "--cancel"]).code, desk.run(&["rewind", "--turns", "2"]).code], [0, 0]);
+    assert_eq!((desk.project.read("tax.py"), desk.project.read("new.txt")), (Some("RATE = 20\n".into()), None));
 }

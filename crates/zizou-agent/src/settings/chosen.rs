@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use zizou_journal::project_key;
+use zizou_journal::project_id;
 use zizou_providers::ModelName;
 
 use super::{SettingsError, files};
@@ -21,24 +21,34 @@ pub(super) struct Chosen {
     pub(super) check: Option<String>,
 }
 
-fn path(config_folder: &Path, workspace: &Path) -> PathBuf {
-    config_folder.join("projects").join(format!("{}.toml", project_key(workspace)))
+/// The file of one project's choices.
+pub(super) struct ChosenFile<'a> {
+    pub(super) config_folder: &'a Path,
+    pub(super) state_folder: &'a Path,
+    pub(super) workspace: PathBuf,
 }
 
-pub(super) fn load(config_folder: &Path, workspace: &Path) -> Result<Chosen, SettingsError> {
-    files::read(&path(config_folder, workspace))
-}
+impl ChosenFile<'_> {
+    pub(super) fn load(&self) -> Result<Chosen, SettingsError> {
+        // Asking for a project's id notes its folder, which a user who has chosen nothing has no need of.
+        if self.folder().is_dir() { files::read(&self.path()) } else { Ok(Chosen::default()) }
+    }
 
-/// Returns the file that holds the choices.
-pub(super) fn update(
-    config_folder: &Path,
-    workspace: &Path,
-    change: impl FnOnce(&mut Chosen),
-) -> Result<PathBuf, SettingsError> {
-    let project = workspace.to_string_lossy().into_owned();
-    let mut chosen = Chosen { format: files::FORMAT, project, ..load(config_folder, workspace)? };
-    change(&mut chosen);
-    let path = path(config_folder, workspace);
-    files::write(&path, &chosen)?;
-    Ok(path)
+    /// Returns the file's path.
+    pub(super) fn update(&self, change: impl FnOnce(&mut Chosen)) -> Result<PathBuf, SettingsError> {
+        let project = self.workspace.to_string_lossy().into_owned();
+        let mut chosen = Chosen { format: files::FORMAT, project, ..self.load()? };
+        change(&mut chosen);
+        let path = self.path();
+        files::write(&path, &chosen)?;
+        Ok(path)
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.config_folder.join("projects")
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder().join(format!("{}.toml", project_id(self.state_folder, &self.workspace)))
+    }
 }

@@ -15,6 +15,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use chosen::ChosenFile;
 use files::{ProjectFile, UserFile};
 pub(crate) use grants::Grants;
 use toml::Spanned;
@@ -143,7 +144,7 @@ impl Settings {
         let user_file = config_folder.join("config.toml");
         let user: UserFile = files::read(&user_file)?;
         let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
-        let chosen = chosen::load(&config_folder, &real(workspace))?;
+        let chosen = ChosenFile { config_folder: &config_folder, state_folder: &state_folder, workspace: real(workspace) }.load()?;
         let providers = providers::load(&user, &config_folder, &state_folder, &variables)?;
         for model in user.model.iter().chain(&user.ladder) {
             if let Err(unknown) = providers.get(model.get_ref().provider()) {
@@ -271,7 +272,7 @@ impl Settings {
 
     /// Makes `ladder`, which may be one model, the choice for `workspace` from now on. Returns the file that says so.
     pub fn save_ladder(&mut self, workspace: &Path, ladder: &[ModelName]) -> Result<PathBuf, SettingsError> {
-        let file = chosen::update(&self.config_folder, &real(workspace), |chosen| chosen.ladder = ladder.to_vec())?;
+        let file = self.chosen_file(workspace).update(|chosen| chosen.ladder = ladder.to_vec())?;
         self.set_ladder(ladder.to_vec());
         Ok(file)
     }
@@ -279,7 +280,7 @@ impl Settings {
     /// Makes `command` the check for `workspace` from now on, or with `None` has it run none.
     pub(crate) fn save_check(&mut self, workspace: &Path, command: Option<&str>) -> Result<(), SettingsError> {
         self.check = Some(command.unwrap_or_default().to_owned());
-        chosen::update(&self.config_folder, &real(workspace), |chosen| chosen.check.clone_from(&self.check))?;
+        self.chosen_file(workspace).update(|chosen| chosen.check.clone_from(&self.check))?;
         Ok(())
     }
 
@@ -291,6 +292,10 @@ impl Settings {
             &self.mcp,
             &self.providers,
         )
+    }
+
+    fn chosen_file(&self, workspace: &Path) -> ChosenFile<'_> {
+        ChosenFile { config_folder: &self.config_folder, state_folder: &self.state_folder, workspace: real(workspace) }
     }
 
     /// Every key that is known.
