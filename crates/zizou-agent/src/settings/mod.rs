@@ -144,7 +144,9 @@ impl Settings {
         let user_file = config_folder.join("config.toml");
         let user: UserFile = files::read(&user_file)?;
         let project: ProjectFile = files::read(&workspace.join("zizou.toml"))?;
-        let chosen = ChosenFile { config_folder: &config_folder, state_folder: &state_folder, workspace: real(workspace) }.load()?;
+        let chosen =
+            ChosenFile { config_folder: &config_folder, state_folder: &state_folder, workspace: real(workspace) }
+                .load()?;
         let providers = providers::load(&user, &config_folder, &state_folder, &variables)?;
         for model in user.model.iter().chain(&user.ladder) {
             if let Err(unknown) = providers.get(model.get_ref().provider()) {

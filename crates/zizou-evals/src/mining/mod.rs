@@ -13,6 +13,7 @@ mod verdicts;
 
 use std::fs;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
@@ -52,6 +53,10 @@ pub struct Miner {
     timeout: NonZeroU32,
     model: Option<Lineup>,
 }
+
+// Its model is only asked for drafts, so a panic leaves nothing half changed here.
+impl UnwindSafe for Miner {}
+impl RefUnwindSafe for Miner {}
 
 impl Miner {
     /// Keeps up to 20 tasks, in `.zizou/evals/mined`, with the detected test command.

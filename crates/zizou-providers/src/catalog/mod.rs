@@ -7,6 +7,7 @@ mod served;
 mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,6 +47,10 @@ pub struct Catalog {
     #[serde(skip)]
     snapshot: Arc<Snapshot>,
 }
+
+// Its lock guards only a cache, which a panic cannot leave half filled.
+impl UnwindSafe for Catalog {}
+impl RefUnwindSafe for Catalog {}
 
 impl Catalog {
     /// The model file that ships with Zizou.

@@ -4,6 +4,7 @@ mod address;
 mod directory;
 mod spec;
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -32,6 +33,10 @@ pub struct Provider {
     headers: Vec<(String, Key)>,
     tier: Option<Tier>,
 }
+
+// Its locks guard only a list of keys, which a panic cannot leave half changed.
+impl UnwindSafe for Provider {}
+impl RefUnwindSafe for Provider {}
 
 impl Provider {
     pub(crate) fn from_spec(spec: Spec, environment: &Environment) -> Self {
