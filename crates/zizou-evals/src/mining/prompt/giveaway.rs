@@ -65,10 +65,21 @@ impl Giveaways {
     /// Whether it names or quotes something on the changed lines that no test uses, and so says where the fault is.
     pub(super) fn is_diagnosis(&self, prose: &str) -> bool {
         let prose = unwrapped(prose);
-        let is_internal = |code: &str| self.changed_code.contains(code) && !self.tests.contains(code);
+        let is_internal = |code: &str| self.is_internal(code);
         split_words(&prose).any(|word| IDENTIFIER.is_match(word) && is_internal(word))
             || DOTTED_NAME.find_iter(&prose).any(|name| is_internal(name.as_str()))
             || CODE_SPAN.captures_iter(&prose).any(|span| is_internal(span[1].trim().trim_end_matches("()")))
+    }
+
+    /// Whether it quotes an expression from the changed lines that no test uses, and so tells the very edit.
+    pub(super) fn tells_edit(&self, prose: &str) -> bool {
+        CODE_SPAN
+            .captures_iter(prose)
+            .any(|span| DOTTED_NAME.find_iter(&span[1]).any(|name| self.is_internal(name.as_str())))
+    }
+
+    fn is_internal(&self, code: &str) -> bool {
+        self.changed_code.contains(code) && !self.tests.contains(code)
     }
 }
 

@@ -93,6 +93,8 @@ fn describe(candidate: &Candidate, is_repair: bool) -> String {
     let items = candidate.sources.iter().flat_map(|source| of_tested_items(source, &tested));
     let messages =
         if is_repair { report_of_fault(&candidate.messages, &giveaways) } else { candidate.messages.clone() };
+    let mut messages = harmless_paragraphs(&messages.join("\n\n"), &giveaways);
+    messages.retain(|paragraph| !giveaways.tells_edit(paragraph));
     let sections: [(_, Vec<_>, _); 3] = [
         ("", messages, MAX_MESSAGE_BYTES),
         ("The release notes will say:\n", notes.collect(), MAX_SECTION_BYTES),

@@ -20,6 +20,7 @@ const EXAMPLES_PER_FRAGMENT: usize = 3;
 const MAX_LINE_BYTES: usize = 300;
 const MAX_SIGNATURE_LINES: usize = 20;
 const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
+const TEST_MODULES: [&str; 2] = ["test", "tests"];
 const TYPE_KEYWORDS: [&str; 6] = ["class", "enum", "impl", "interface", "struct", "trait"];
 
 /// What a format string fills in, and escapes.
@@ -32,9 +33,22 @@ static TITLE_OR_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The words of code that the new tests have.
+/// The words of code that the new tests use.
 pub(super) fn tested_words(candidate: &Candidate) -> BTreeSet<&str> {
-    candidate.tests.iter().flat_map(|edit| added(edit, Kind::Word)).map(|token| token.text).collect()
+    candidate.tests.iter().flat_map(used_words).collect()
+}
+
+/// A test is often named after the private function that it exercises, which it does not thereby use. The name of a
+/// method counts, since the code under test may call it.
+fn used_words(tests: &Edit) -> Vec<&str> {
+    let outline = definitions(&tests.path, tests.after.as_bytes());
+    let is_free = |(owner, definition): &(Option<&str>, &Definition)| {
+        owner.is_none_or(|owner| TEST_MODULES.contains(&owner)) && !definition.signature.starts_with("func (")
+    };
+    let free = owned(&outline).filter(is_free);
+    let titles: BTreeSet<_> = free.map(|(_, definition)| (definition.lines.start, definition.name.as_str())).collect();
+    let words = added(tests, Kind::Word).into_iter().filter(|token| !titles.contains(&(token.line, token.text)));
+    words.map(|token| token.text).collect()
 }
 
 /// Whether a line is part of how a function works, and not of what the file declares.

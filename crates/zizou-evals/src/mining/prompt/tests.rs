@@ -150,3 +150,20 @@ fn a_heading_is_no_release_note() {
     let request = prompt("Keep the cents of a total", &files).request;
     assert!(request.ends_with("will say:\n* Totals keep their cents."), "{request}");
 }
+
+#[test]
+fn a_private_function_is_not_stated_because_a_test_has_its_name() {
+    let after = "pub fn total() -> u8 {\n    add_up()\n}\n\nfn add_up() -> u8 {\n    0\n}\n";
+    let test = "#[test]\nfn add_up() {\n    assert_eq!(cart::total(), 0);\n}\n";
+    let prompt = prompt("Give a cart a total", &[("src/lib.rs", "// A cart.\n", after), ("tests/cart.rs", "", test)]);
+    assert_eq!(prompt.names, ["`pub fn total() -> u8`, in src/lib.rs"]);
+}
+
+#[test]
+fn a_title_that_quotes_the_expression_to_edit_is_left_out() {
+    let before = "export function parse(options) {\n  return options.strict;\n}\n";
+    let after = before.replace("options.", "options?.");
+    let files = [("a.js", before, after.as_str()), ("a.test.js", "", "it('works', () => parse());\n")];
+    assert!(!prompt("Use optional chaining to read `options.strict`", &files).has_request());
+    assert!(prompt("Let `parse` do without options", &files).has_request());
+}
