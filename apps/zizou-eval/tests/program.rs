@@ -240,6 +240,14 @@ fn an_arm_lacks_one_part_of_the_set_up_and_cannot_find_it_in_the_workspace() {
 }
 
 #[test]
+fn a_server_that_did_not_start_is_named_in_the_report() {
+    let desk = Desk::new(two_models);
+    desk.home.write(".config/zizou/config.toml", "[mcp.desk]\ncommand = ['false']");
+    let text = desk.run("--tasks tasks --model groq:able --without mcp:desk").stdout;
+    assert!(text.contains("In 1 run: the MCP server desk is left out"), "{text}");
+}
+
+#[test]
 fn a_tuning_is_replayed_and_applied_without_another_call() {
     let desk = desk_to_tune("true");
     assert!(desk.run("tune --tasks tasks --matrix groq:able").stderr.contains("from 2 to 8 models"));

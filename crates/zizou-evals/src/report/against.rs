@@ -8,7 +8,7 @@ use zizou_agent::journal::printable;
 use zizou_agent::ledger::Cost;
 
 use super::summary::{SIGNIFICANCE, tallies};
-use super::text::{aligned, counted, p_value, percent, points, points_range};
+use super::text::{aligned, counted, listed, p_value, percent, points, points_range};
 use super::{Report, Row, total_cost};
 use crate::EvalError;
 use crate::statistics::{self, Paired};
@@ -181,7 +181,7 @@ impl fmt::Display for Drift {
         let mut lines = vec![aligned(&table)];
         for ModelDrift { model, worse_at, setups, .. } in &self.models {
             if !worse_at.is_empty() {
-                lines.push(format!("{model} did worse at {}.", worse_at.join(", ")));
+                lines.push(format!("{model} did worse at {}.", listed(worse_at)));
             }
             if let Some([then, now]) = setups {
                 lines.push(format!("{model} was measured with {then}, and now with {now}."));

@@ -97,6 +97,9 @@ pub struct Run {
     /// With a ladder or several tries: how many attempts failed verification.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_attempts: Option<usize>,
+    /// With the user's set-up: what the session had to say, such as that a server did not start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
     /// Whether it was lost to the provider or the cap, and so not graded.
     pub lost: bool,
     /// Why it did not pass.
@@ -196,6 +199,7 @@ impl Run {
             accepted: None,
             cost_to_handover: None,
             failed_attempts: None,
+            notices: Vec::new(),
             lost: false,
             category: None,
             failed_checks: Vec::new(),

@@ -18,6 +18,8 @@ const LEGEND: f64 = BOTTOM + 70.0;
 const LEGEND_LINE: f64 = 24.0;
 const RADIUS: f64 = 9.0;
 const SERIES: usize = 6;
+/// Costs that differ by this factor get a logarithmic axis.
+const WIDE_RANGE: f64 = 10.0;
 
 struct Point {
     name: String,
@@ -38,15 +40,40 @@ enum Style {
 }
 
 /// Where dollars and rates lie in the picture.
-struct Axes {
-    dearest: Option<Decimal>,
+enum Axes {
+    /// From nothing up to this cost.
+    Linear(Decimal),
+    /// From the first of these costs to the second. A linear axis would heap all the cheap options in one spot.
+    Logarithmic([f64; 2]),
 }
 
 impl Axes {
+    fn around(points: &[Point]) -> Self {
+        let costs = || points.iter().filter_map(|point| point.cost);
+        let [cheapest, dearest] = [costs().min(), costs().max()].map(Option::unwrap_or_default);
+        let ends = [cheapest, dearest].map(as_float);
+        if ends[0] > 0.0 && ends[1] >= WIDE_RANGE * ends[0] { Self::Logarithmic(ends) } else { Self::Linear(dearest) }
+    }
+
     fn x(&self, cost: Option<Decimal>) -> f64 {
         let Some(usd) = cost else { return LANE };
-        let share = self.dearest.and_then(|dearest| f64::try_from(usd / dearest).ok()).unwrap_or(0.0);
+        let share = match self {
+            Self::Linear(dearest) => usd.checked_div(*dearest).map_or(0.0, as_float),
+            Self::Logarithmic([cheapest, dearest]) => (as_float(usd) / cheapest).log(dearest / cheapest),
+        };
         (LEFT + 2.0 * RADIUS + share * (RIGHT - LEFT - 3.0 * RADIUS)).round()
+    }
+
+    fn ticks(&self) -> Vec<Decimal> {
+        match self {
+            Self::Linear(dearest) if dearest.is_zero() => vec![Decimal::ZERO],
+            Self::Linear(dearest) => (0..=4).map(|quarter| dearest * Decimal::new(25 * quarter, 2)).collect(),
+            Self::Logarithmic([cheapest, dearest]) => {
+                let leading_digits = if dearest / cheapest > 300.0 { &[1][..] } else { &[1, 2, 5] };
+                let decade = |power| leading_digits.iter().map(move |digit| Decimal::new(digit * 10_i64.pow(power), 6));
+                (0..12).flat_map(decade).filter(|usd| (*cheapest..=*dearest).contains(&as_float(*usd))).collect()
+            }
+        }
     }
 
     fn y(rate: f64) -> f64 {
@@ -54,17 +81,19 @@ impl Axes {
     }
 
     fn draw(&self, has_lane: bool) -> Markup {
-        let quarters = 0..=if self.dearest.is_some() { 4 } else { 0 };
-        let ticks = quarters.map(|quarter| self.dearest.unwrap_or_default() * Decimal::new(25 * quarter, 2));
         html! {
             @for rate in [0.0, 0.2, 0.4, 0.6, 0.8, 1.0] {
                 line.rule x1=(LEFT) x2=(WIDTH) y1=(Self::y(rate)) y2=(Self::y(rate)) {}
                 text x=(LEFT - 8.0) y=(Self::y(rate) + 4.0) text-anchor="end" { (percent(rate)) }
             }
-            @for usd in ticks { text x=(self.x(Some(usd))) y=(BOTTOM + 22.0) text-anchor="middle" { (Cost::Exact(usd)) } }
+            @for usd in self.ticks() { text x=(self.x(Some(usd))) y=(BOTTOM + 22.0) text-anchor="middle" { (Cost::Exact(usd)) } }
             @if has_lane { text x=(LANE) y=(BOTTOM + 22.0) text-anchor="middle" { "unknown" } }
         }
     }
+}
+
+fn as_float(amount: Decimal) -> f64 {
+    f64::try_from(amount).unwrap_or(0.0)
 }
 
 impl Report {
@@ -74,7 +103,7 @@ impl Report {
     }
 
     pub(super) fn plot(&self) -> Markup {
-        let caption = "cost per task; bars are 95% intervals";
+        let caption = "bars are 95% intervals";
         if let Some(tuning) = &self.tuning {
             return draw(
                 &options(tuning),
@@ -114,7 +143,8 @@ fn options(tuning: &Tuning) -> Vec<Point> {
 }
 
 fn draw(points: &[Point], caption: &str) -> Markup {
-    let axes = Axes { dearest: points.iter().filter_map(|point| point.cost).max().filter(|usd| !usd.is_zero()) };
+    let axes = Axes::around(points);
+    let scale = if matches!(axes, Axes::Logarithmic(_)) { " (log scale)" } else { "" };
     let (minor, numbered): (Vec<_>, Vec<_>) = points.iter().partition(|point| point.style == Style::Minor);
     let height = LEGEND + LEGEND_LINE * numbered.len() as f64;
     html! {
@@ -123,7 +153,7 @@ fn draw(points: &[Point], caption: &str) -> Markup {
             style { (PreEscaped(include_str!("plot.css"))) }
             rect.paper width=(WIDTH) height=(height) {}
             (axes.draw(points.iter().any(|point| point.cost.is_none())))
-            text x=(WIDTH / 2.0) y=(BOTTOM + 42.0) text-anchor="middle" { (caption) }
+            text x=(WIDTH / 2.0) y=(BOTTOM + 42.0) text-anchor="middle" { "cost per task" (scale) "; " (caption) }
             path.frontier d=(frontier(points, &axes)) {}
             @for point in minor {
                 g.minor {
@@ -179,5 +209,35 @@ fn marker(point: &Point, position: usize, x: f64, y: f64) -> Markup {
         @if point.is_recommended { circle.ring cx=(x) cy=(y) r=(RADIUS + 3.0) {} }
         circle.dot cx=(x) cy=(y) r=(RADIUS) { title { (point.name) } }
         text.number x=(x) y=(y + 4.0) text-anchor="middle" { (position + 1) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn axes(cents: &[i64]) -> Axes {
+        let point = |cents: &i64| Point {
+            name: String::new(),
+            cost: Some(Decimal::new(*cents, 2)),
+            rate: 1.0,
+            interval: [0.0, 1.0],
+            style: Style::Run,
+            on_frontier: false,
+            is_recommended: false,
+        };
+        Axes::around(&cents.iter().map(point).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn costs_far_apart_get_a_logarithmic_axis_unless_one_is_nothing() {
+        let is_in_middle = |axes: &Axes, cents| {
+            let ends = [LEFT + 2.0 * RADIUS, RIGHT - RADIUS];
+            (axes.x(Some(Decimal::new(cents, 2))) - f64::midpoint(ends[0], ends[1])).abs() <= 1.0
+        };
+        assert!(is_in_middle(&axes(&[1, 100]), 10));
+        assert!(is_in_middle(&axes(&[0, 100]), 50) && is_in_middle(&axes(&[20, 100]), 50));
+        assert_eq!(axes(&[3, 60]).ticks(), [5, 10, 20, 50].map(|cents| Decimal::new(cents, 2)));
+        assert_eq!(axes(&[0]).ticks(), [Decimal::ZERO]);
     }
 }

@@ -1,5 +1,7 @@
 //! A report in words, as the terminal, Markdown and HTML all show it.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::io::Write;
 
@@ -7,12 +9,13 @@ use tabwriter::TabWriter;
 use zizou_agent::journal::printable;
 use zizou_agent::ledger::Cost;
 
-use super::{Report, Row, Run};
+use super::{Comparison, Report, Row, Run};
 
 /// A model that passes less often than this is no candidate for daily work.
 const BAR: f64 = 0.8;
 /// With fewer, even a perfect score has an interval that reaches below the bar.
 const TASKS_TO_PROVE: usize = 16;
+const MAX_LISTED: usize = 10;
 const UNPROVEN: &str = "unproven";
 pub(super) const NONE: &str = "–";
 const UNKNOWN: &str = "unknown";
@@ -43,6 +46,14 @@ pub(super) fn p_value(p: f64) -> String {
 
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few of `names`, and how many more there are.
+pub(super) fn listed(names: &[String]) -> String {
+    match names.split_at_checked(MAX_LISTED) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
 }
 
 /// A table for the terminal, with a line break after each row.
@@ -139,7 +150,10 @@ impl Report {
     /// What a reader of the table must also know.
     pub(super) fn remarks(&self) -> Vec<String> {
         let mut remarks = Vec::new();
-        for versus in &self.comparisons {
+        let is_arm_of = |arm: &String, baseline: &String| self.baselines.get(arm) == Some(baseline);
+        let is_of_part =
+            |versus: &&Comparison| is_arm_of(&versus.model, &versus.leader) || is_arm_of(&versus.leader, &versus.model);
+        for versus in self.comparisons.iter().filter(|versus| !is_of_part(versus)) {
             let verdict = if versus.significant { "the leader is better" } else { "too close to call" };
             let points = versus.difference * 100.0;
             let p = p_value(versus.p_value);
@@ -155,6 +169,7 @@ impl Report {
             remarks.push(format!("{gap}: {verdict} ({p}).{hint}"));
         }
         remarks.extend(self.remarks_on_parts());
+        remarks.extend(self.remarks_on_notices());
         remarks.extend(self.models.iter().filter_map(|row| self.remark_on_attempts(row)));
         for row in self.models.iter().filter(|row| self.shard.is_none() && (1..self.tasks.len()).contains(&row.tasks)) {
             remarks.push(format!("{} was graded on only {} of the {} tasks.", row.model, row.tasks, self.tasks.len()));
@@ -171,7 +186,7 @@ impl Report {
         if !self.failed_by_all.is_empty() {
             remarks.push(format!(
                 "Every model failed {}. `zizou-eval show TASK` helps to judge whether a task is fair.",
-                self.failed_by_all.join(", ")
+                listed(&self.failed_by_all)
             ));
         }
         remarks.extend(self.skipped.iter().map(|(task, reason)| format!("{task} was skipped: {reason}.")));
@@ -182,6 +197,20 @@ impl Report {
             remarks.push(format!("The project changed while the suite ran: {}.", self.project_changes.join(", ")));
         }
         remarks
+    }
+
+    /// A part of the set-up that did not work would otherwise seem to make no difference.
+    fn remarks_on_notices(&self) -> Vec<String> {
+        let mut runs_by_notice = BTreeMap::<_, usize>::new();
+        for run in &self.runs {
+            for notice in run.notices.iter().filter_map(|notice| notice.lines().next()).collect::<BTreeSet<_>>() {
+                *runs_by_notice.entry(notice).or_default() += 1;
+            }
+        }
+        let mut notices = Vec::from_iter(runs_by_notice);
+        notices.sort_by_key(|(_, runs)| Reverse(*runs));
+        let remark = |(notice, runs)| format!("In {}: {notice}", counted(runs, "run"));
+        notices.into_iter().take(MAX_LISTED).map(remark).collect()
     }
 
     fn remark_on_attempts(&self, row: &Row) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use zizou_agent::providers::{Effort, ModelName, SetupError, Tier};
+use zizou_agent::providers::{Effort, ModelInfo, ModelName, SetupError, Tier};
 use zizou_agent::setup::Setup;
 use zizou_agent::{Lineup, MAX_TRIES, Settings};
 
@@ -37,9 +37,9 @@ pub(crate) struct Entrant {
 
 impl Entrant {
     /// The model of each attempt that a step can take.
-    pub(crate) fn attempts(&self) -> Vec<&str> {
+    pub(crate) fn attempts(&self) -> Vec<&ModelInfo> {
         let tries_of = |model| std::iter::repeat_n(model, self.tries);
-        self.rungs.iter().map(|rung| rung.main.info().id.as_str()).flat_map(tries_of).collect()
+        self.rungs.iter().map(|rung| rung.main.info()).flat_map(tries_of).collect()
     }
 
     /// Its model, if that works alone and once.

@@ -56,6 +56,7 @@ struct Attempt {
     /// What had been spent when verification failed for the last time that a lower rung is allowed.
     cost_to_handover: Option<Cost>,
     failed_attempts: Option<usize>,
+    notices: Vec<String>,
     journal: Option<PathBuf>,
     early_stop: Option<EarlyStop>,
 }
@@ -106,6 +107,7 @@ async fn perform(
     run.fallbacks = attempt.fallbacks;
     run.tokens = attempt.tokens;
     run.failed_attempts = attempt.failed_attempts;
+    run.notices = attempt.notices;
     run.cost = attempt.cost.unwrap_or(Cost::Unknown);
     attempt.evidence.files = workspace.changes()?;
 

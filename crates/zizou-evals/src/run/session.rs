@@ -36,6 +36,9 @@ pub(super) async fn drive(
                 if let (Event::Usage { call, .. }, Some(OnCall(observe))) = (&event, &context.on_call) {
                     observe(call);
                 }
+                if let (Event::Notice { text, .. }, Some(_)) = (&event, &entrant.equipment) {
+                    monitor.attempt.notices.push(text.clone());
+                }
                 monitor.see(event);
             }
             Ok(None) => break,

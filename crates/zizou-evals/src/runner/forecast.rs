@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::fmt;
 use std::time::Duration;
 
-use zizou_agent::ledger::jiff::tz::TimeZone;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use zizou_agent::ledger::{Cost, Decimal, Grouping, Totals};
+use zizou_agent::providers::ModelInfo;
 
 use crate::{Project, Run, Task};
 
@@ -42,7 +44,7 @@ enum Basis {
 pub(super) struct Planned<'a> {
     pub(super) name: &'a str,
     /// The model of each attempt that a step can take.
-    pub(super) attempts: Vec<&'a str>,
+    pub(super) attempts: Vec<&'a ModelInfo>,
     /// A task once for each run of it.
     pub(super) tasks: Vec<&'a Task>,
 }
@@ -90,9 +92,19 @@ impl Past {
         }
     }
 
-    fn cost_per_call(&self, model: &str) -> Option<Decimal> {
-        let (_, totals) = self.spend_by_model.iter().find(|(name, _)| name == model)?;
-        exact(totals.cost)?.checked_div(totals.calls.into())
+    /// What its own calls cost, or else what those of all models would have at its prices.
+    fn cost_per_call(&self, model: &ModelInfo) -> Option<Decimal> {
+        let own = self.spend_by_model.iter().find(|(name, _)| *name == model.id);
+        if let Some(cost) = own.and_then(|(_, totals)| exact(totals.cost)?.checked_div(totals.calls.into())) {
+            return Some(cost);
+        }
+        let mut all = Totals::default();
+        for (_, totals) in &self.spend_by_model {
+            all += *totals;
+        }
+        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+        let price = model.tariff.as_ref()?.price(today, all.tokens.prompt().checked_div(all.calls)?);
+        price.of(all.tokens).checked_div(all.calls.into())
     }
 }
 
@@ -124,12 +136,12 @@ impl fmt::Display for Forecast {
             let estimate = match cost {
                 Some((cost, Basis::OwnRuns)) => format!("~{cost}, from its earlier runs of these tasks"),
                 Some((cost, Basis::OthersRuns)) => {
-                    format!("~{cost}{attempts}, from its cost a call and other models' runs")
+                    format!("~{cost}{attempts}, from the ledger's calls and other models' runs")
                 }
                 Some((cost, Basis::Budgets)) => {
-                    format!("~{cost}{attempts} if each run uses all its calls, from its cost a call")
+                    format!("~{cost}{attempts} if each run uses all its calls, from the ledger")
                 }
-                None => "unknown, since the ledger has no priced calls to it; --max-cost sets a cap".to_owned(),
+                None => "unknown, since it has no price or the ledger has no calls; --max-cost sets a cap".to_owned(),
             };
             writeln!(f, "forecast for {model}, {runs} run{}: {estimate}", if *runs == 1 { "" } else { "s" })?;
         }
@@ -144,7 +156,9 @@ impl fmt::Display for Forecast {
 
 #[cfg(test)]
 mod tests {
-    use zizou_agent::ledger::{Call, Stage, Tokens};
+    use zizou_agent::ScriptedModel;
+    use zizou_agent::ledger::{Call, Price, Stage, Tariff, Tokens};
+    use zizou_agent::providers::Model;
 
     use super::*;
 
@@ -153,14 +167,21 @@ mod tests {
         let dollars = |text: &str| Cost::Exact(text.parse().unwrap());
         let earlier = Run { cost: dollars("0.5"), seconds: 60.0, tool_calls: Some(8), ..Run::new("known", "a", 1) };
         let mut totals = Totals::default();
-        totals.add(&Call::new(Stage::Build, "b", Tokens::default(), dollars("0.01")));
+        totals.add(&Call::new(Stage::Build, "b", Tokens::new(1_000, 100), dollars("0.01")));
         let past = Past { runs: vec![earlier], spend_by_model: vec![("b".to_owned(), totals)] };
 
         let known = Task::named("known");
         let fresh = Task::named("fresh");
+        let priced = Some(Tariff::flat(Price::new(10.into(), 100.into())));
+        let models = [("a", None), ("b", None), ("c", None), ("priced", priced)].map(|(id, tariff)| {
+            let mut info = ScriptedModel::new().info().clone();
+            info.id = id.to_owned();
+            info.tariff = tariff;
+            info
+        });
         let planned = |name: &'static str, task, runs| Planned {
             name,
-            attempts: name.split(" → ").collect(),
+            attempts: name.split(" → ").filter_map(|id| models.iter().find(|model| model.id == id)).collect(),
             tasks: vec![task; runs],
         };
         let cost =
@@ -169,6 +190,7 @@ mod tests {
         assert_eq!(cost("b", &known), Some((dollars("0.2"), Basis::OthersRuns)));
         assert_eq!(cost("b", &fresh), Some((dollars("0.84"), Basis::Budgets)));
         assert_eq!(cost("b → b", &known), Some((dollars("0.4"), Basis::OthersRuns)));
+        assert_eq!(cost("priced", &known), Some((dollars("0.4"), Basis::OthersRuns)));
         assert_eq!([cost("c", &known), cost("b → c", &known)], [None; 2]);
 
         let forecast = |name| Forecast::new(&past, [planned(name, &known, 8)].into_iter(), 4).to_string();

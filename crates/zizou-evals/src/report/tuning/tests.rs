@@ -76,6 +76,13 @@ fn an_option_that_traded_tasks_with_the_best_model_may_be_luck() {
 }
 
 #[test]
+fn a_cheap_model_that_leads_on_few_tasks_may_not_be_the_best() {
+    let doubt = "too few tasks to know that cheap is the best model: dear could be";
+    let tune = |times| tuning(&[("cheap", 10, &"rrr".repeat(times)), ("dear", 100, &"rrc".repeat(times))]).to_string();
+    assert!(tune(1).contains(doubt) && !tune(20).contains(doubt), "{}", tune(1));
+}
+
+#[test]
 fn what_is_unknown_free_or_hopeless_is_said_and_never_sold_as_a_saving() {
     let mut unpriced = report(&[("unpriced", 1, "rrc"), ("dear", 100, "rrr")]);
     unpriced.runs[0].cost = Cost::Unknown;

@@ -87,6 +87,7 @@ impl Tuning {
             Some((chosen, best)) if chosen.models == best.models => remarks.extend(self.declined(best)),
             Some((chosen, best)) => remarks.extend([saving(chosen, best), self.certainty(chosen)]),
         }
+        remarks.extend(best.and_then(|best| self.doubt_about(best)));
         if let Some(lucky) = self.perhaps_lucky.first() {
             remarks.push(format!(
                 "{} is cheaper and was within {}, but among so many options that may be luck.",
@@ -112,9 +113,13 @@ impl Tuning {
 
     fn declined(&self, best: &Choice) -> Vec<String> {
         let margin = self.margin();
-        let mut remarks =
-            vec![format!("Recommended: {} alone. Nothing cheaper holds up within {margin}.", best.name())];
         let cheaper: Vec<_> = self.options.iter().filter(|option| option.is_cheaper_than(best)).collect();
+        let reason = if cheaper.is_empty() {
+            "No model passed more, and nothing is known to cost less.".to_owned()
+        } else {
+            format!("Nothing cheaper holds up within {margin}.")
+        };
+        let mut remarks = vec![format!("Recommended: {} alone. {reason}", best.name())];
         if cheaper.iter().any(|option| option.difference_interval[1] > -self.max_loss) {
             let needed = Paired::of(&[0.0]).tasks_to_prove(self.max_loss, cheaper.len());
             let needed = needed.filter(|needed| *needed as usize > self.tasks);
@@ -124,6 +129,21 @@ impl Tuning {
                 .push(format!("There are too few tasks to rule a cheaper option out.{}", needed.unwrap_or_default()));
         }
         remarks
+    }
+
+    /// Everything is measured against the best model, which may itself have won by luck.
+    fn doubt_about(&self, best: &Choice) -> Option<String> {
+        let dearer = self.options.iter().filter(|option| !option.is_replayed() && best.is_cheaper_than(option));
+        let rival = dearer.max_by(|a, b| a.difference_interval[1].total_cmp(&b.difference_interval[1]))?;
+        let lead = rival.difference_interval[1];
+        (lead > self.max_loss).then(|| {
+            format!(
+                "There are too few tasks to know that {} is the best model: {} could be {:.0} points better.",
+                best.name(),
+                rival.name(),
+                lead * 100.0
+            )
+        })
     }
 
     fn certainty(&self, chosen: &Choice) -> String {
