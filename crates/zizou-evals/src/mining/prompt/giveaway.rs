@@ -79,7 +79,9 @@ impl Giveaways {
     }
 
     fn is_internal(&self, code: &str) -> bool {
-        self.changed_code.contains(code) && !self.tests.contains(code)
+        // People write `a.b` for `a?.b`.
+        let is_in = |text: &str| text.contains(code) || text.contains(&code.replace('.', "?."));
+        is_in(&self.changed_code) && !is_in(&self.tests)
     }
 }
 

@@ -161,9 +161,9 @@ fn a_private_function_is_not_stated_because_a_test_has_its_name() {
 
 #[test]
 fn a_title_that_quotes_the_expression_to_edit_is_left_out() {
-    let before = "export function parse(options) {\n  return options.strict;\n}\n";
-    let after = before.replace("options.", "options?.");
-    let files = [("a.js", before, after.as_str()), ("a.test.js", "", "it('works', () => parse());\n")];
-    assert!(!prompt("Use optional chaining to read `options.strict`", &files).has_request());
+    let before = "export function parse({ strict }) {\n  return strict;\n}\n";
+    let after = "export function parse(options) {\n  return options?.strict;\n}\n";
+    let files = [("a.js", before, after), ("a.test.js", "", "it('works', () => parse());\n")];
+    assert_eq!(prompt("Use optional chaining to read `options.strict`", &files).request, "");
     assert!(prompt("Let `parse` do without options", &files).has_request());
 }
