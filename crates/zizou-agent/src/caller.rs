@@ -10,8 +10,10 @@ use crate::log::Log;
 
 /// Whether the user sees a reply's text as it streams.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Streaming {
+pub(crate) enum Streaming<'a> {
     Shown,
+    /// As the draft of this file.
+    Draft(&'a str),
     Hidden,
 }
 
@@ -39,7 +41,7 @@ impl Caller {
         &self,
         model: &dyn Model,
         request: Request<'_>,
-        streaming: Streaming,
+        streaming: Streaming<'_>,
     ) -> Result<Reply, CallError> {
         let mut observe = |progress: Progress<'_>| {
             if let Progress::Sending(request) = progress {
@@ -50,17 +52,21 @@ impl Caller {
             }
         };
         let reply = self.client.call(model, request, &mut observe).await?;
-        if streaming == Streaming::Hidden {
+        if streaming != Streaming::Shown {
             self.log.journal_response(&reply.message.text);
         }
         Ok(reply)
     }
 }
 
-fn event_of(progress: Progress<'_>, streaming: Streaming) -> Option<Event> {
+fn event_of(progress: Progress<'_>, streaming: Streaming<'_>) -> Option<Event> {
     Some(match progress {
         Progress::Sending(request) => Event::Calling { stage: request.stage },
-        Progress::Delta(Delta::Text(text)) if streaming == Streaming::Shown => Event::Text { text: text.to_owned() },
+        Progress::Delta(Delta::Text(text)) => match streaming {
+            Streaming::Shown => Event::Text { text: text.to_owned() },
+            Streaming::Draft(path) => Event::Drafting { path: path.to_owned(), text: text.to_owned() },
+            Streaming::Hidden => return None,
+        },
         Progress::Delta(Delta::Draft { path, text, .. }) => {
             Event::Drafting { path: path.to_owned(), text: text.to_owned() }
         }

@@ -47,6 +47,8 @@ pub use probe::{Finding, probe};
 pub use progress::Progress;
 pub use provider::Provider;
 pub use registry::{FreeTier, Providers};
+#[doc(hidden)]
+pub use schema_tools::Block;
 pub use schema_tools::SchemaTools;
 pub use scripted::{ScriptedModel, SeenRequest};
 pub use text_calls::{Rescued, rescue_calls};

@@ -64,7 +64,7 @@ pub use policy::{Caution, Decision, Offer, Policy};
 #[doc(hidden)]
 pub use policy::{Rights, Terms};
 #[doc(hidden)]
-pub use relevance::{relevant_files, relevant_passages};
+pub use relevance::relevant_files;
 #[doc(hidden)]
 pub use rules::is_private_address;
 pub use rules::{Rule, RuleError};

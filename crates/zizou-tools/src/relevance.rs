@@ -13,10 +13,6 @@ const MAX_FILE_BYTES: u64 = 200_000;
 const MAX_TERMS: usize = 200;
 const NAME_BONUS: f64 = 1.5;
 
-const FILLER: &str = "add all also and any are but can change code does each file fix for from function has have \
-    instead into its make more new not now only our please should that the their them then there this use want was \
-    what when where which why will with";
-
 /// Scores `candidates` by the words of `request`, best first. Rare words, and words in the path, count
 /// most. Files that share no word with it, secrets and binary files are left out.
 pub fn relevant_files(workspace: &Workspace, candidates: &[PathBuf], request: &str) -> Vec<(PathBuf, f64)> {
@@ -28,15 +24,8 @@ pub fn relevant_files(workspace: &Workspace, candidates: &[PathBuf], request: &s
     ranked(candidates[..candidates.len().min(MAX_CANDIDATES)].par_iter().filter_map(read).collect())
 }
 
-/// Scores passages, each a name and a text, as [`relevant_files`] does files. Returns their positions.
-pub fn relevant_passages(passages: &[(&str, &str)], request: &str) -> Vec<(usize, f64)> {
-    let wanted = wanted_terms(request);
-    ranked(passages.iter().map(|(name, text)| strengths(&wanted, name, text)).enumerate().collect())
-}
-
 fn wanted_terms(request: &str) -> Vec<String> {
-    let is_filler = |term: &String| FILLER.split_whitespace().any(|filler| stem(filler) == *term);
-    terms(request).into_iter().filter(|term| !is_filler(term)).take(MAX_TERMS).collect()
+    terms(request).into_iter().take(MAX_TERMS).collect()
 }
 
 /// How strongly each wanted term is present.
@@ -59,7 +48,7 @@ fn ranked<T>(texts: Vec<(T, Vec<f64>)>) -> Vec<(T, f64)> {
     scored
 }
 
-/// Whole identifiers and their parts: `maxRetries` gives `maxretry`, `max` and `retry`.
+/// Whole identifiers and their parts: `maxRetries` gives `maxretries`, `max` and `retries`.
 fn terms(text: &str) -> BTreeSet<String> {
     let identifiers: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut terms = BTreeSet::new();
@@ -71,20 +60,11 @@ fn terms(text: &str) -> BTreeSet<String> {
             }
             spaced.push(c);
         }
-        terms.insert(stem(&identifier.replace('_', "")));
-        terms.extend(spaced.split('_').map(stem));
+        terms.insert(identifier.replace('_', "").to_lowercase());
+        terms.extend(spaced.split('_').map(str::to_lowercase));
     }
     terms.retain(|term| term.len() > 2 || (term.len() == 2 && term.parse::<u8>().is_ok()));
     terms
-}
-
-fn stem(word: &str) -> String {
-    let word = word.to_lowercase();
-    let endings = [("ies", "y"), ("ing", ""), ("ed", ""), ("es", ""), ("s", ""), ("e", "")];
-    let stemmed = endings.iter().find_map(|(ending, replacement)| {
-        word.strip_suffix(ending).filter(|root| root.len() >= 3).map(|root| format!("{root}{replacement}"))
-    });
-    stemmed.unwrap_or(word)
 }
 
 #[cfg(test)]
@@ -99,12 +79,12 @@ mod tests {
         let folder = Folder::with(&[
             ("net.js", "const maxRetries = 3; // the limit"),
             ("ui.js", "const title = 'x'; // the limit"),
-            ("other.js", "// the end"),
+            ("other.js", "// an end"),
             (".env", "MAX_RETRIES=1"),
         ]);
         let workspace = Workspace::open(folder.path(), folder.path(), "s", Surroundings::default()).unwrap();
         let all: Vec<_> = project_files(folder.path()).collect();
-        let found = relevant_files(&workspace, &all, "Raise the retry limit");
+        let found = relevant_files(&workspace, &all, "Raise the limit on retries");
         assert_eq!(found.iter().map(|(path, _)| path.to_str().unwrap()).collect::<Vec<_>>(), ["net.js", "ui.js"]);
     }
 }

@@ -121,7 +121,7 @@ impl ProjectCheck {
     pub(crate) async fn take_baseline(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Baseline {
         let _taking = self.taking.lock().await;
         if self.baseline() == Baseline::Untaken
-            && let Some(record) = self.run(dispatcher, role, attempt).await
+            && let Some(record) = self.try_out(dispatcher, role, attempt).await
         {
             self.set_baseline(if record.passed() { Baseline::Green } else { Baseline::Red });
         }
@@ -135,7 +135,7 @@ impl ProjectCheck {
         role: &Role,
         attempt: &mut Attempt,
     ) -> Result<Option<String>, Fault> {
-        let Some(record) = self.run(dispatcher, role, attempt).await else { return Ok(None) };
+        let Some(record) = self.try_out(dispatcher, role, attempt).await else { return Ok(None) };
         if record.passed() {
             self.set_baseline(Baseline::Green);
             return Ok(Some("The project's check passes.".to_owned()));
@@ -147,13 +147,8 @@ impl ProjectCheck {
         }
     }
 
-    /// Runs the command, and leaves the baseline as it is.
-    pub(super) async fn passes(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> bool {
-        self.run(dispatcher, role, attempt).await.is_some_and(|record| record.passed())
-    }
-
-    /// `None` if there is no command, or it is not allowed to run.
-    async fn run(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Option<CallRecord> {
+    /// Runs the command, and leaves the baseline as it is. `None` if there is none, or it is not allowed to run.
+    pub(crate) async fn try_out(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Option<CallRecord> {
         let State::On { command, requester, .. } = self.state.lock().clone() else { return None };
         let record = dispatcher.run_command(&command, requester, role, attempt).await?;
         if record.status == CallStatus::Refused {

@@ -16,6 +16,7 @@ use crate::event::Judge;
 use crate::models::Question;
 use crate::stop::Stop;
 
+const BY_CODE_ONLY: &str = "checked by code only";
 const MAX_DIFF_BYTES: usize = 40_000;
 const MAX_COMMANDS: usize = 8;
 const LAST_OUTPUT_BYTES: usize = 1_500;
@@ -34,6 +35,11 @@ impl Checks<'_> {
         remarks: &[String],
         attempt: &Attempt,
     ) -> Result<Verdict, Stop> {
+        // A small model fails right work as often as wrong, and the repair then spoils the work.
+        if self.models.fast().info().profile == Profile::Small {
+            let is_done = !work.changes.is_empty();
+            return Ok(Verdict::by_code(is_done, if is_done { BY_CODE_ONLY } else { "no file changed" }));
+        }
         let question = Question {
             stage: Stage::Verify,
             system: include_str!("verdict.md"),
@@ -41,12 +47,9 @@ impl Checks<'_> {
             answer: ToolSpec::new("reportVerdict", "Give the verdict on the step.", schema_of::<Report>()),
         };
         let report: Option<Report> = self.models.consult(&self.services.caller, question).await?;
-        // A small model fails right work as often as wrong, and the repair then spoils the work.
-        let is_trusted = self.models.fast().info().profile != Profile::Small || work.changes.is_empty();
         Ok(match report {
-            Some(Report { passed, reason }) if passed || is_trusted => Verdict { passed, judge: Judge::Model, reason },
-            Some(_) => Verdict::by_code(true, "checked by code only; the model was not convinced"),
-            None => Verdict::by_code(true, "checked by code only"),
+            Some(Report { passed, reason }) => Verdict { passed, judge: Judge::Model, reason },
+            None => Verdict::by_code(true, BY_CODE_ONLY),
         })
     }
 

@@ -71,7 +71,7 @@ impl Briefing {
     }
 
     /// The project's files, those that matter most to `prompt` first.
-    async fn ranked_files(&self, prompt: &str) -> Vec<PathBuf> {
+    pub(crate) async fn ranked_files(&self, prompt: &str) -> Vec<PathBuf> {
         let prompt = prompt.to_owned();
         self.with_map(move |map| map.ranked_files(&prompt)).await
     }
@@ -97,9 +97,16 @@ pub(crate) fn map_tokens_in(thread: &Thread) -> u64 {
 }
 
 /// Whether a word of the prompt is exactly this path, or its last parts.
-fn is_named(path: &Path, prompt: &str) -> bool {
+pub(crate) fn is_named(path: &Path, prompt: &str) -> bool {
     let words = prompt.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c));
     words.map(|word| word.trim_end_matches('.')).any(|word| !word.is_empty() && path.ends_with(word))
+}
+
+/// Whether the prompt holds exactly `name`, and not as a part of a longer name.
+pub(crate) fn names_word(prompt: &str, name: &str) -> bool {
+    let continues = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let stands_alone = |at: usize| !prompt[..at].ends_with(continues) && !prompt[at + name.len()..].starts_with(continues);
+    !name.is_empty() && prompt.match_indices(name).any(|(at, _)| stands_alone(at))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod by_plan;
 mod delegate;
+mod guided;
 mod ladder;
 mod planner;
 mod race;
@@ -191,9 +192,14 @@ async fn answer(turn: &TurnContext, prompt: &str, attempt: &mut Attempt) -> Resu
     attempt.thread.begin(prompt);
     let mut turn = turn.clone();
     loop {
-        let error = match agent_loop::run(&turn.services, &turn.main_role(Rights::Read, attempt), attempt).await {
+        let role = turn.main_role(Rights::Read, attempt);
+        let ended = match role.info().profile {
+            Profile::Small => guided::answer(&turn, &role, prompt, attempt).await,
+            _ => agent_loop::run(&turn.services, &role, attempt).await.map(drop),
+        };
+        let error = match ended {
             Err(Stop::Provider(error)) if error.kind.is_outage() => error,
-            ended => return ended.map(|_| Conclusion::default()),
+            ended => return ended.map(|()| Conclusion::default()),
         };
         let Some(higher) = turn.one_rung_up() else { return Err(Stop::Provider(error)) };
         higher.announce_handover(turn.models.main.info().id.clone(), error.to_string(), false);

@@ -1,6 +1,8 @@
 //! One attempt at a step: the loop, verification, and repairs.
 
-use super::TurnContext;
+use zizou_providers::Profile;
+
+use super::{TurnContext, guided};
 use super::task::{StepEnd, Task};
 use crate::agent_loop;
 use crate::attempt::Attempt;
@@ -38,7 +40,12 @@ pub(super) async fn run(turn: &TurnContext, terms: Terms<'_>, attempt: &mut Atte
     let mut failures: Vec<String> = Vec::new();
     loop {
         let changes_before = attempt.changes.since(terms.start);
-        let answer = agent_loop::run(&turn.services, &builder, attempt).await?.into_answer();
+        let answer = if builder.info().profile == Profile::Small {
+            let goal = terms.task.goal(attempt.thread.request());
+            guided::build(turn, &builder, &goal, failures.last().map(String::as_str), attempt).await?
+        } else {
+            agent_loop::run(&turn.services, &builder, attempt).await?.into_answer()
+        };
         let work = terms.work(&answer, attempt);
         if let Some(refused) = needed_refusal(&attempt.calls, !work.changes.is_empty()) {
             return Ok(StepEnd::Refused(refused.call.title()));

@@ -18,6 +18,7 @@ mod planning;
 mod rewinding;
 mod sessions;
 mod setup;
+mod small_models;
 mod subagents;
 mod undoing;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zizou_agent::Lineup;
-use zizou_agent::providers::{Edits, Profile, Tier};
+use zizou_agent::providers::{Edits, Tier};
 
 use crate::*;
 
@@ -63,16 +63,6 @@ async fn another_lineup_takes_over_the_conversation() {
     session.set_lineup(Lineup::new(second.clone())).unwrap();
     turn(&mut session, "Two").await;
     assert!(second.requests()[0].text().contains("First answer."));
-}
-
-#[tokio::test]
-async fn a_small_model_is_shown_the_files_named_and_cannot_fail_a_step_alone() {
-    let folder = Folder::with(&[("src/a.txt", "text of a"), ("b.txt", "text of b")]);
-    let model = building([write("src/a.txt", "new"), done()]).then(Stage::Verify, verdict(false, "No."));
-    let model = model.with_info(|info| info.profile = Profile::Small);
-    assert_eq!(one_turn(unattended(&folder, &model), "Arregla a.txt").await.status, Status::Done);
-    let opening = model.requests()[0].text();
-    assert!(opening.contains("text of a") && !opening.contains("text of b"));
 }
 
 #[tokio::test]

@@ -10,8 +10,9 @@ const SHORTEST_FENCE: usize = 3;
 /// The kinds of file that are expected to hold fences of their own.
 const DOCUMENTS: [&str; 4] = ["md", "mdx", "markdown", "text"];
 
-/// The text that one call carries.
-pub(super) struct Block<'a> {
+/// The text that one call carries, or one file.
+#[derive(Debug)]
+pub struct Block<'a> {
     pub(super) argument: &'a str,
     /// The file that the call names, or else the tool.
     pub(super) subject: String,
@@ -33,14 +34,20 @@ impl<'a> Block<'a> {
         let tool = tools.iter().find(|tool| tool.answers_to(&call.name))?;
         let argument = tool.text_argument.as_deref()?;
         let path = call.arguments.as_object()?.get("path").and_then(|path| path.as_str());
-        let extension = path.and_then(|path| Path::new(path).extension()?.to_str());
-        let extension = extension.filter(|extension| extension.chars().all(char::is_alphanumeric));
         Some(Self {
             argument,
-            subject: path.unwrap_or(&tool.name).to_owned(),
-            label: extension.filter(|extension| !matches!(*extension, "" | "txt")).unwrap_or("text").to_lowercase(),
             description: tool.parameters["properties"][argument]["description"].as_str().unwrap_or_default(),
+            subject: path.unwrap_or(&tool.name).to_owned(),
+            ..Self::for_file(Path::new(path.unwrap_or_default()))
         })
+    }
+
+    /// The text of the file at `path`, or a part of it.
+    pub fn for_file(path: &Path) -> Self {
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        let extension = extension.filter(|extension| extension.chars().all(char::is_alphanumeric));
+        let label = extension.filter(|extension| !matches!(*extension, "" | "txt")).unwrap_or("text").to_lowercase();
+        Self { argument: "", subject: path.display().to_string(), label, description: "" }
     }
 
     /// A fence for text that is still to be written, longer than any that the model could be copying.
@@ -56,7 +63,8 @@ impl<'a> Block<'a> {
         self.fence_past(longest)
     }
 
-    pub(super) fn fence_around(&self, text: &str) -> String {
+    /// A fence that `text` cannot close.
+    pub fn fence_around(&self, text: &str) -> String {
         self.fence_past(longest_run(text))
     }
 
@@ -65,7 +73,8 @@ impl<'a> Block<'a> {
         "`".repeat(shortest.max(longest + 1))
     }
 
-    pub(super) fn opening(&self, fence: &str) -> String {
+    /// The line that opens the block.
+    pub fn opening(&self, fence: &str) -> String {
         format!("{fence}{}\n", self.label)
     }
 
@@ -79,7 +88,7 @@ impl<'a> Block<'a> {
     ///
     /// Where the block `was_opened` for the model, the reply begins inside it, unless the server ignored the opening or
     /// sent it back.
-    pub(super) fn read(&self, reply: &str, fence: &str, was_opened: bool) -> Option<String> {
+    pub fn read(&self, reply: &str, fence: &str, was_opened: bool) -> Option<String> {
         let lines: Vec<_> = reply.split_inclusive('\n').collect();
         let (inside, width) = match self.own_opening(&lines, fence.len(), was_opened) {
             Some((position, width)) => (&lines[position + 1..], width),

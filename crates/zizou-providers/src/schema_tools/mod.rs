@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use zizou_ledger::Tokens;
 
-use block::Block;
+pub use block::Block;
 use menu::{Choice, Menu};
 
 use crate::{

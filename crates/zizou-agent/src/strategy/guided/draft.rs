@@ -1,0 +1,189 @@
+//! Drawing drafts of one file's change, until one stands up to what code can tell.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use zizou_providers::{Block, Tier, Window, estimate_tokens};
+use zizou_tools::{definitions, syntax_error};
+
+use super::guide::Guide;
+use super::parts::{indentation, is_blank};
+use super::shelf::{Shelf, listing};
+use crate::caller::Streaming;
+use crate::context::names_word;
+use crate::stop::Stop;
+
+/// The temperature of each draw. The first is the model's best guess, and the others must differ from it.
+const TEMPERATURES: [f64; 3] = [0.2, 0.7, 0.9];
+/// A draft may be this much longer than what it replaces. One that runs on is cut off, and dropped.
+const ROOM_TO_GROW: u64 = 350;
+const NEW_FILE_TOKENS: u64 = 1_200;
+
+/// A file that the model means to change.
+pub(super) struct Target {
+    pub(super) path: PathBuf,
+    /// What it holds before the change. That is nothing for a new file.
+    pub(super) text: String,
+    /// The part of a long file that may change.
+    pub(super) span: Option<Span>,
+}
+
+pub(super) struct Span {
+    pub(super) lines: Range<usize>,
+    pub(super) change: Change,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Change {
+    Modify,
+    /// A new part goes after the span.
+    Add,
+    Remove,
+}
+
+/// The target's new text, or `None` if no draft was usable. Later `round`s start at a higher temperature.
+pub(super) async fn draw(
+    guide: &Guide<'_>,
+    target: &Target,
+    shelf: &Shelf,
+    round: usize,
+) -> Result<Option<String>, Stop> {
+    if target.span.as_ref().is_some_and(|span| span.change == Change::Remove) {
+        return Ok(Some(target.with("")).filter(|text| target.admits(text, guide.goal)));
+    }
+    let (name, old) = (target.name(), target.excerpt());
+    let mut files = shelf.background(&target.path);
+    if !target.text.is_empty() {
+        let heading = if target.span.is_some() { format!("A part of {name}") } else { name.clone() };
+        files += &listing(&heading, &target.path, &old);
+    }
+    let failure = guide.failure.as_ref().map(|output| format!("An earlier try failed with:\n{output}\n\n"));
+    let messages = guide.question(&files, &(failure.unwrap_or_default() + &target.instruction()));
+
+    let block = Block::for_file(&target.path);
+    let fence = block.fence_around(&old);
+    let (opening, closing) = (block.opening(&fence), format!("\n{fence}\n"));
+    let room = if old.is_empty() { NEW_FILE_TOKENS } else { estimate_tokens(&old) * 3 / 2 + ROOM_TO_GROW };
+    let mut request = guide.request(&messages, Window::Fixed(room));
+    // Hosted servers refuse or ignore a reply that is already begun.
+    let is_opened = guide.role.info().tier == Tier::Local;
+    request.prefill = is_opened.then_some(&opening);
+    request.stop = is_opened.then_some(&closing);
+    for temperature in TEMPERATURES.into_iter().skip(round.min(1)) {
+        request.temperature = temperature;
+        let reply = guide.send(request, Streaming::Draft(&name)).await?;
+        let draft = block.read(&reply.message.text, &fence, is_opened).filter(|draft| !is_blank(draft));
+        let text = draft.filter(|_| !reply.truncated).map(|draft| target.with(&draft));
+        if let Some(text) = text.filter(|text| target.admits(text, guide.goal)) {
+            return Ok(Some(text));
+        }
+    }
+    Ok(None)
+}
+
+impl Target {
+    pub(super) fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn instruction(&self) -> String {
+        let name = self.name();
+        match self.span.as_ref().map(|span| span.change) {
+            None if self.text.is_empty() => format!("Write the complete new file {name}."),
+            None => format!("Write the complete updated {name}, with the request carried out."),
+            Some(Change::Add) => format!("Write only the new part of {name}, which goes after the part above."),
+            Some(_) => format!("Write only that part of {name} again, with the request carried out."),
+        }
+    }
+
+    fn lines(&self) -> Vec<&str> {
+        self.text.split_inclusive('\n').collect()
+    }
+
+    /// The indentation that all lines of the span share. The model sees them without it.
+    fn margin(&self, span: &Span) -> &str {
+        let filled = self.lines().into_iter().take(span.lines.end).skip(span.lines.start).filter(|line| !is_blank(line));
+        filled.map(indentation).min_by_key(|margin| margin.len()).unwrap_or_default()
+    }
+
+    /// What the model is to write again.
+    fn excerpt(&self) -> String {
+        let Some(span) = &self.span else { return self.text.clone() };
+        let margin = self.margin(span);
+        self.lines()[span.lines.clone()].iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect()
+    }
+
+    /// The file's text with `draft` in its place.
+    fn with(&self, draft: &str) -> String {
+        let Some(span) = &self.span else { return draft.to_owned() };
+        let (lines, margin) = (self.lines(), self.margin(span));
+        let indent = |line: &str| if is_blank(line) { line.to_owned() } else { format!("{margin}{line}") };
+        let draft: String = draft.split_inclusive('\n').map(indent).collect();
+        let (before, own, after) = (&lines[..span.lines.start], &lines[span.lines.clone()], &lines[span.lines.end..]);
+        let gap = before.iter().rev().take_while(|line| is_blank(line)).count();
+        match span.change {
+            Change::Modify => before.concat() + &draft + &after.concat(),
+            Change::Remove => before[..before.len() - gap].concat() + &after.concat(),
+            Change::Add => {
+                let own = own.concat();
+                let separator = "\n".repeat(gap.max(1) + usize::from(!own.ends_with('\n')));
+                [before.concat(), own, separator, draft, after.concat()].concat()
+            }
+        }
+    }
+
+    /// Whether `text` changes more than spacing, still parses, and defines what the file did, each thing once.
+    /// A definition may go if `goal` names it.
+    fn admits(&self, text: &str, goal: &str) -> bool {
+        let parses = |text: &str| syntax_error(&self.path, text.as_bytes()).is_none();
+        let names = |text: &str| -> Vec<_> {
+            definitions(&self.path, text.as_bytes()).into_iter().map(|definition| definition.name).collect()
+        };
+        let (before, after) = (names(&self.text), names(text));
+        let count = |names: &[String], name: &String| names.iter().filter(|other| *other == name).count();
+        let is_kept = |name: &String| match count(&after, name) {
+            0 => names_word(goal, name),
+            times => times <= count(&before, name),
+        };
+        !text.split_whitespace().eq(self.text.split_whitespace())
+            && (parses(text) || (!self.text.is_empty() && !parses(&self.text)))
+            && before.iter().all(is_kept)
+    }
+}
+
+#[cfg(all(test, feature = "grammars"))]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = "class A:\n    def f(self):\n        return 1\n\n    def g(self):\n        return 2\n";
+
+    fn target(span: Option<Span>) -> Target {
+        Target { path: "a.py".into(), text: TEXT.to_owned(), span }
+    }
+
+    #[test]
+    fn a_draft_stays_in_its_span_and_gets_its_margin_back() {
+        let of_g = |change| target(Some(Span { lines: 4..6, change }));
+        assert_eq!(of_g(Change::Modify).excerpt(), "def g(self):\n    return 2\n");
+        assert_eq!(of_g(Change::Modify).with("def g(self):\n    return 3\n"), TEXT.replace('2', "3"));
+        assert_eq!(of_g(Change::Add).with("h = 1\n"), format!("{TEXT}\n    h = 1\n"));
+        assert_eq!(of_g(Change::Remove).with(""), "class A:\n    def f(self):\n        return 1\n");
+    }
+
+    #[test]
+    fn a_draft_must_change_something_parse_and_keep_each_definition_once() {
+        let without_g = &TEXT[..TEXT.find("\n\n").unwrap_or(0)];
+        for (text, goal, is_admitted) in [
+            (TEXT.replace('2', "3").as_str(), "", true),
+            (&TEXT.replace("\n\n", "\n"), "", false),
+            (&TEXT.replace("g(self)", "g(self"), "", false),
+            (&format!("{TEXT}    def f(self):\n        return 3\n"), "f", false),
+            (without_g, "fix the bug", false),
+            (without_g, "drop g", true),
+        ] {
+            assert_eq!(target(None).admits(text, goal), is_admitted, "{text}");
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The files that a small model is shown, and may choose among.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use zizou_providers::Block;
+use zizou_tools::relevant_files;
+
+use crate::attempt::Attempt;
+use crate::context::is_named;
+use crate::strategy::TurnContext;
+
+const MAX_FILES: usize = 12;
+const MAX_FILE_BYTES: usize = 100_000;
+/// A small model on a laptop reads about a hundred tokens a second, and loses its way in more.
+const SHOWN_BYTES: usize = 6_000;
+const BACKGROUND_BYTES: usize = 1_500;
+
+/// The files that bear most on a request, the most likely first.
+#[derive(Clone, Default)]
+pub(super) struct Shelf(pub(super) Vec<(PathBuf, String)>);
+
+impl Shelf {
+    /// Those that `goal` names, then those that share rare words with it, then those that the map ranks highest.
+    pub(super) async fn gather(turn: &TurnContext, goal: &str, attempt: &Attempt) -> Self {
+        let mut paths = turn.briefing.ranked_files(goal).await;
+        let (workspace, goal) = (Arc::clone(&attempt.workspace), goal.to_owned());
+        let gather = move || {
+            let related: Vec<_> = relevant_files(&workspace, &paths, &goal).into_iter().take(MAX_FILES / 2).collect();
+            let place = |path: &PathBuf| related.iter().position(|(other, _)| other == path).unwrap_or(usize::MAX);
+            paths.sort_by_cached_key(|path| (!is_named(path, &goal), place(path)));
+            let read = |path: PathBuf| {
+                let text = workspace.peek(&path).ok().filter(|text| text.len() <= MAX_FILE_BYTES)?;
+                Some((path, text))
+            };
+            Self(paths.into_iter().filter_map(read).take(MAX_FILES).collect())
+        };
+        tokio::task::spawn_blocking(gather).await.unwrap_or_default()
+    }
+
+    /// Notes a file's new text, and moves it to the front, since the next draft must fit it.
+    pub(super) fn put(&mut self, path: &Path, text: &str) {
+        self.0.retain(|(other, _)| other != path);
+        self.0.insert(0, (path.to_owned(), text.to_owned()));
+    }
+
+    /// The text of as many files as fit, and the names of the others.
+    pub(super) fn shown(&self) -> String {
+        let (text, left_out) = fitting(self.0.iter(), SHOWN_BYTES);
+        if left_out.is_empty() { text } else { format!("{text}Other files: {}\n\n", left_out.join(", ")) }
+    }
+
+    /// A few short files beside the one at `path`.
+    pub(super) fn background(&self, path: &Path) -> String {
+        fitting(self.0.iter().filter(|(other, _)| other != path), BACKGROUND_BYTES).0
+    }
+}
+
+/// `text` from the file at `path`, under a heading.
+pub(super) fn listing(heading: &str, path: &Path, text: &str) -> String {
+    let block = Block::for_file(path);
+    let fence = block.fence_around(text);
+    format!("{heading}:\n{}{}\n{fence}\n\n", block.opening(&fence), text.strip_suffix('\n').unwrap_or(text))
+}
+
+fn fitting<'f>(files: impl Iterator<Item = &'f (PathBuf, String)>, room: usize) -> (String, Vec<String>) {
+    let (mut shown, mut left_out) = (String::new(), Vec::new());
+    for (path, text) in files {
+        let name = path.display().to_string();
+        if shown.len() + text.len() <= room {
+            shown += &listing(&name, path, text);
+        } else {
+            left_out.push(name);
+        }
+    }
+    (shown, left_out)
+}
