@@ -53,6 +53,12 @@ impl Workspace {
         self.tracker.lock()
     }
 
+    /// How many background jobs are running.
+    #[doc(hidden)]
+    pub fn running_jobs(&self) -> usize {
+        self.shell.jobs().running()
+    }
+
     /// Whether a background job that undo is watching is still running.
     #[doc(hidden)]
     pub fn is_watched_job_running(&self) -> bool {

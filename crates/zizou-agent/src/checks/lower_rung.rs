@@ -52,7 +52,11 @@ impl Checks<'_> {
         self.services.log.notice("running the check without the change, to see the new tests fail");
         let mut trial = Attempt { changes: Changes::default(), ..attempt.child() };
         let passes = earlier_code.put_in().is_ok()
-            && self.project_check.try_out(&self.services.dispatcher, self.builder, &mut trial).await.is_some_and(|run| run.passed());
+            && self
+                .project_check
+                .try_out(&self.services.dispatcher, self.builder, &mut trial)
+                .await
+                .is_some_and(|run| run.passed());
         let lost = |error| format!("the step's code was set aside for a run of the check, and is not back: {error}");
         earlier_code.take_out().map_err(|error| Stop::Limit(lost(error)))?;
         Ok(passes)

@@ -148,7 +148,12 @@ impl ProjectCheck {
     }
 
     /// Runs the command, and leaves the baseline as it is. `None` if there is none, or it is not allowed to run.
-    pub(crate) async fn try_out(&self, dispatcher: &Dispatcher, role: &Role, attempt: &mut Attempt) -> Option<CallRecord> {
+    pub(crate) async fn try_out(
+        &self,
+        dispatcher: &Dispatcher,
+        role: &Role,
+        attempt: &mut Attempt,
+    ) -> Option<CallRecord> {
         let State::On { command, requester, .. } = self.state.lock().clone() else { return None };
         let record = dispatcher.run_command(&command, requester, role, attempt).await?;
         if record.status == CallStatus::Refused {

@@ -105,7 +105,8 @@ pub(crate) fn is_named(path: &Path, prompt: &str) -> bool {
 /// Whether the prompt holds exactly `name`, and not as a part of a longer name.
 pub(crate) fn names_word(prompt: &str, name: &str) -> bool {
     let continues = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let stands_alone = |at: usize| !prompt[..at].ends_with(continues) && !prompt[at + name.len()..].starts_with(continues);
+    let stands_alone =
+        |at: usize| !prompt[..at].ends_with(continues) && !prompt[at + name.len()..].starts_with(continues);
     !name.is_empty() && prompt.match_indices(name).any(|(at, _)| stands_alone(at))
 }
 

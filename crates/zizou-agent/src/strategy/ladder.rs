@@ -138,6 +138,7 @@ struct Checkpoint {
     thread: Thread,
     seen: Seen,
     baseline: Baseline,
+    running_jobs: usize,
 }
 
 impl Checkpoint {
@@ -148,6 +149,7 @@ impl Checkpoint {
             thread: attempt.thread.detached(),
             seen: attempt.seen.detached(),
             baseline: turn.project_check.baseline(),
+            running_jobs: attempt.workspace.running_jobs(),
         }
     }
 
@@ -155,7 +157,7 @@ impl Checkpoint {
     fn clear_away(&mut self, reason: &str, turn: &TurnContext, attempt: &mut Attempt) -> Result<bool, RevertError> {
         let reason = clip::middle(reason, MAX_REASON_BYTES);
         let lasting = attempt.changes.lasting_call(self.changes).map(|call| format!("`{call}` cannot be taken back"));
-        let has_job = attempt.workspace.is_watched_job_running();
+        let has_job = attempt.workspace.running_jobs() > self.running_jobs;
         if let Some(why) = lasting.or_else(|| has_job.then(|| "a background job is still running".to_owned())) {
             attempt.thread.note_text(format!(
                 "<handed-over>The work above failed: {reason}\nIt stays as it is, since {why}. \

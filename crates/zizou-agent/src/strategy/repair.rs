@@ -2,8 +2,8 @@
 
 use zizou_providers::Profile;
 
-use super::{TurnContext, guided};
 use super::task::{StepEnd, Task};
+use super::{TurnContext, guided};
 use crate::agent_loop;
 use crate::attempt::Attempt;
 use crate::changes::Mark;

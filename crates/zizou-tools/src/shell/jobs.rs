@@ -39,6 +39,10 @@ impl JobList {
         (!watched.is_empty()).then(|| watched.iter().any(|job| job.is_alive()))
     }
 
+    pub(crate) fn running(&self) -> usize {
+        self.0.lock().all.iter().filter(|job| job.is_alive()).count()
+    }
+
     pub(super) fn add(&self, process: Process) -> usize {
         let mut state = self.0.lock();
         state.all.push(Arc::new(process));
@@ -46,7 +50,7 @@ impl JobList {
     }
 
     pub(super) fn ensure_room(&self) -> io::Result<()> {
-        if self.0.lock().all.iter().filter(|job| job.is_alive()).count() >= MAX_RUNNING {
+        if self.running() >= MAX_RUNNING {
             return Err(io::Error::other(format!("at most {MAX_RUNNING} jobs can run at once; stop one first")));
         }
         Ok(())

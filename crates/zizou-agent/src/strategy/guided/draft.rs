@@ -104,7 +104,8 @@ impl Target {
 
     /// The indentation that all lines of the span share. The model sees them without it.
     fn margin(&self, span: &Span) -> &str {
-        let filled = self.lines().into_iter().take(span.lines.end).skip(span.lines.start).filter(|line| !is_blank(line));
+        let filled =
+            self.lines().into_iter().take(span.lines.end).skip(span.lines.start).filter(|line| !is_blank(line));
         filled.map(indentation).min_by_key(|margin| margin.len()).unwrap_or_default()
     }
 

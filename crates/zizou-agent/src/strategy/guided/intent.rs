@@ -84,7 +84,10 @@ async fn new_file(guide: &Guide<'_>, shelf: &Shelf) -> Result<Vec<PathBuf>, Stop
     let question = "What is the relative path of the new file? Reply as {\"path\": \"...\"}.";
     let properties = json!({"path": {"type": "string", "pattern": "^[A-Za-z0-9_.][A-Za-z0-9_./-]{0,80}$"}});
     let chosen: Option<Chosen> = guide.choose(None, &guide.question(&shelf.shown(), question), properties).await?;
-    Ok(chosen.map(|chosen| chosen.path.components().filter(|part| part.as_os_str() != ".").collect()).into_iter().collect())
+    Ok(chosen
+        .map(|chosen| chosen.path.components().filter(|part| part.as_os_str() != ".").collect())
+        .into_iter()
+        .collect())
 }
 
 async fn files_among(guide: &Guide<'_>, shelf: &Shelf, offered: &[PathBuf]) -> Result<Vec<PathBuf>, Stop> {
@@ -93,7 +96,8 @@ async fn files_among(guide: &Guide<'_>, shelf: &Shelf, offered: &[PathBuf]) -> R
         files: Vec<PathBuf>,
     }
     let question = "Which files must be edited for this request? Reply as {\"files\": [...]}.";
-    let properties = json!({"files": {"type": "array", "items": {"enum": offered}, "minItems": 1, "maxItems": MAX_TARGETS}});
+    let properties =
+        json!({"files": {"type": "array", "items": {"enum": offered}, "minItems": 1, "maxItems": MAX_TARGETS}});
     let chosen: Option<Chosen> = guide.choose(None, &guide.question(&shelf.shown(), question), properties).await?;
     Ok(chosen.into_iter().flat_map(|chosen| chosen.files).filter(|path| offered.contains(path)).collect())
 }

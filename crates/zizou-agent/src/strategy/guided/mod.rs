@@ -61,7 +61,10 @@ pub(super) async fn build(
     let names = |targets: &[&Target]| targets.iter().map(|target| target.name()).collect::<Vec<_>>().join(", ");
     let report = match (changed.is_empty(), left.is_empty()) {
         (true, _) if failure.is_none() && attempt.calls.is_empty() => {
-            let problem = format!("nothing was changed: no draft for {} was usable; say more exactly what to change", names(&left));
+            let problem = format!(
+                "nothing was changed: no draft for {} was usable; say more exactly what to change",
+                names(&left)
+            );
             return Err(Stop::Stuck(problem));
         }
         (true, _) => "Nothing was changed.".to_owned(),
@@ -113,9 +116,15 @@ async fn make_changes(
 }
 
 /// Gives each target its text. Returns whether every call worked.
-async fn write_all(guide: &Guide<'_>, targets: &[Target], texts: &[String], attempt: &mut Attempt) -> Result<bool, Stop> {
+async fn write_all(
+    guide: &Guide<'_>,
+    targets: &[Target],
+    texts: &[String],
+    attempt: &mut Attempt,
+) -> Result<bool, Stop> {
     let Some(tool) = guide.role.tools.all().find(|tool| tool.kind() == ToolKind::Write) else { return Ok(false) };
-    let is_due = |(target, text): &(&Target, &String)| attempt.workspace.peek(&target.path).unwrap_or_default() != **text;
+    let is_due =
+        |(target, text): &(&Target, &String)| attempt.workspace.peek(&target.path).unwrap_or_default() != **text;
     let call = |(target, text): (&Target, &String)| -> Value { json!({"path": target.path, "content": text}) };
     let calls: Vec<_> =
         targets.iter().zip(texts).filter(is_due).map(|due| ToolCall::new(tool.name(), call(due))).collect();
