@@ -25,9 +25,12 @@ struct Flags {
     /// Where that Ollama listens
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:11434")]
     ollama_host: String,
-    /// Where llama.cpp's llama-server listens
+    /// Where llama.cpp's llama-server listens, started with `--alias served`
     #[arg(long, value_name = "HOST:PORT")]
     llama_server: Option<String>,
+    /// Treat the model as a capable one, so that it calls tools itself, and natively if it can
+    #[arg(long)]
+    open_loop: bool,
     /// How often each job is tried. Four in five must pass
     #[arg(long, default_value_t = 5)]
     tries: usize,
@@ -51,13 +54,15 @@ const JOBS: [Job; 2] = [
     Job {
         name: "fix a bug",
         files: &[("calc.py", "def add(a, b):\n    return a - b\n\n\ndef half(n):\n    return n / 2\n")],
-        prompt: "add() in calc.py subtracts. Fix it.",
+        prompt: "add() in @calc.py subtracts. Fix it.",
         check: "from calc import add, half; assert (add(2, 3), half(4)) == (5, 2)",
     },
 ];
 
 struct Backend {
     model: String,
+    /// What the user's `models.toml` holds.
+    overlay: String,
     tap: Tap,
     /// The server's names for its counts of prompt and output tokens.
     counts: [&'static str; 2],
@@ -66,16 +71,20 @@ struct Backend {
 fn main() -> Result<()> {
     let flags = &Flags::parse();
     let zizou = build("zizou")?;
+    let overlay = |model: &str| match flags.open_loop {
+        true => format!("[models.\"{model}\"]\nprofile = \"capable\"\n"),
+        false => String::new(),
+    };
     let mut backends = Vec::new();
     if let Some(model) = &flags.ollama {
         let model = format!("ollama:{model}");
         let tap = Tap::open(&flags.ollama_host)?;
-        backends.push(Backend { model, tap, counts: ["prompt_eval_count", "eval_count"] });
+        backends.push(Backend { overlay: overlay(&model), model, tap, counts: ["prompt_eval_count", "eval_count"] });
     }
     if let Some(address) = &flags.llama_server {
-        let model = "llamacpp:balanced".to_owned();
+        let model = "llamacpp:served".to_owned();
         let tap = Tap::open(address)?;
-        backends.push(Backend { model, tap, counts: ["prompt_tokens", "completion_tokens"] });
+        backends.push(Backend { overlay: overlay(&model), model, tap, counts: ["prompt_tokens", "completion_tokens"] });
     }
     let mut fell_short = false;
     for (backend, job) in backends.iter().flat_map(|backend| JOBS.iter().map(move |job| (backend, job))) {
@@ -96,7 +105,7 @@ fn main() -> Result<()> {
 fn attempt(zizou: &Path, backend: &Backend, job: &Job) -> Result<bool> {
     let config = format!("[providers.llamacpp]\nbase_url = \"http://{}/v1\"\n", backend.tap.address);
     let workspace = Folder::with(job.files);
-    let home = Folder::with(&[("zizou/config.toml", &config)]);
+    let home = Folder::with(&[("zizou/config.toml", &config), ("zizou/models.toml", &backend.overlay)]);
     let mut command = Command::new(zizou);
     command.args(["--model", &backend.model, "--yes", "--json", "-p", job.prompt]).current_dir(workspace.path());
     command.env("XDG_CONFIG_HOME", home.path()).env("XDG_STATE_HOME", home.path());
@@ -112,6 +121,7 @@ fn attempt(zizou: &Path, backend: &Backend, job: &Job) -> Result<bool> {
     let servers = backend.tap.take_sums(backend.counts);
     ensure!(ledger == servers, "the ledger has {ledger:?} tokens in and out, and the server reported {servers:?}");
 
+    println!("  {}: tool calls {}, rescued from text {}", result["status"], result["tool_calls"], result["fallbacks"]);
     let check = Command::new("python3").args(["-c", job.check]).current_dir(workspace.path()).output();
     Ok(check.context("the checks need python3")?.status.success() && output.status.success())
 }
