@@ -1,13 +1,13 @@
 //! Finds the files to keep from a command. Rules are patterns, and a sandbox takes paths.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, FileType, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::limits::Mask;
 use crate::Confinement;
@@ -36,19 +36,13 @@ impl Survey {
         }
         starts.sort();
         starts.dedup();
-        let Some((first, others)) = starts.split_first() else { return Ok(Self::default()) };
-        let mut walk = WalkBuilder::new(first);
-        others.iter().for_each(|start| _ = walk.add(start));
-
-        let found = Mutex::new(Self::default());
-        let entries = AtomicUsize::new(0);
-        walk.standard_filters(false).build_parallel().run(|| {
-            Box::new(|entry| match entry {
-                _ if entries.fetch_add(1, Ordering::Relaxed) > MAX_ENTRIES => WalkState::Quit,
-                Ok(entry) => visit(&entry, territory, is_read_only, &found),
-                Err(_) => WalkState::Continue,
-            })
-        });
+        let walk = Walk { territory, is_read_only, found: Mutex::default(), entries: AtomicUsize::new(0) };
+        for start in starts {
+            if fs::metadata(start).is_ok_and(|found| walk.note(start, found.file_type())) {
+                walk.enter(start);
+            }
+        }
+        let Walk { found, entries, .. } = walk;
         let mut found = found.into_inner();
         for paths in [&mut found.unreadable, &mut found.unwritable] {
             paths.sort();
@@ -78,30 +72,52 @@ impl Survey {
     }
 }
 
-fn visit(entry: &DirEntry, territory: &Territory, is_read_only: bool, found: &Mutex<Survey>) -> WalkState {
-    let path = entry.path();
-    let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-    let is_withheld = || match is_folder {
-        true => territory.asked.against(path, FileUse::Read).is_some(),
-        // Opening every file would be slow, and keys mostly have no extension.
-        false => territory.is_private_by_name(path) || (path.extension().is_none() && holds_private_key(path)),
-    };
-    // A link is hidden by hiding what it leads to, unless that is none of the project's.
-    let real = || path.canonicalize().ok().filter(|real| !entry.path_is_symlink() || territory.surrounds(real));
-    if territory.is_denied(path) || (is_read_only && is_withheld()) {
-        found.lock().unreadable.extend(real());
-        return WalkState::Skip;
+struct Walk<'a> {
+    territory: &'a Territory,
+    is_read_only: bool,
+    found: Mutex<Survey>,
+    entries: AtomicUsize,
+}
+
+impl Walk<'_> {
+    /// Only subfolders go to other threads, so that a small project, which is surveyed for each command, starts none.
+    fn enter(&self, folder: &Path) {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let within_limit = entries.take_while(|_| self.entries.fetch_add(1, Ordering::Relaxed) <= MAX_ENTRIES);
+        let children = within_limit.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)));
+        let subfolders: Vec<_> = children.filter(|(path, kind)| self.note(path, *kind) && !self.is_foreign(path)).collect();
+        match &subfolders[..] {
+            [] => {}
+            [(only, _)] => self.enter(only),
+            several => several.par_iter().for_each(|(path, _)| self.enter(path)),
+        }
     }
-    if !is_read_only && territory.denied.against(path, FileUse::Write).is_some() {
-        found.lock().unwritable.extend(real());
+
+    /// Notes `path` if it is to be kept from the command. Returns whether it is a folder to look into.
+    fn note(&self, path: &Path, kind: FileType) -> bool {
+        let Self { territory, is_read_only, found, .. } = self;
+        let is_withheld = || match kind.is_dir() {
+            true => territory.asked.against(path, FileUse::Read).is_some(),
+            // Opening every file would be slow, and keys mostly have no extension.
+            false => territory.is_private_by_name(path) || (path.extension().is_none() && holds_private_key(path)),
+        };
+        // A link is hidden by hiding what it leads to, unless that is none of the project's.
+        let real = || path.canonicalize().ok().filter(|real| !path.is_symlink() || territory.surrounds(real));
+        if territory.is_denied(path) || (*is_read_only && is_withheld()) {
+            found.lock().unreadable.extend(real());
+            return false;
+        }
+        if !is_read_only && territory.denied.against(path, FileUse::Write).is_some() {
+            found.lock().unwritable.extend(real());
+        }
+        kind.is_dir()
     }
-    let name = entry.file_name();
-    let is_foreign = || {
-        NOT_ENTERED.iter().any(|known| name == *known)
-            || (name == "target" && path.join("CACHEDIR.TAG").exists())
-            || territory.around.hidden.iter().any(|hidden| hidden == path)
-    };
-    if is_folder && entry.depth() > 0 && is_foreign() { WalkState::Skip } else { WalkState::Continue }
+
+    fn is_foreign(&self, folder: &Path) -> bool {
+        NOT_ENTERED.iter().any(|name| folder.ends_with(name))
+            || (folder.ends_with("target") && folder.join("CACHEDIR.TAG").exists())
+            || self.territory.around.hidden.iter().any(|hidden| hidden == folder)
+    }
 }
 
 /// Git takes a file of the same size, age and executable bit for unchanged, so its status stays true.

@@ -7,7 +7,7 @@ use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, NetPort, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetError, Scope,
 };
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
 
 use super::system::System;
 use crate::Confinement;
@@ -85,9 +85,8 @@ impl<'a> Holes<'a> {
 /// A path that has gone, or has become a link, is granted nothing.
 fn grant(rules: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) -> Result<(), RulesetError> {
     let handle = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-    let rights = if path.is_dir() { rights } else { rights & AccessFs::from_file(FILES) };
-    match handle {
-        Ok(handle) if !rights.is_empty() => rules.add_rule(PathBeneath::new(handle, rights)).map(drop),
-        _ => Ok(()),
-    }
+    let Ok(handle) = handle else { return Ok(()) };
+    let is_folder = fstat(&handle).is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_dir());
+    let rights = if is_folder { rights } else { rights & AccessFs::from_file(FILES) };
+    if rights.is_empty() { Ok(()) } else { rules.add_rule(PathBeneath::new(handle, rights)).map(drop) }
 }
