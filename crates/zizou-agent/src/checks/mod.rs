@@ -16,6 +16,7 @@ use crate::attempt::Attempt;
 use crate::changes::Mark;
 use crate::event::{Event, Judge};
 use crate::models::Models;
+use crate::plan::Baseline;
 use crate::role::Role;
 use crate::services::Services;
 use crate::stop::Stop;
@@ -92,6 +93,18 @@ impl Checks<'_> {
         };
         self.announce(&verdict, work, &TestChanges::of(&work.changes, &attempt.workspace), attempt);
         verdict
+    }
+
+    /// Why a step that tried to change nothing should not count as an answer, if it should not.
+    pub(crate) async fn doubt_answer(&self, work: &Work<'_>, attempt: &mut Attempt) -> Option<String> {
+        if self.standard == Standard::Usual
+            || self.project_check.take_baseline(&self.services.dispatcher, self.builder, attempt).await != Baseline::Red
+        {
+            return None;
+        }
+        let verdict = Verdict::by_code(false, "nothing was changed, and the project's check fails");
+        self.announce(&verdict, work, &TestChanges::default(), attempt);
+        Some(verdict.reason)
     }
 
     /// The first fault, or else what the model that gives the verdict should know.

@@ -53,7 +53,7 @@ pub(super) async fn run(turn: &TurnContext, terms: Terms<'_>, attempt: &mut Atte
         let has_tried = attempt.changes.count_own_files(terms.start) > 0
             || attempt.calls.iter().any(|record| record.call.means_to_change_files());
         if matches!(terms.task, Task::Whole { .. }) && !has_tried && failures.is_empty() {
-            return Ok(StepEnd::Done);
+            return Ok(checks.doubt_answer(&work, attempt).await.map_or(StepEnd::Done, StepEnd::Unverified));
         }
 
         let verdict = checks.verify(&work, attempt).await?;

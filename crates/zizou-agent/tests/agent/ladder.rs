@@ -114,6 +114,13 @@ async fn a_lower_rung_gets_no_benefit_of_the_doubt() {
 }
 
 #[tokio::test]
+async fn words_alone_do_not_pass_a_lower_rung_while_the_check_fails() {
+    let folder = Folder::with(&[("out", "wrong")]);
+    let outcome = one_turn(ladder(&folder, &named("a:cheap", building([done()])), &dear()), "Go").await;
+    assert_eq!(attempts(&outcome), [("a:cheap", Status::Failed), ("b:dear", Status::Done)]);
+}
+
+#[tokio::test]
 async fn on_a_lower_rung_a_new_test_must_fail_without_the_change() {
     let folder = || Folder::with(&[("a.sh", "old\n"), ("test_a.sh", "true\n")]);
     let work =

@@ -45,7 +45,7 @@ async fn the_project_s_check_chooses_among_drafts_even_if_it_failed_before() {
 async fn a_step_with_no_usable_draft_is_not_called_done() {
     let model = small([action("edit"), Reply::text("old"), Reply::text(""), Reply::text(" old ")]);
     let outcome = one_turn(unattended(&Folder::with(&[("a", "old\n")]), &model), "Go").await;
-    assert!(outcome.status != Status::Done && outcome.problem.unwrap().starts_with("nothing was changed"));
+    assert!(outcome.status != Status::Done && outcome.problem.unwrap().starts_with("Nothing was changed"));
 }
 
 #[tokio::test]

@@ -85,7 +85,8 @@ impl Walk<'_> {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         let within_limit = entries.take_while(|_| self.entries.fetch_add(1, Ordering::Relaxed) <= MAX_ENTRIES);
         let children = within_limit.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)));
-        let subfolders: Vec<_> = children.filter(|(path, kind)| self.note(path, *kind) && !self.is_foreign(path)).collect();
+        let subfolders: Vec<_> =
+            children.filter(|(path, kind)| self.note(path, *kind) && !self.is_foreign(path)).collect();
         match &subfolders[..] {
             [] => {}
             [(only, _)] => self.enter(only),

@@ -125,6 +125,10 @@ impl Target {
         let (before, own, after) = (&lines[..span.lines.start], &lines[span.lines.clone()], &lines[span.lines.end..]);
         let gap = before.iter().rev().take_while(|line| is_blank(line)).count();
         match span.change {
+            // Asked for a new part alone, a model often writes the old one first.
+            Change::Add if own.first().is_some_and(|first| draft.contains(first)) => {
+                before.concat() + &draft + &after.concat()
+            }
             Change::Modify => before.concat() + &draft + &after.concat(),
             Change::Remove => before[..before.len() - gap].concat() + &after.concat(),
             Change::Add => {
@@ -170,6 +174,8 @@ mod tests {
         assert_eq!(of_g(Change::Modify).excerpt(), "def g(self):\n    return 2\n");
         assert_eq!(of_g(Change::Modify).with("def g(self):\n    return 3\n"), TEXT.replace('2', "3"));
         assert_eq!(of_g(Change::Add).with("h = 1\n"), format!("{TEXT}\n    h = 1\n"));
+        let both = "def g(self):\n    return 2\n\nh = 1\n";
+        assert_eq!(of_g(Change::Add).with(both), of_g(Change::Add).with("h = 1\n"));
         assert_eq!(of_g(Change::Remove).with(""), "class A:\n    def f(self):\n        return 1\n");
     }
 

@@ -21,7 +21,7 @@ use zizou_tools::ToolKind;
 use super::TurnContext;
 use crate::agent_loop;
 use crate::attempt::Attempt;
-use crate::call::CallRecord;
+use crate::call::{CallRecord, CallStatus};
 use crate::clip;
 use crate::dispatch::Answer;
 use crate::event::{Event, Origin};
@@ -44,7 +44,12 @@ pub(super) async fn build(
     let action = intent::action(&guide, goal).await?;
     let shelf = Shelf::gather(turn, goal, attempt).await;
     let targets = match action {
-        Action::Answer => return say(guide.answer(&shelf).await?, &guide, attempt).await,
+        Action::Answer => {
+            let answer = guide.answer(&shelf).await?;
+            // Code in a reply is easily taken for a change that was made.
+            let warning = if answer.contains("```") { "No file was changed.\n\n" } else { "" };
+            return say(format!("{warning}{answer}"), &guide, attempt).await;
+        }
         Action::Run => Vec::new(),
         Action::Edit | Action::Create | Action::Test => intent::targets(&guide, action, &shelf, attempt).await?,
     };
@@ -59,18 +64,16 @@ pub(super) async fn build(
     let (changed, left): (Vec<_>, Vec<_>) =
         targets.iter().partition(|target| changes.files().any(|path| path == target.path));
     let names = |targets: &[&Target]| targets.iter().map(|target| target.name()).collect::<Vec<_>>().join(", ");
+    let was_refused = attempt.calls.iter().any(|record| record.status == CallStatus::Refused);
     let report = match (changed.is_empty(), left.is_empty()) {
-        (true, _) if failure.is_none() && attempt.calls.is_empty() => {
-            let problem = format!(
-                "nothing was changed: no draft for {} was usable; say more exactly what to change",
-                names(&left)
-            );
-            return Err(Stop::Stuck(problem));
-        }
-        (true, _) => "Nothing was changed.".to_owned(),
-        (false, true) => format!("Changed {}.", names(&changed)),
-        (false, false) => format!("Changed {}, and left {} as it was.", names(&changed), names(&left)),
+        (_, true) => format!("Changed {}.", names(&changed)),
+        (true, _) => format!("Nothing was changed in {}.", names(&left)),
+        (false, _) => format!("Changed {}, but not {}.", names(&changed), names(&left)),
     };
+    // After a failed verification, that failure is the better reason to give.
+    if !left.is_empty() && failure.is_none() && !was_refused {
+        return Err(Stop::Stuck(format!("{report} No draft was usable; say more exactly what to change.")));
+    }
     say(report, &guide, attempt).await
 }
 
