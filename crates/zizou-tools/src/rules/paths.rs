@@ -129,7 +129,7 @@ mod tests {
             ("file(data/*)", "/repo/app/data/a/b"),
             ("file(*.csv)", "/repo/other/deep/a.csv"),
             ("file(**/vault/**)", "/repo/app/a/vault"),
-            ("file(../shared/a)", "/repo/shared/a"),
+            ("file(../beside/a)", "/repo/beside/a"),
             ("file(/repo/app/a)", "/repo/app/a"),
             ("read(~/mail/**)", "/me/mail/inbox"),
         ] {
