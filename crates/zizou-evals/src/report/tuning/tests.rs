@@ -84,10 +84,13 @@ fn a_cheap_model_that_leads_on_few_tasks_may_not_be_the_best() {
 
 #[test]
 fn what_is_unknown_free_or_hopeless_is_said_and_never_sold_as_a_saving() {
-    let mut unpriced = report(&[("unpriced", 1, "rrc"), ("dear", 100, "rrr")]);
-    unpriced.runs[0].cost = Cost::Unknown;
-    let unpriced = Tuning::of(&unpriced, 0.02).unwrap();
-    assert!(unpriced.recommended == ["dear"] && unpriced.to_string().contains("unpriced is not known"), "{unpriced}");
+    for (unknown_runs, remark) in [(1, "unpriced is a floor"), (3, "unpriced is not known")] {
+        let mut unpriced = report(&[("unpriced", 1, "rrc"), ("dear", 100, "rrr")]);
+        let runs = unpriced.runs.iter_mut().filter(|run| run.model == "unpriced");
+        runs.take(unknown_runs).for_each(|run| run.cost = Cost::Unknown);
+        let unpriced = Tuning::of(&unpriced, 0.02).unwrap();
+        assert!(unpriced.recommended == ["dear"] && unpriced.to_string().contains(remark), "{unpriced}");
+    }
 
     let free = tuning(&[("large", 0, "rr"), ("small", 0, "rc")]);
     assert!(free.recommended == ["large"] && free.to_string().contains("small → large"), "{free}");

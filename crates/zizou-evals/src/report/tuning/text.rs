@@ -3,7 +3,7 @@
 use std::fmt;
 
 use zizou_agent::journal::printable;
-use zizou_agent::ledger::Decimal;
+use zizou_agent::ledger::{Cost, Decimal};
 
 use super::{Choice, Tuning};
 use crate::report::text::{NONE, aligned, counted, percent, percent_range, points, points_range};
@@ -28,6 +28,17 @@ impl Choice {
     /// A replayed figure is an estimate, and is marked as one.
     fn marked(&self, figure: impl fmt::Display) -> String {
         format!("{}{figure}", if self.is_replayed() { "~" } else { "" })
+    }
+
+    fn doubt_about_cost(&self) -> Option<String> {
+        let name = self.name();
+        match self.cost_per_task {
+            Cost::Exact(_) => None,
+            Cost::Floor(_) => Some(format!(
+                "The cost of {name} is a floor, since some of its calls were cut off or could not be priced."
+            )),
+            Cost::Unknown => Some(format!("The cost of {name} is not known; give it a price in models.toml.")),
+        }
     }
 
     fn cost_text(&self) -> String {
@@ -96,9 +107,7 @@ impl Tuning {
             ));
         }
         let singles = || self.options.iter().filter(|option| !option.is_replayed());
-        for unpriced in singles().filter(|option| option.price() == Decimal::MAX) {
-            remarks.push(format!("The cost of {} is not known; give it a price in models.toml.", unpriced.name()));
-        }
+        remarks.extend(singles().filter_map(Choice::doubt_about_cost));
         if singles().all(|option| option.price().is_zero()) {
             remarks
                 .push("These models cost nothing, so there is nothing to save. models.toml can price them.".to_owned());
