@@ -4,6 +4,7 @@
 
 mod chat;
 mod evals;
+mod extras;
 mod figures;
 mod history;
 mod repository;
@@ -34,6 +35,8 @@ struct Flags {
 enum Group {
     /// Start-up, rounds and memory, beside `codex` and `pi` if they are on the PATH
     Rivals,
+    /// A large set-up, subagents and a ladder
+    Extras,
     /// Long sessions
     History,
     /// Snapshots, search, the map and floods of output
@@ -58,6 +61,7 @@ fn main() -> Result<()> {
         println!();
         match group {
             Group::Rivals => rivals::run(&bench)?,
+            Group::Extras => extras::run(&bench)?,
             Group::History => history::run(&bench)?,
             Group::Repository => repository::run(&bench, flags.map.as_deref())?,
             Group::Chat => chat::run(&bench)?,

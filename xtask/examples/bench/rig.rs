@@ -14,6 +14,7 @@ use zizou_testkit::{Answer, Folder, Format, Received, Said, Server};
 
 use super::figures::{milliseconds, peak_megabytes};
 
+pub(super) const SETTINGS: &str = ".config/zizou/config.toml";
 /// Its window is so large that a long session is never compacted.
 const ZIZOU_MODELS: &str = "[models.\"bench:model\"]\ncontext = 100000000\n";
 
@@ -55,10 +56,7 @@ impl Rig {
         let url = format!("{}/v1", server.url());
         let pi = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "none", "models": [{"id": "model"}]});
         let home = Folder::with(&[
-            (
-                ".config/zizou/config.toml",
-                &format!("model = \"bench:model\"\n[providers.bench]\nbase_url = \"{url}\"\n"),
-            ),
+            (SETTINGS, &format!("model = \"bench:model\"\n[providers.bench]\nbase_url = \"{url}\"\n")),
             (".config/zizou/models.toml", ZIZOU_MODELS),
             (".codex/config.toml", &include_str!("codex.toml").replace("URL", &url)),
             (".pi/agent/models.json", &json!({"providers": {"bench": pi}}).to_string()),
