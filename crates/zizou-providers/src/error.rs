@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use zizou_ledger::CapReached;
 
-/// The model that a person who has none is told to pull.
-pub(crate) const RECOMMENDED_OLLAMA_MODEL: &str = "qwen3:4b-instruct";
+use crate::local_model::LocalModel;
 
 /// A model did not answer.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -146,7 +145,7 @@ pub enum SetupError {
         "no model is set up. Either set a key ({}), or start Ollama and pull a model \
          (`ollama serve`, then `ollama pull {}`)",
         .variables.join(", "),
-        RECOMMENDED_OLLAMA_MODEL
+        LocalModel::for_this_machine().name
     )]
     #[non_exhaustive]
     NoProvider { variables: Vec<String> },

@@ -11,6 +11,7 @@ mod failure;
 mod http;
 mod key;
 mod levels;
+mod local_model;
 mod model;
 mod model_name;
 mod named;
@@ -36,6 +37,8 @@ pub use error::{CallError, ErrorKind, ModelError, SetupError, Uncappable};
 pub use http::Timeouts;
 pub use key::Key;
 pub use levels::{Effort, Reasoning};
+#[doc(hidden)]
+pub use local_model::LocalModel;
 pub use model::{Delta, Edits, Model, ModelInfo, Profile, Reply, Request, Sink, Tier, Window};
 #[doc(hidden)]
 pub use model::{Protocol, Sender};

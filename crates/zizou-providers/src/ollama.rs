@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::error::RECOMMENDED_OLLAMA_MODEL;
 use crate::http::{Bounds, Connection, Step};
+use crate::local_model::LocalModel;
 use crate::wire::Framing;
 use crate::{Effort, ErrorKind, ModelError, ModelInfo, Profile, Tier};
 
@@ -41,8 +41,8 @@ pub(crate) struct Installed {
 }
 
 impl Ollama {
-    /// The model offered to people who have none, about 2.5 GB.
-    pub const RECOMMENDED: &'static str = RECOMMENDED_OLLAMA_MODEL;
+    /// A model that suits most machines, about 2.5 GB.
+    pub const RECOMMENDED: &'static str = LocalModel::MODEST.name;
 
     pub(crate) fn new(connection: Connection) -> Self {
         Self { connection }

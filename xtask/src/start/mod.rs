@@ -1,5 +1,8 @@
 //! From a fresh clone to the chat.
 
+#[path = "../../../crates/zizou-providers/src/local_model.rs"]
+#[allow(unreachable_pub, reason = "it is public in its own crate")]
+mod local_model;
 mod model;
 mod ollama;
 
@@ -19,7 +22,7 @@ pub(crate) struct Flags {
     /// Download without asking
     #[arg(long)]
     yes: bool,
-    /// Set up SmolLM2-1.7B, and not the stronger Qwen3 4B
+    /// Set up SmolLM2-1.7B, and not the best model that fits this machine's memory
     #[arg(long)]
     small: bool,
     /// Passed to zizou

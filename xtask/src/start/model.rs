@@ -6,10 +6,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use super::local_model::LocalModel;
 use super::ollama::Server;
+use which::which;
 use xtask::succeed;
 
-const RECOMMENDED: &str = "qwen3:4b-instruct";
 pub(super) const SMALL: &str = "smollm2:1.7b";
 const SMALL_REPOSITORY: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 const SMALL_FILES: [&str; 6] = [
@@ -23,20 +24,26 @@ const SMALL_FILES: [&str; 6] = [
 
 pub(super) fn description(small: bool) -> String {
     let fallback = "SmolLM2-1.7B-Instruct from huggingface.co, 3.4 GB (1.8 GB once imported)";
+    let LocalModel { name, gigabytes } = LocalModel::for_this_machine();
     match small {
         true => format!("  {fallback}"),
-        false => format!("  {RECOMMENDED} from Ollama's library, 2.5 GB\n  or, if that cannot be reached, {fallback}"),
+        false => format!(
+            "  {name} from Ollama's library, {gigabytes} GB: the best model that fits this machine's memory\n  \
+             or, if that library cannot be reached, {fallback}"
+        ),
     }
 }
 
 /// Returns the model's name.
 pub(super) fn install(server: &Server, data: &Path, small: bool) -> Result<&'static str> {
     if !small {
-        if succeed(server.client().args(["pull", RECOMMENDED])).is_ok() {
-            return Ok(RECOMMENDED);
+        let name = LocalModel::for_this_machine().name;
+        if succeed(server.client().args(["pull", name])).is_ok() {
+            return Ok(name);
         }
         println!("Ollama's library cannot be reached, so SmolLM2 is used.");
     }
+    which("curl").context("the download needs curl; install it, and run this again")?;
     let folder = data.join("smollm2");
     fs::create_dir_all(&folder)?;
     for file in SMALL_FILES {

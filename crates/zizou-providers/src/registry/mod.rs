@@ -13,6 +13,7 @@ pub use free_tier::FreeTier;
 use crate::catalog::Entry;
 use crate::environment::Environment;
 use crate::http::{Connection, HttpModel};
+use crate::local_model::LocalModel;
 use crate::network;
 use crate::provider::{Directory, Standing};
 use crate::{
@@ -263,7 +264,8 @@ impl Providers {
         let connection = Connection::open(provider, provider.spec.endpoint("", None)).await?;
         let (pick, fix) = match connection.endpoint().api {
             Api::Ollama => {
-                (Ollama::new(connection).pick(effort).await?, format!("run `ollama pull {}`", Ollama::RECOMMENDED))
+                let fix = format!("run `ollama pull {}`", LocalModel::for_this_machine().name);
+                (Ollama::new(connection).pick(effort).await?, fix)
             }
             _ => {
                 let first = self.ask_for_models(&connection).await?.into_iter().next();

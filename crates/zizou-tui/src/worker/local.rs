@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 use zizou_agent::journal::private_folder;
-use zizou_agent::providers::{Ollama, PullProgress};
+use zizou_agent::providers::{LocalModel, Ollama, PullProgress};
 
 use super::{Failure, Worker, unless_stopped};
 
@@ -31,14 +31,15 @@ impl Worker {
             self.start_server(&ollama).await?;
         }
         if settings.providers.available(settings.providers.get("ollama")?).await?.is_empty() {
+            let model = LocalModel::for_this_machine().name;
             let report = |PullProgress { status, completed, total, .. }| match total {
-                0 => self.outbox.progress(format!("{}: {status}", Ollama::RECOMMENDED), None),
+                0 => self.outbox.progress(format!("{model}: {status}"), None),
                 _ => {
-                    let label = format!("Downloading {} ({:.1} GB)", Ollama::RECOMMENDED, total as f64 / 1e9);
+                    let label = format!("Downloading {model} ({:.1} GB)", total as f64 / 1e9);
                     self.outbox.progress(label, Some(completed as f64 / total as f64));
                 }
             };
-            ollama.pull(Ollama::RECOMMENDED, report).await?;
+            ollama.pull(model, report).await?;
         }
         settings.model = None;
         settings.choose(Some("ollama"), None).await?;

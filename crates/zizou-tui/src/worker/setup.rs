@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use zizou_agent::host::{ModelChoice, Opening};
-use zizou_agent::providers::{Effort, Key, ModelInfo, ModelName, Provider, Reasoning};
+use zizou_agent::providers::{Effort, Key, LocalModel, ModelInfo, ModelName, Provider, Reasoning};
 use zizou_agent::{Budget, Lineup, Settings};
 
 use super::{Failure, Worker};
@@ -11,7 +11,8 @@ use crate::message::{Choice, Job, ModelFacts, Tone, Update};
 
 impl Worker {
     pub(super) fn offer_setup(&self) {
-        let detail = "free, private, and runs on Ollama".to_owned();
+        let LocalModel { name, gigabytes } = LocalModel::for_this_machine();
+        let detail = format!("free and private; Ollama gets {name} ({gigabytes} GB)");
         let local = Choice { label: "Go local".to_owned(), detail, is_current: false, job: Job::GoLocal };
         self.outbox.pick("Set up a model", self.key_choices().chain([local]).collect());
     }
