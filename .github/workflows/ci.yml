@@ -24,7 +24,7 @@ jobs:
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - run: cargo deny check advisories
-      - run: cargo package --workspace --locked
+      - run: cargo xtask package
 
   macos:
     runs-on: macos-latest

@@ -4,6 +4,7 @@
 
 mod ci;
 mod circles;
+mod package;
 mod semver;
 mod start;
 mod tidy;
@@ -33,6 +34,10 @@ enum Task {
     Eval(Forwarded),
     /// Time Zizou, and any rivals that are installed
     Bench(Forwarded),
+    /// Package the crates of the last commit, the programs with their release profile
+    Package(Forwarded),
+    /// Package them in that way, and upload them
+    Publish(Forwarded),
     /// Take a new snapshot of the models.dev catalog
     Catalog(Forwarded),
 }
@@ -73,6 +78,8 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Live(flags) => flags.hand_to(example("live"))?,
         Task::Eval(flags) => flags.hand_to(Command::new(build("zizou-eval")?))?,
         Task::Bench(flags) => flags.hand_to(example("bench"))?,
+        Task::Package(flags) => package::run("package", &flags.arguments)?,
+        Task::Publish(flags) => package::run("publish", &flags.arguments)?,
         Task::Catalog(flags) => flags.hand_to(cargo("run --quiet --package zizou-providers --example catalog --"))?,
     }
     Ok(ExitCode::SUCCESS)
