@@ -12,6 +12,9 @@ pub(crate) enum Stop {
     /// The model is getting nowhere, for this reason.
     #[error("{0}")]
     Stuck(String),
+    /// The model could not do the work, for this reason.
+    #[error("{0}")]
+    Failed(String),
     /// A try in a private copy came to this call.
     #[error("`{0}` cannot be made in a copy of the workspace")]
     NeedsWorkspace(String),

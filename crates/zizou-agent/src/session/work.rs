@@ -203,7 +203,7 @@ impl Session {
             Err(limit @ (Stop::Limit(_) | Stop::Stuck(_) | Stop::NeedsWorkspace(_))) => {
                 Conclusion { status: Status::Limit, problem: Some(limit.to_string()) }
             }
-            Err(blocked @ Stop::Blocked(_)) => Conclusion::failed(blocked.to_string()),
+            Err(stop @ (Stop::Blocked(_) | Stop::Failed(_))) => Conclusion::failed(stop.to_string()),
             Err(Stop::Provider(error)) => Conclusion { status: Status::Error, problem: Some(error.to_string()) },
         };
         outcome.status = conclusion.status;

@@ -59,7 +59,9 @@ enum Failure {
 impl Failure {
     fn of(ended: &Result<StepEnd, Stop>) -> Option<Self> {
         match ended {
-            Ok(StepEnd::Unverified(reason)) | Err(Stop::Stuck(reason)) => Some(Self::Work(reason.clone())),
+            Ok(StepEnd::Unverified(reason)) | Err(Stop::Stuck(reason) | Stop::Failed(reason)) => {
+                Some(Self::Work(reason.clone()))
+            }
             Err(Stop::Provider(error)) if error.kind != ErrorKind::Declined => Some(Self::Provider(error.to_string())),
             _ => None,
         }

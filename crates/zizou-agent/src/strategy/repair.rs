@@ -37,12 +37,15 @@ impl<'a> Terms<'a> {
 pub(super) async fn run(turn: &TurnContext, terms: Terms<'_>, attempt: &mut Attempt) -> Result<StepEnd, Stop> {
     let builder = turn.builder(attempt);
     let checks = turn.checks(&builder, terms.standard);
+    let is_guided = builder.info().profile == Profile::Small;
+    // A guided model has already drawn its drafts against the check.
+    let max_repairs = if is_guided { 0 } else { terms.max_repairs };
     let mut failures: Vec<String> = Vec::new();
     loop {
         let changes_before = attempt.changes.since(terms.start);
-        let answer = if builder.info().profile == Profile::Small {
+        let answer = if is_guided {
             let goal = terms.task.goal(attempt.thread.request());
-            guided::build(turn, &builder, &goal, failures.last().map(String::as_str), attempt).await?
+            guided::build(turn, &builder, &goal, attempt).await?
         } else {
             agent_loop::run(&turn.services, &builder, attempt).await?.into_answer()
         };
@@ -61,7 +64,7 @@ pub(super) async fn run(turn: &TurnContext, terms: Terms<'_>, attempt: &mut Atte
             return Ok(StepEnd::Done);
         }
         let repair_changed_nothing = !failures.is_empty() && work.changes == changes_before;
-        if repair_changed_nothing || failures.contains(&verdict.reason) || failures.len() == terms.max_repairs {
+        if repair_changed_nothing || failures.contains(&verdict.reason) || failures.len() == max_repairs {
             return Ok(StepEnd::Unverified(verdict.reason));
         }
         attempt.thread.note_text(format!(

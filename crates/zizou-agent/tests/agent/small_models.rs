@@ -14,27 +14,38 @@ fn chooses(choice: Value) -> Reply {
 }
 
 fn action(action: &str) -> Reply {
-    chooses(json!({"action": action}))
+    chooses(json!({"job": "Do it.", "action": action}))
+}
+
+/// Every second draft follows the model's explanation.
+fn drafts(texts: &[&str]) -> Vec<Reply> {
+    let with_explanation = |(number, text): (usize, &&str)| {
+        (number % 2 == 1).then(|| Reply::text("WHAT-MUST-CHANGE")).into_iter().chain([Reply::text(*text)])
+    };
+    texts.iter().enumerate().flat_map(with_explanation).collect()
 }
 
 #[tokio::test]
 async fn it_chooses_among_real_files_and_the_first_sound_draft_is_written() {
     let folder = Folder::with(&[("a.json", "{\"a\": 1}\r\n"), ("b.txt", "text of b"), ("test_a.py", "")]);
-    let drafts = ["{\"a\": 1}", "{\"a\": 2", "{\"a\": 2}"].map(Reply::text);
-    let model = small([action("edit"), chooses(json!({"files": ["a.json"]}))].into_iter().chain(drafts));
+    let choices = [action("edit"), chooses(json!({"count": 1})), chooses(json!({"files": ["a.json"]}))];
+    let model = small(choices.into_iter().chain(drafts(&["{\"a\": 1}", "{\"a\": 2", "{\"a\": 2}"])));
     let outcome = one_turn(unattended(&folder, &model), "Pon a.json a 2").await;
     assert_eq!((outcome.text.as_str(), outcome.evidence), ("Changed a.json.", Some(Evidence::Unchecked)));
     assert_eq!(folder.read("a.json").unwrap(), "{\"a\": 2}\r\n");
-    let choosing = &model.requests()[1];
+    let choosing = &model.requests()[2];
     assert!(choosing.text().contains("text of b"));
-    assert_eq!(choosing.schema.as_ref().unwrap()["properties"]["files"]["items"]["enum"], json!(["a.json", "b.txt"]));
+    let files = &choosing.schema.as_ref().unwrap()["properties"]["files"];
+    assert_eq!((&files["items"]["enum"], &files["maxItems"]), (&json!(["a.json", "b.txt"]), &json!(1)));
+    assert!(model.requests()[5].text().contains("WHAT-MUST-CHANGE"));
 }
 
 #[tokio::test]
 async fn the_project_s_check_chooses_among_drafts_even_if_it_failed_before() {
-    for (drafts, kept) in [(&["one", "right"][..], "right\n"), (&["one", "two", "three"], "one\n")] {
+    let all_wrong = ["one", "two", "two", "three", "four", "five"];
+    for (texts, kept) in [(&["one", "right"][..], "right\n"), (&all_wrong, "one\n")] {
         let folder = Folder::with(&[("a", "old\n")]);
-        let model = small([action("edit")].into_iter().chain(drafts.iter().copied().map(Reply::text)));
+        let model = small([action("edit")].into_iter().chain(drafts(texts)));
         one_turn(unattended(&folder, &model).check("grep right a || ! echo NOT-RIGHT"), "Go").await;
         assert_eq!(folder.read("a").unwrap(), kept);
         assert!(model.requests()[2].text().contains("NOT-RIGHT"));
@@ -42,26 +53,51 @@ async fn the_project_s_check_chooses_among_drafts_even_if_it_failed_before() {
 }
 
 #[tokio::test]
-async fn a_step_with_no_usable_draft_is_not_called_done() {
-    let model = small([action("edit"), Reply::text("old"), Reply::text(""), Reply::text(" old ")]);
-    let outcome = one_turn(unattended(&Folder::with(&[("a", "old\n")]), &model), "Go").await;
-    assert!(outcome.status != Status::Done && outcome.problem.unwrap().starts_with("Nothing was changed"));
+async fn a_step_with_no_usable_draft_fails() {
+    let choice = [action("create"), chooses(json!({"path": "a.json"}))];
+    let model = small(choice.into_iter().chain(["{", "", " ", "[", "]", "}"].map(Reply::text)));
+    let outcome = one_turn(unattended(&Folder::empty(), &model), "Go").await;
+    assert!(outcome.status == Status::Failed && outcome.problem.unwrap().starts_with("Nothing was changed"));
 }
 
 #[tokio::test]
 async fn a_part_of_a_long_file_is_removed_only_if_the_user_named_it() {
     let text = format!("# Keep\n{}\n\n# Old news\ngone\n", "word ".repeat(239));
-    let remove = || [action("edit"), chooses(json!({"change": "remove", "part": "Old news"}))];
+    let remove =
+        || [action("remove"), Reply::text("It is old."), chooses(json!({"part": "Old news", "change": "remove"}))];
     let folder = Folder::with(&[("a.md", &text)]);
-    one_turn(unattended(&folder, &small(remove().into_iter().chain([Reply::text("# Old news\nless")]))), "Trim").await;
+    let unnamed = small(remove().into_iter().chain(drafts(&["# Old news\nless"])));
+    one_turn(unattended(&folder, &unnamed), "Trim").await;
     assert_eq!(folder.read("a.md").unwrap(), text.replace("gone", "less"));
     one_turn(unattended(&folder, &small(remove())), "Drop Old news").await;
     assert_eq!(folder.read("a.md").unwrap(), text.replace("\n# Old news\ngone\n", ""));
 }
 
 #[tokio::test]
+async fn a_file_whose_whole_drafts_are_unusable_is_drafted_as_one_part() {
+    let folder = Folder::with(&[("a.md", "# A\nx\n\n# B\ny\n")]);
+    let part = chooses(json!({"part": "B", "change": "modify"}));
+    let replies =
+        [vec![action("edit")], drafts(&["", ""]), vec![Reply::text("B is wrong."), part], drafts(&["# B\nz"])].concat();
+    one_turn(unattended(&folder, &small(replies)), "Go").await;
+    assert_eq!(folder.read("a.md").unwrap(), "# A\nx\n\n# B\nz\n");
+}
+
+#[cfg(feature = "grammars")]
+#[tokio::test]
+async fn a_rename_is_named_by_the_model_and_made_by_code() {
+    let folder = Folder::with(&[("a.py", "from b import calc\ncalc()\n"), ("b.py", "def calc():\n    pass\n")]);
+    let model = small([action("rename"), chooses(json!({"old_name": "calc", "new_name": "total"}))]);
+    let outcome = one_turn(unattended(&folder, &model), "calc heißt jetzt total").await;
+    assert_eq!(outcome.text, "Changed a.py, b.py.");
+    assert_eq!(folder.read("a.py").unwrap(), "from b import total\ntotal()\n");
+    assert_eq!(model.requests()[1].schema.as_ref().unwrap()["properties"]["old_name"]["enum"], json!(["calc"]));
+}
+
+#[tokio::test]
 async fn a_draft_needs_approval_like_any_write() {
-    let (folder, model) = (Folder::empty(), small([action("create"), chooses(json!({"path": "a"})), Reply::text("x")]));
+    let folder = Folder::empty();
+    let model = small([action("create"), chooses(json!({"path": "a"})), Reply::text("x")]);
     let outcome = one_turn(Agent::builder(folder.path()).model(model), "Go").await;
     assert_eq!((outcome.status, folder.read("a")), (Status::Failed, None));
 }

@@ -1,21 +1,19 @@
-//! Drawing drafts of one file's change, until one stands up to what code can tell.
+//! One draft of one file's change, and what code can tell about it.
 
-use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use zizou_providers::{Block, Tier, Window, estimate_tokens};
 use zizou_tools::{definitions, syntax_error};
 
 use super::guide::Guide;
 use super::parts::{indentation, is_blank};
 use super::shelf::{Shelf, listing};
+use super::span::{Change, Span};
+use crate::attempt::Attempt;
 use crate::caller::Streaming;
 use crate::context::names_word;
 use crate::stop::Stop;
 
-/// The temperature of each draw. The first is the model's best guess, and the others must differ from it.
-const TEMPERATURES: [f64; 3] = [0.2, 0.7, 0.9];
 /// A draft may be this much longer than what it replaces. One that runs on is cut off, and dropped.
 const ROOM_TO_GROW: u64 = 350;
 const NEW_FILE_TOKENS: u64 = 1_200;
@@ -25,42 +23,41 @@ pub(super) struct Target {
     pub(super) path: PathBuf,
     /// What it holds before the change. That is nothing for a new file.
     pub(super) text: String,
-    /// The part of a long file that may change.
-    pub(super) span: Option<Span>,
+    /// The parts that were chosen so far, of which the last may change. With none, the whole file may.
+    pub(super) spans: Vec<Span>,
 }
 
-pub(super) struct Span {
-    pub(super) lines: Range<usize>,
-    pub(super) change: Change,
+/// One way to ask for a draft.
+#[derive(Clone, Copy)]
+pub(super) struct Draw {
+    pub(super) temperature: f64,
+    /// Whether the model says what must change before it writes the change.
+    pub(super) explains_first: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Change {
-    Modify,
-    /// A new part goes after the span.
-    Add,
-    Remove,
-}
-
-/// The target's new text, or `None` if no draft was usable. Later `round`s start at a higher temperature.
+/// The target's new text, or `None` if the draft was not usable.
 pub(super) async fn draw(
     guide: &Guide<'_>,
     target: &Target,
     shelf: &Shelf,
-    round: usize,
+    draw: Draw,
 ) -> Result<Option<String>, Stop> {
-    if target.span.as_ref().is_some_and(|span| span.change == Change::Remove) {
+    if target.spans.last().is_some_and(|span| span.change == Change::Remove) {
         return Ok(Some(target.with("")).filter(|text| target.admits(text, guide.goal)));
     }
     let (name, old) = (target.name(), target.excerpt());
-    let mut files = shelf.background(&target.path);
+    let mut files = shelf.background(&target.path, guide.goal);
     if !target.text.is_empty() {
-        let heading = if target.span.is_some() { format!("A part of {name}") } else { name.clone() };
+        let heading = if target.spans.is_empty() { name.clone() } else { format!("A part of {name}") };
         files += &listing(&heading, &target.path, &old);
     }
-    let failure = guide.failure.as_ref().map(|output| format!("An earlier try failed with:\n{output}\n\n"));
-    let messages = guide.question(&files, &(failure.unwrap_or_default() + &target.instruction()));
+    let messages = if draw.explains_first && !target.text.is_empty() {
+        let question =
+            format!("{}In two English sentences and no code, say what must change in {name}.", guide.failure());
+        guide.explain(&files, &question, draw.temperature, target.instruction()).await?
+    } else {
+        guide.question(&files, &(guide.failure() + &target.instruction())).into()
+    };
 
     let block = Block::for_file(&target.path);
     let fence = block.fence_around(&old);
@@ -71,26 +68,27 @@ pub(super) async fn draw(
     let is_opened = guide.role.info().tier == Tier::Local;
     request.prefill = is_opened.then_some(&opening);
     request.stop = is_opened.then_some(&closing);
-    for temperature in TEMPERATURES.into_iter().skip(round.min(1)) {
-        request.temperature = temperature;
-        let reply = guide.send(request, Streaming::Draft(&name)).await?;
-        let draft = block.read(&reply.message.text, &fence, is_opened).filter(|draft| !is_blank(draft));
-        let text = draft.filter(|_| !reply.truncated).map(|draft| target.with(&draft));
-        if let Some(text) = text.filter(|text| target.admits(text, guide.goal)) {
-            return Ok(Some(text));
-        }
-    }
-    Ok(None)
+    request.temperature = draw.temperature;
+    let reply = guide.send(request, Streaming::Draft(&name)).await?;
+    let draft = block.read(&reply.message.text, &fence, is_opened).filter(|draft| !is_blank(draft) && !reply.truncated);
+    Ok(draft.map(|draft| target.with(&draft)).filter(|text| target.admits(text, guide.goal)))
 }
 
 impl Target {
-    pub(super) fn name(&self) -> String {
+    /// Reads the file, and notes that the model has seen it.
+    pub(super) fn open(path: &Path, attempt: &Attempt) -> Self {
+        let text = attempt.workspace.peek(path).unwrap_or_default();
+        attempt.note_shown(path, &text);
+        Self { path: path.to_owned(), text, spans: Vec::new() }
+    }
+
+    fn name(&self) -> String {
         self.path.display().to_string()
     }
 
     fn instruction(&self) -> String {
         let name = self.name();
-        match self.span.as_ref().map(|span| span.change) {
+        match self.spans.last().map(|span| span.change) {
             None if self.text.is_empty() => format!("Write the complete new file {name}."),
             None => format!("Write the complete updated {name}, with the request carried out."),
             Some(Change::Add) => format!("Write only the new part of {name}, which goes after the part above."),
@@ -111,14 +109,14 @@ impl Target {
 
     /// What the model is to write again.
     fn excerpt(&self) -> String {
-        let Some(span) = &self.span else { return self.text.clone() };
+        let Some(span) = self.spans.last() else { return self.text.clone() };
         let margin = self.margin(span);
         self.lines()[span.lines.clone()].iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect()
     }
 
     /// The file's text with `draft` in its place.
     fn with(&self, draft: &str) -> String {
-        let Some(span) = &self.span else { return draft.to_owned() };
+        let Some(span) = self.spans.last() else { return draft.to_owned() };
         let (lines, margin) = (self.lines(), self.margin(span));
         let indent = |line: &str| if is_blank(line) { line.to_owned() } else { format!("{margin}{line}") };
         let draft: String = draft.split_inclusive('\n').map(indent).collect();
@@ -165,7 +163,7 @@ mod tests {
     const TEXT: &str = "class A:\n    def f(self):\n        return 1\n\n    def g(self):\n        return 2\n";
 
     fn target(span: Option<Span>) -> Target {
-        Target { path: "a.py".into(), text: TEXT.to_owned(), span }
+        Target { path: "a.py".into(), text: TEXT.to_owned(), spans: Vec::from_iter(span) }
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zizou_providers::Block;
+use zizou_tools::file_role::FileRole;
 use zizou_tools::relevant_files;
 
 use crate::attempt::Attempt;
@@ -50,9 +51,10 @@ impl Shelf {
         if left_out.is_empty() { text } else { format!("{text}Other files: {}\n\n", left_out.join(", ")) }
     }
 
-    /// A few short files beside the one at `path`.
-    pub(super) fn background(&self, path: &Path) -> String {
-        fitting(self.0.iter().filter(|(other, _)| other != path), BACKGROUND_BYTES).0
+    /// A few short files beside the one at `path`. A small model copies tests into its code, so it sees only named ones.
+    pub(super) fn background(&self, path: &Path, goal: &str) -> String {
+        let is_shown = |other: &Path| other != path && (FileRole::of(other) != FileRole::Test || is_named(other, goal));
+        fitting(self.0.iter().filter(|(other, _)| is_shown(other)), BACKGROUND_BYTES).0
     }
 }
 
