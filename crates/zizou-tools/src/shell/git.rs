@@ -95,7 +95,9 @@ pub(super) fn mask_for_info(territory: &Territory, attributes: &str, copy: PathB
         // A link could lead to a file that the command must not read.
         let original = Some(info.join(name)).filter(|file| !file.is_symlink());
         let own = original.as_deref().map(contents).unwrap_or_default();
-        fs::write(copy.join(name), [&own, added.as_bytes()].concat())?;
+        if !own.is_empty() || !added.is_empty() {
+            fs::write(copy.join(name), [&own, added.as_bytes()].concat())?;
+        }
     }
     Ok(Some(Mask { path: info, stand_in: Some(copy) }))
 }
