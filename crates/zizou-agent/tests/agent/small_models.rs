@@ -87,11 +87,19 @@ async fn a_file_whose_whole_drafts_are_unusable_is_drafted_as_one_part() {
 #[tokio::test]
 async fn a_rename_is_named_by_the_model_and_made_by_code() {
     let folder = Folder::with(&[("a.py", "from b import calc\ncalc()\n"), ("b.py", "def calc():\n    pass\n")]);
-    let model = small([action("rename"), chooses(json!({"old_name": "calc", "new_name": "total"}))]);
+    let intent = chooses(json!({"job": "Rename calc to total.", "action": "rename"}));
+    let model = small([intent, chooses(json!({"old_name": "calc", "new_name": "total"}))]);
     let outcome = one_turn(unattended(&folder, &model), "calc heißt jetzt total").await;
     assert_eq!(outcome.text, "Changed a.py, b.py.");
     assert_eq!(folder.read("a.py").unwrap(), "from b import total\ntotal()\n");
     assert_eq!(model.requests()[1].schema.as_ref().unwrap()["properties"]["old_name"]["enum"], json!(["calc"]));
+}
+
+#[tokio::test]
+async fn a_rename_that_the_model_s_own_words_do_not_bear_out_is_an_edit() {
+    let folder = Folder::with(&[("a", "old\n")]);
+    one_turn(unattended(&folder, &small([action("rename"), Reply::text("mended")])), "old is wrong").await;
+    assert_eq!(folder.read("a").unwrap(), "mended\n");
 }
 
 #[tokio::test]

@@ -15,6 +15,7 @@ use super::censor::Censor;
 use super::environment::Environment;
 use super::git;
 use super::limits::Limits;
+use super::own_folder::OwnFolder;
 use super::process::{Leftovers, Process, detached};
 use super::proxy::Proxy;
 use super::sandbox::{self, Sandbox};
@@ -44,7 +45,7 @@ pub(super) struct Launch {
     limits: Option<Limits>,
     environment: Environment,
     /// Holds its stand-ins, and all that a read-only command can write.
-    own_folder: Option<Arc<TempDir>>,
+    own_folder: Option<Arc<OwnFolder>>,
     /// Whether anything that git's history may hold is kept from it.
     pub(super) withholds_files: bool,
     /// What this system cannot enforce of them.
@@ -113,7 +114,7 @@ impl Launcher {
         let mut limits = Limits::clone(&*self.session_limits(confinement)?);
         // A command may have emptied the temporary folder.
         fs::create_dir_all(self.scratch()?)?;
-        let own_folder = TempDir::with_prefix_in("call-", self.scratch()?)?;
+        let own_folder = OwnFolder::create_in(self.scratch()?)?;
         if confinement == Confinement::ReadOnly {
             limits.temporary = own_folder.path().join("tmp");
             fs::create_dir(&limits.temporary)?;

@@ -9,6 +9,7 @@ mod git;
 mod jobs;
 mod launcher;
 mod limits;
+mod own_folder;
 mod process;
 mod proxy;
 mod registries;

@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
@@ -18,6 +17,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::capture::Capture;
+use super::own_folder::OwnFolder;
 
 /// How long to wait for the end of output that a child in the background may hold open for ever.
 const DRAIN: Duration = Duration::from_millis(100);
@@ -52,7 +52,7 @@ pub(crate) struct Process {
     capture: Arc<Mutex<Capture>>,
     status: watch::Receiver<Status>,
     _tasks: JoinSet<()>,
-    _own_folder: Option<Arc<TempDir>>,
+    _own_folder: Option<Arc<OwnFolder>>,
 }
 
 /// What becomes of the processes that are still running when the shell exits.
@@ -76,7 +76,7 @@ impl Process {
         mut command: Command,
         capture: Capture,
         leftovers: Leftovers,
-        own_folder: Option<Arc<TempDir>>,
+        own_folder: Option<Arc<OwnFolder>>,
     ) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);

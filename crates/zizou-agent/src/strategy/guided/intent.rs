@@ -47,7 +47,13 @@ pub(super) async fn of(guide: &Guide<'_>) -> Result<Intent, Stop> {
         "job": {"type": "string", "maxLength": MAX_JOB_CHARS},
         "action": {"enum": ["edit", "add", "remove", "rename", "create", "test", "answer", "run"]},
     });
-    Ok(guide.choose(Some(include_str!("action.md")), &messages, properties).await?.unwrap_or_default())
+    let mut intent: Intent =
+        guide.choose(Some(include_str!("action.md")), &messages, properties).await?.unwrap_or_default();
+    // No draft stands between a rename and the disk, so the model must have said it both ways, as the example does.
+    if intent.action == Action::Rename && !intent.job.starts_with("Rename") {
+        intent.action = Action::Edit;
+    }
+    Ok(intent)
 }
 
 /// The files to change. There are none if the model could not say.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use libc::{c_int, c_long};
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    SeccompRule, sock_filter,
 };
 
 use super::system::System;
@@ -63,7 +63,7 @@ const SIGNALS: &[c_long] = &[
     libc::SYS_tkill,
 ];
 /// x86-64 has a second number for each call, with this bit set.
-const X32: c_long = 0x4000_0000;
+const X32: u32 = 0x4000_0000;
 /// A socket's type without its flags.
 const TYPE: SeccompCmpOp = SeccompCmpOp::MaskedEq(0xf);
 
@@ -80,12 +80,21 @@ pub(super) fn filter(confinement: Confinement, system: System) -> Result<Option<
     }
     // It makes calls that no filter sees.
     refusals.always(&[libc::SYS_io_uring_setup]);
-    let mut rules = refusals.0;
-    if cfg!(target_arch = "x86_64") {
-        rules.extend(rules.clone().into_iter().map(|(call, rules)| (call | X32, rules)));
-    }
     let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into().map(Some)
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let rules =
+        BpfProgram::try_from(SeccompFilter::new(refusals.0, SeccompAction::Allow, refuse.clone(), architecture)?)?;
+    Ok(Some(without_second_numbers(refuse).into_iter().chain(rules).collect()))
+}
+
+/// Refuses all such numbers in one step. A rule for each would double the filter, which is compiled for every command.
+fn without_second_numbers(refuse: SeccompAction) -> [sock_filter; 3] {
+    let step = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
+    [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, X32, 1),
+        step(libc::BPF_RET | libc::BPF_K, refuse.into(), 0),
+    ]
 }
 
 impl Refusals {
