@@ -1,7 +1,6 @@
 //! From a fresh clone to the chat.
 
-#[path = "../../../crates/zizou-providers/src/local_model.rs"]
-#[allow(unreachable_pub, reason = "it is public in its own crate")]
+#[allow(unreachable_pub, reason = "this is a link to a public module of zizou-providers")]
 mod local_model;
 mod model;
 mod ollama;

@@ -274,3 +274,12 @@ async fn what_cannot_be_enforced_is_said_once() {
     bare.run_confined("true", Workspace, PATIENCE).await.unwrap();
     assert!(bare.take_gaps()[0].contains("no sandbox"));
 }
+
+#[cfg(target_arch = "x86_64")]
+#[tokio::test]
+async fn a_system_call_s_second_number_is_no_way_round_the_filter() {
+    let site = Site::new(this_system(), |_| {});
+    let line = format!("perl -e 'syscall(0x40000000 + {}, 2, 1, 0); die if $!{{EPERM}}'", libc::SYS_socket);
+    site.allows(Workspace, &line).await;
+    site.stops(ReadOnly, &line).await;
+}

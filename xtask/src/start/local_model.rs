@@ -1,0 +1,1 @@
+../../../crates/zizou-providers/src/local_model.rs
