@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub(crate) use compact::{Pressure, compact, is_compaction_due};
 use conventions::{Convention, Conventions};
 pub(crate) use overview::map_tokens_in;
-pub(crate) use overview::{is_named, names_word};
+pub(crate) use overview::{is_named, names_word, path_words};
 use zizou_providers::ModelInfo;
 use zizou_tools::{RepoMap, Workspace};
 

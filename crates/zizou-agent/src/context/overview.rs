@@ -96,10 +96,15 @@ pub(crate) fn map_tokens_in(thread: &Thread) -> u64 {
     parts.filter_map(Part::as_text).filter(|text| text.starts_with(MAP_TAG)).map(estimate_tokens).sum()
 }
 
+/// The words of the prompt, cut so that a path stays whole.
+pub(crate) fn path_words(prompt: &str) -> impl Iterator<Item = &str> {
+    let words = prompt.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c));
+    words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+}
+
 /// Whether a word of the prompt is exactly this path, or its last parts.
 pub(crate) fn is_named(path: &Path, prompt: &str) -> bool {
-    let words = prompt.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c));
-    words.map(|word| word.trim_end_matches('.')).any(|word| !word.is_empty() && path.ends_with(word))
+    path_words(prompt).any(|word| path.ends_with(word))
 }
 
 /// Whether the prompt holds exactly `name`, and not as a part of a longer name.

@@ -26,18 +26,18 @@ fn drafts(texts: &[&str]) -> Vec<Reply> {
 }
 
 #[tokio::test]
-async fn it_chooses_among_real_files_and_the_first_sound_draft_is_written() {
+async fn it_chooses_among_real_files_that_the_request_bears_on_and_the_first_sound_draft_is_written() {
     let folder = Folder::with(&[("a.json", "{\"a\": 1}\r\n"), ("b.txt", "text of b"), ("test_a.py", "")]);
-    let choices = [action("edit"), chooses(json!({"count": 1})), chooses(json!({"files": ["a.json"]}))];
+    let choices = [action("edit"), chooses(json!({"files": ["a.json", "b.txt"]}))];
     let model = small(choices.into_iter().chain(drafts(&["{\"a\": 1}", "{\"a\": 2", "{\"a\": 2}"])));
     let outcome = one_turn(unattended(&folder, &model), "Pon a.json a 2").await;
     assert_eq!((outcome.text.as_str(), outcome.evidence), ("Changed a.json.", Some(Evidence::Unchecked)));
     assert_eq!(folder.read("a.json").unwrap(), "{\"a\": 2}\r\n");
-    let choosing = &model.requests()[2];
+    let choosing = &model.requests()[1];
     assert!(choosing.text().contains("text of b"));
     let files = &choosing.schema.as_ref().unwrap()["properties"]["files"];
-    assert_eq!((&files["items"]["enum"], &files["maxItems"]), (&json!(["a.json", "b.txt"]), &json!(1)));
-    assert!(model.requests()[5].text().contains("WHAT-MUST-CHANGE"));
+    assert_eq!(files["items"]["enum"], json!(["a.json", "b.txt"]));
+    assert!(model.requests()[4].text().contains("WHAT-MUST-CHANGE"));
 }
 
 #[tokio::test]
@@ -74,13 +74,44 @@ async fn a_part_of_a_long_file_is_removed_only_if_the_user_named_it() {
 }
 
 #[tokio::test]
-async fn a_file_whose_whole_drafts_are_unusable_is_drafted_as_one_part() {
-    let folder = Folder::with(&[("a.md", "# A\nx\n\n# B\ny\n")]);
-    let part = chooses(json!({"part": "B", "change": "modify"}));
-    let replies =
-        [vec![action("edit")], drafts(&["", ""]), vec![Reply::text("B is wrong."), part], drafts(&["# B\nz"])].concat();
-    one_turn(unattended(&folder, &small(replies)), "Go").await;
-    assert_eq!(folder.read("a.md").unwrap(), "# A\nx\n\n# B\nz\n");
+async fn a_new_file_is_offered_the_paths_that_the_request_holds() {
+    let folder = Folder::with(&[("docs/old.md", "old\n")]);
+    let path = |path: &str| chooses(json!({"path": path}));
+    let model = small([action("create"), path("other"), path("./b.md"), Reply::text("new")]);
+    one_turn(unattended(&folder, &model), "Like old.md 1.5, write TODO.md in docs.").await;
+    let offered = &model.requests()[1].schema.clone().unwrap()["properties"]["path"]["enum"];
+    assert_eq!(*offered, json!(["docs/TODO.md", "TODO.md", "other"]));
+    assert_eq!(folder.read("b.md").unwrap(), "new\n");
+}
+
+#[cfg(feature = "grammars")]
+#[tokio::test]
+async fn the_exports_follow_a_definition_that_comes_or_goes() {
+    let text = |middle: &str, names: &str| {
+        let padding = "word ".repeat(240);
+        format!("// {padding}\n\nfunction a() {{}}\n\nfunction b() {{}}\n\n{middle}module.exports = {{ {names} }};\n")
+    };
+    let folder = Folder::with(&[("m.js", &text("", "a, b"))]);
+    let part = |part: &str, change: &str| [Reply::text("That one."), chooses(json!({"part": part, "change": change}))];
+    let written = ["function c() {}", "module.exports = { a, b, c };"].map(Reply::text);
+    let adding = small([action("add")].into_iter().chain(part("b", "add")).chain(written));
+    one_turn(unattended(&folder, &adding), "Add c").await;
+    assert_eq!(folder.read("m.js").unwrap(), text("function c() {}\n\n", "a, b, c"));
+
+    let removing = small([action("remove")].into_iter().chain(part("c", "remove")));
+    assert_eq!(one_turn(unattended(&folder, &removing), "Drop c").await.text, "Changed m.js.");
+    assert_eq!(folder.read("m.js").unwrap(), text("", "a, b"));
+}
+
+#[cfg(feature = "grammars")]
+#[tokio::test]
+async fn a_draft_may_not_leave_a_use_of_what_it_removed() {
+    let user = |value: &str| format!("def b():\n    return {value}\n");
+    let folder = Folder::with(&[("m.py", &format!("def a():\n    pass\n\n{}", user("a()")))]);
+    let first = [action("remove"), Reply::text(user("a()")), Reply::text(user("a() + 1"))];
+    let second = [Reply::text("Drop it."), Reply::text(user("a()")), Reply::text(user("None"))];
+    one_turn(unattended(&folder, &small(first.into_iter().chain(second))), "Drop a").await;
+    assert_eq!(folder.read("m.py").unwrap(), user("None"));
 }
 
 #[cfg(feature = "grammars")]
@@ -89,7 +120,7 @@ async fn a_rename_is_named_by_the_model_and_made_by_code() {
     let folder = Folder::with(&[("a.py", "from b import calc\ncalc()\n"), ("b.py", "def calc():\n    pass\n")]);
     let intent = chooses(json!({"job": "Rename calc to total.", "action": "rename"}));
     let model = small([intent, chooses(json!({"old_name": "calc", "new_name": "total"}))]);
-    let outcome = one_turn(unattended(&folder, &model), "calc heißt jetzt total").await;
+    let outcome = one_turn(unattended(&folder, &model), "def calc heißt jetzt total").await;
     assert_eq!(outcome.text, "Changed a.py, b.py.");
     assert_eq!(folder.read("a.py").unwrap(), "from b import total\ntotal()\n");
     assert_eq!(model.requests()[1].schema.as_ref().unwrap()["properties"]["old_name"]["enum"], json!(["calc"]));

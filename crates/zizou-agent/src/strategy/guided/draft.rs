@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use zizou_providers::{Block, Tier, Window, estimate_tokens};
+use zizou_providers::{Block, Message, Tier, Window, estimate_tokens};
 use zizou_tools::{definitions, syntax_error};
 
 use super::guide::Guide;
@@ -45,12 +45,8 @@ pub(super) async fn draw(
     if target.spans.last().is_some_and(|span| span.change == Change::Remove) {
         return Ok(Some(target.with("")).filter(|text| target.admits(text, guide.goal)));
     }
-    let (name, old) = (target.name(), target.excerpt());
-    let mut files = shelf.background(&target.path, guide.goal);
-    if !target.text.is_empty() {
-        let heading = if target.spans.is_empty() { name.clone() } else { format!("A part of {name}") };
-        files += &listing(&heading, &target.path, &old);
-    }
+    let name = target.name();
+    let files = shelf.background(&target.path, guide.goal) + &target.listing();
     let messages = if draw.explains_first && !target.text.is_empty() {
         let question =
             format!("{}In two English sentences and no code, say what must change in {name}.", guide.failure());
@@ -58,17 +54,37 @@ pub(super) async fn draw(
     } else {
         guide.question(&files, &(guide.failure() + &target.instruction())).into()
     };
+    write(guide, target, &messages, draw.temperature).await
+}
 
+/// Has the model write the target's span again, having been told a `fact` that bears on it.
+pub(super) async fn redraw(
+    guide: &Guide<'_>,
+    target: &Target,
+    fact: &str,
+    temperature: f64,
+) -> Result<Option<String>, Stop> {
+    let messages = guide.question(&target.listing(), &format!("{fact} {}", target.instruction()));
+    write(guide, target, &messages, temperature).await
+}
+
+async fn write(
+    guide: &Guide<'_>,
+    target: &Target,
+    messages: &[Message],
+    temperature: f64,
+) -> Result<Option<String>, Stop> {
+    let (name, old) = (target.name(), target.excerpt());
     let block = Block::for_file(&target.path);
     let fence = block.fence_around(&old);
     let (opening, closing) = (block.opening(&fence), format!("\n{fence}\n"));
     let room = if old.is_empty() { NEW_FILE_TOKENS } else { estimate_tokens(&old) * 3 / 2 + ROOM_TO_GROW };
-    let mut request = guide.request(&messages, Window::Fixed(room));
+    let mut request = guide.request(messages, Window::Fixed(room));
     // Hosted servers refuse or ignore a reply that is already begun.
     let is_opened = guide.role.info().tier == Tier::Local;
     request.prefill = is_opened.then_some(&opening);
     request.stop = is_opened.then_some(&closing);
-    request.temperature = draw.temperature;
+    request.temperature = temperature;
     let reply = guide.send(request, Streaming::Draft(&name)).await?;
     let draft = block.read(&reply.message.text, &fence, is_opened).filter(|draft| !is_blank(draft) && !reply.truncated);
     Ok(draft.map(|draft| target.with(&draft)).filter(|text| target.admits(text, guide.goal)))
@@ -84,6 +100,14 @@ impl Target {
 
     fn name(&self) -> String {
         self.path.display().to_string()
+    }
+
+    fn listing(&self) -> String {
+        match self.spans.last() {
+            None if self.text.is_empty() => String::new(),
+            None => listing(&self.name(), &self.path, &self.text),
+            Some(_) => listing(&format!("A part of {}", self.name()), &self.path, &self.excerpt()),
+        }
     }
 
     fn instruction(&self) -> String {
@@ -135,6 +159,13 @@ impl Target {
                 [before.concat(), own, separator, draft, after.concat()].concat()
             }
         }
+    }
+
+    /// The definition that the span is, if the model chose to remove it.
+    pub(super) fn definition_to_remove(&self) -> Option<String> {
+        let span = self.spans.last().filter(|span| span.change == Change::Remove)?;
+        let mut defined = definitions(&self.path, self.text.as_bytes()).into_iter();
+        defined.find(|definition| definition.lines == span.lines).map(|definition| definition.name)
     }
 
     /// Whether `text` changes more than spacing, still parses, and defines what the file did, each thing once.

@@ -5,8 +5,10 @@
 //! ordinary tool call, so permissions, hooks and undo apply as ever.
 
 mod draft;
+mod files;
 mod guide;
 mod intent;
+mod mentions;
 mod parts;
 mod rename;
 mod search;
@@ -15,8 +17,9 @@ mod span;
 
 use std::path::PathBuf;
 
+use files::MAX_TARGETS;
 use guide::Guide;
-use intent::{Action, Intent, MAX_TARGETS};
+use intent::{Action, Intent};
 use rename::Rename;
 use shelf::Shelf;
 use zizou_providers::Message;
@@ -53,16 +56,15 @@ pub(super) async fn build(turn: &TurnContext, role: &Role, goal: &str, attempt: 
             // What the tool refuses, such as a field, is drafted as text.
             holders.into_iter().take(MAX_TARGETS).collect()
         }
-        _ => intent::files(&guide, action, &shelf).await?,
+        _ => files::choose(&guide, action, &shelf, attempt).await?,
     };
     if paths.is_empty() {
         return Ok(agent_loop::run(&turn.services, role, attempt).await?.into_answer());
     }
 
     search::make_changes(&mut guide, action, &paths, &shelf, attempt).await?;
-    let changes = attempt.changes.since(before);
-    let (changed, left): (Vec<_>, Vec<_>) =
-        paths.into_iter().partition(|target| changes.files().any(|path| path == target));
+    let changed: Vec<_> = attempt.changes.since(before).files().map(PathBuf::from).collect();
+    let left: Vec<_> = paths.into_iter().filter(|path| !changed.contains(path)).collect();
     let was_refused = attempt.calls.iter().any(|record| record.status == CallStatus::Refused);
     let report = match (changed.is_empty(), left.is_empty()) {
         (_, true) => format!("Changed {}.", names(&changed)),

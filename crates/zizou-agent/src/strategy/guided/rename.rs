@@ -1,12 +1,12 @@
 //! A rename, which the model only names. Code carries it out.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::json;
 use zizou_providers::ToolCall;
-use zizou_tools::definitions;
+use zizou_tools::{definitions, identifiers};
 
 use super::guide::Guide;
 use super::shelf::Shelf;
@@ -25,7 +25,7 @@ impl Rename {
     pub(super) async fn ask(guide: &Guide<'_>, shelf: &Shelf) -> Result<Option<Self>, Stop> {
         let words = guide.goal.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let words: BTreeSet<_> = words.filter(|word| !word.is_empty()).collect();
-        let is_in_a_file = |word: &&&str| shelf.0.iter().any(|(_, text)| names_word(text, word));
+        let is_in_a_file = |word: &&&str| shelf.files.iter().any(|(path, text)| holds_name(path, text, word));
         let known: Vec<_> = words.iter().filter(is_in_a_file).collect();
         if known.is_empty() {
             return Ok(None);
@@ -37,7 +37,7 @@ impl Rename {
 
     /// The files that hold the old name, first those that define it.
     pub(super) fn files(&self, shelf: &Shelf) -> Vec<PathBuf> {
-        let mut files: Vec<_> = shelf.0.iter().filter(|(_, text)| names_word(text, &self.old_name)).collect();
+        let mut files: Vec<_> = shelf.files.iter().filter(|(_, text)| names_word(text, &self.old_name)).collect();
         files.sort_by_cached_key(|(path, text)| {
             !definitions(path, text.as_bytes()).iter().any(|definition| definition.name == self.old_name)
         });
@@ -55,4 +55,13 @@ impl Rename {
         let arguments = json!({"path": home, "name": self.old_name, "new_name": self.new_name});
         guide.make(vec![ToolCall::new("renameSymbol", arguments)], attempt).await
     }
+}
+
+/// In code, a keyword or a word of a comment does not count. Offered those, a small model renames `function`.
+fn holds_name(path: &Path, text: &str, word: &str) -> bool {
+    let is_quoted = || ['"', '\''].iter().any(|quote| text.contains(&format!("{quote}{word}{quote}")));
+    names_word(text, word)
+        && (is_quoted()
+            || !identifiers(path, text.as_bytes(), word).is_empty()
+            || definitions(path, text.as_bytes()).is_empty())
 }

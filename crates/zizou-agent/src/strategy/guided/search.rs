@@ -11,7 +11,7 @@ use super::guide::Guide;
 use super::intent::Action;
 use super::parts::MAX_WHOLE_BYTES;
 use super::shelf::Shelf;
-use super::span;
+use super::{mentions, span};
 use crate::attempt::Attempt;
 use crate::stop::Stop;
 
@@ -37,7 +37,10 @@ pub(super) async fn make_changes(
     shelf: &Shelf,
     attempt: &mut Attempt,
 ) -> Result<(), Stop> {
-    let mut targets: Vec<_> = paths.iter().map(|path| Target::open(path, attempt)).collect();
+    let mut targets = open_targets(guide, action, paths, attempt).await?;
+    if targets.is_empty() {
+        return Ok(());
+    }
     let mut latest: Vec<_> = targets.iter().map(|target| target.text.clone()).collect();
     let mut failed: Vec<Vec<String>> = Vec::new();
     for (number, draw) in DRAWS.into_iter().enumerate() {
@@ -46,16 +49,17 @@ pub(super) async fn make_changes(
         }
         let mut shelf = shelf.clone();
         for (target, text) in targets.iter_mut().zip(&mut latest) {
-            let has_no_draft = *text == target.text;
-            if needs_another_span(target, number, has_no_draft, guide.has_failed()) {
+            // A usable draft is drawn again only once the check has spoken against it.
+            let is_due = *text == target.text || guide.has_failed();
+            if is_due && number > 0 && number.is_multiple_of(DRAWS_PER_SPAN) && !target.spans.is_empty() {
                 let span = span::choose(guide, action, &target.path, &target.text, &target.spans).await?;
                 target.spans.extend(span);
             }
-            // A usable draft is drawn again only once the check has spoken against it.
-            if (has_no_draft || guide.has_failed())
+            if is_due
                 && let Some(drawn) = draft::draw(guide, target, &shelf, draw).await?
+                && let Some(followed) = mentions::follow(guide, target, drawn, draw.temperature).await?
             {
-                *text = drawn;
+                *text = followed;
             }
             shelf.put(&target.path, text);
         }
@@ -70,13 +74,27 @@ pub(super) async fn make_changes(
     write_all(guide, &targets, failed.first().unwrap_or(&latest), attempt).await.map(drop)
 }
 
-/// A long file is always drafted as one part, and a short one only when its whole drafts were unusable.
-fn needs_another_span(target: &Target, draws: usize, has_no_draft: bool, has_failed: bool) -> bool {
-    let is_long = target.text.len() > MAX_WHOLE_BYTES;
-    match draws {
-        0 => is_long,
-        _ => draws.is_multiple_of(DRAWS_PER_SPAN) && (has_no_draft || (is_long && has_failed)),
+/// Reads the files, and has the model choose a part of each long one. A definition that it chose to remove is left to
+/// the tool, which takes its imports and exports too, and that file is then done.
+async fn open_targets(
+    guide: &Guide<'_>,
+    action: Action,
+    paths: &[PathBuf],
+    attempt: &mut Attempt,
+) -> Result<Vec<Target>, Stop> {
+    let mut targets = Vec::new();
+    for path in paths {
+        let mut target = Target::open(path, attempt);
+        if target.text.len() > MAX_WHOLE_BYTES {
+            target.spans.extend(span::choose(guide, action, path, &target.text, &[]).await?);
+        }
+        let removal = |name: &str| ToolCall::new("removeSymbol", json!({"path": path, "name": name}));
+        match target.definition_to_remove() {
+            Some(name) if guide.make(vec![removal(&name)], attempt).await? => {}
+            _ => targets.push(target),
+        }
     }
+    Ok(targets)
 }
 
 /// Gives each target its text. Returns whether every call worked.

@@ -19,7 +19,11 @@ const BACKGROUND_BYTES: usize = 1_500;
 
 /// The files that bear most on a request, the most likely first.
 #[derive(Clone, Default)]
-pub(super) struct Shelf(pub(super) Vec<(PathBuf, String)>);
+pub(super) struct Shelf {
+    pub(super) files: Vec<(PathBuf, String)>,
+    /// Those that share at least half as much with the request as any file does.
+    pub(super) closest: Vec<PathBuf>,
+}
 
 impl Shelf {
     /// Those that `goal` names, then those that share rare words with it, then those that the map ranks highest.
@@ -34,27 +38,29 @@ impl Shelf {
                 let text = workspace.peek(&path).ok().filter(|text| text.len() <= MAX_FILE_BYTES)?;
                 Some((path, text))
             };
-            Self(paths.into_iter().filter_map(read).take(MAX_FILES).collect())
+            let best = related.first().map_or(0.0, |(_, score)| *score);
+            let closest = related.iter().filter(|(_, score)| *score >= best / 2.0).map(|(path, _)| path.clone());
+            Self { files: paths.into_iter().filter_map(read).take(MAX_FILES).collect(), closest: closest.collect() }
         };
         tokio::task::spawn_blocking(gather).await.unwrap_or_default()
     }
 
     /// Notes a file's new text, and moves it to the front, since the next draft must fit it.
     pub(super) fn put(&mut self, path: &Path, text: &str) {
-        self.0.retain(|(other, _)| other != path);
-        self.0.insert(0, (path.to_owned(), text.to_owned()));
+        self.files.retain(|(other, _)| other != path);
+        self.files.insert(0, (path.to_owned(), text.to_owned()));
     }
 
     /// The text of as many files as fit, and the names of the others.
     pub(super) fn shown(&self) -> String {
-        let (text, left_out) = fitting(self.0.iter(), SHOWN_BYTES);
+        let (text, left_out) = fitting(self.files.iter(), SHOWN_BYTES);
         if left_out.is_empty() { text } else { format!("{text}Other files: {}\n\n", left_out.join(", ")) }
     }
 
     /// A few short files beside the one at `path`. A small model copies tests into its code, so it sees only named ones.
     pub(super) fn background(&self, path: &Path, goal: &str) -> String {
         let is_shown = |other: &Path| other != path && (FileRole::of(other) != FileRole::Test || is_named(other, goal));
-        fitting(self.0.iter().filter(|(other, _)| is_shown(other)), BACKGROUND_BYTES).0
+        fitting(self.files.iter().filter(|(other, _)| is_shown(other)), BACKGROUND_BYTES).0
     }
 }
 
