@@ -17,6 +17,10 @@ fn action(action: &str) -> Reply {
     chooses(json!({"job": "Do it.", "action": action}))
 }
 
+fn removal(what: &str, from: &str) -> [Reply; 2] {
+    [action("remove"), chooses(json!({"remove": what, "from": from}))]
+}
+
 /// Every second draft follows the model's explanation.
 fn drafts(texts: &[&str]) -> Vec<Reply> {
     let with_explanation = |(number, text): (usize, &&str)| {
@@ -61,16 +65,27 @@ async fn a_step_with_no_usable_draft_fails() {
 }
 
 #[tokio::test]
-async fn a_part_of_a_long_file_is_removed_only_if_the_user_named_it() {
-    let text = format!("# Keep\n{}\n\n# Old news\ngone\n", "word ".repeat(239));
-    let remove =
-        || [action("remove"), Reply::text("It is old."), chooses(json!({"part": "Old news", "change": "remove"}))];
-    let folder = Folder::with(&[("a.md", &text)]);
-    let unnamed = small(remove().into_iter().chain(drafts(&["# Old news\nless"])));
-    one_turn(unattended(&folder, &unnamed), "Trim").await;
-    assert_eq!(folder.read("a.md").unwrap(), text.replace("gone", "less"));
-    one_turn(unattended(&folder, &small(remove())), "Drop Old news").await;
-    assert_eq!(folder.read("a.md").unwrap(), text.replace("\n# Old news\ngone\n", ""));
+async fn a_part_is_removed_whole_only_if_the_user_named_it_and_nothing_inside_it() {
+    let text = "# Keep\nthis\n\n# News\ngone\n";
+    for (prompt, from, left) in
+        [("Drop News", "a.md", "# Keep\nthis\n"), ("Trim", "", "less\n"), ("Trim News", "News", "less\n")]
+    {
+        let folder = Folder::with(&[("a.md", text)]);
+        let draft = (left == "less\n").then(|| Reply::text("less"));
+        one_turn(unattended(&folder, &small(removal("News", from).into_iter().chain(draft))), prompt).await;
+        assert_eq!(folder.read("a.md").unwrap(), left);
+    }
+}
+
+#[cfg(feature = "grammars")]
+#[tokio::test]
+async fn a_second_source_file_changes_only_if_it_is_tied_to_the_first() {
+    let source = |name: &str, value: &str| format!("def {name}(rain):\n    return {value}\n");
+    let (a, b, c) = (source("first", "1"), source("second", "first(rain)"), source("third", "1"));
+    let folder = Folder::with(&[("a.py", &a), ("b.py", &b), ("c.py", &c)]);
+    let choices = [action("edit"), chooses(json!({"files": ["a.py", "c.py", "b.py"]}))];
+    let model = small(choices.into_iter().chain([source("first", "2"), source("second", "2")].map(Reply::text)));
+    assert_eq!(one_turn(unattended(&folder, &model), "The rain is wrong").await.text, "Changed a.py, b.py.");
 }
 
 #[tokio::test]
@@ -98,7 +113,7 @@ async fn the_exports_follow_a_definition_that_comes_or_goes() {
     one_turn(unattended(&folder, &adding), "Add c").await;
     assert_eq!(folder.read("m.js").unwrap(), text("function c() {}\n\n", "a, b, c"));
 
-    let removing = small([action("remove")].into_iter().chain(part("c", "remove")));
+    let removing = small(removal("c", ""));
     assert_eq!(one_turn(unattended(&folder, &removing), "Drop c").await.text, "Changed m.js.");
     assert_eq!(folder.read("m.js").unwrap(), text("", "a, b"));
 }
@@ -108,9 +123,8 @@ async fn the_exports_follow_a_definition_that_comes_or_goes() {
 async fn a_draft_may_not_leave_a_use_of_what_it_removed() {
     let user = |value: &str| format!("def b():\n    return {value}\n");
     let folder = Folder::with(&[("m.py", &format!("def a():\n    pass\n\n{}", user("a()")))]);
-    let first = [action("remove"), Reply::text(user("a()")), Reply::text(user("a() + 1"))];
-    let second = [Reply::text("Drop it."), Reply::text(user("a()")), Reply::text(user("None"))];
-    one_turn(unattended(&folder, &small(first.into_iter().chain(second))), "Drop a").await;
+    let model = small(removal("a", "").into_iter().chain([user("a() + 1"), user("None")].map(Reply::text)));
+    one_turn(unattended(&folder, &model), "Drop a").await;
     assert_eq!(folder.read("m.py").unwrap(), user("None"));
 }
 

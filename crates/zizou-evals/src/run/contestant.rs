@@ -189,18 +189,19 @@ impl Contestant {
         facts.join(", ")
     }
 
-    /// Whether it has a model whose calls may cost money.
+    /// Whether it has a model whose calls may cost money. A local one does if the user has priced it.
     pub(crate) fn is_paid(&self) -> bool {
-        self.tiers().any(|tier| tier == Tier::Hosted)
+        self.models()
+            .any(|model| model.tier == Tier::Hosted || model.tariff.as_ref().is_some_and(|tariff| !tariff.is_free()))
     }
 
     /// Whether all of its models run elsewhere, so that several runs at once do not slow each other.
     pub(crate) fn is_remote(&self) -> bool {
-        self.is_paid() && self.tiers().all(|tier| tier == Tier::Hosted)
+        self.entrant().is_some() && self.models().all(|model| model.tier == Tier::Hosted)
     }
 
-    fn tiers(&self) -> impl Iterator<Item = Tier> {
-        self.entrant().into_iter().flat_map(|entrant| &entrant.rungs).map(|rung| rung.main.info().tier)
+    fn models(&self) -> impl Iterator<Item = &ModelInfo> {
+        self.entrant().into_iter().flat_map(|entrant| &entrant.rungs).map(|rung| rung.main.info())
     }
 
     pub(crate) fn check(&self) -> Result<(), EvalError> {

@@ -73,7 +73,8 @@ impl Worker {
             contestants.push(Contestant::model(settings.lineup().await?));
         }
         if contestants.is_empty() {
-            contestants.push(Contestant::model(self.session()?.lineup().clone()));
+            let rungs = self.session()?.ladder().cloned().collect();
+            contestants.push(Contestant::ladder(rungs)?.tries(self.chat.settings.tries));
         }
 
         if let Some(forecast) = runner.forecast(&suite, &contestants)? {

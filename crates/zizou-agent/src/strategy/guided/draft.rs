@@ -43,7 +43,7 @@ pub(super) async fn draw(
     draw: Draw,
 ) -> Result<Option<String>, Stop> {
     if target.spans.last().is_some_and(|span| span.change == Change::Remove) {
-        return Ok(Some(target.with("")).filter(|text| target.admits(text, guide.goal)));
+        return Ok(target.placings("").into_iter().find(|text| target.admits(text, guide.goal)));
     }
     let name = target.name();
     let files = shelf.background(&target.path, guide.goal) + &target.listing();
@@ -87,7 +87,7 @@ async fn write(
     request.temperature = temperature;
     let reply = guide.send(request, Streaming::Draft(&name)).await?;
     let draft = block.read(&reply.message.text, &fence, is_opened).filter(|draft| !is_blank(draft) && !reply.truncated);
-    Ok(draft.map(|draft| target.with(&draft)).filter(|text| target.admits(text, guide.goal)))
+    Ok(draft.and_then(|draft| target.placings(&draft).into_iter().find(|text| target.admits(text, guide.goal))))
 }
 
 impl Target {
@@ -138,19 +138,29 @@ impl Target {
         self.lines()[span.lines.clone()].iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect()
     }
 
-    /// The file's text with `draft` in its place.
-    fn with(&self, draft: &str) -> String {
-        let Some(span) = self.spans.last() else { return draft.to_owned() };
+    /// The ways in which `draft` may stand in the file, the likelier first. Asked for a new part alone, a model often
+    /// writes the old one too, and asked for the old one with an addition, it often writes the addition alone.
+    fn placings(&self, draft: &str) -> Vec<String> {
+        let Some(span) = self.spans.last() else { return vec![draft.to_owned()] };
+        let excerpt = self.excerpt();
+        let has_old_opening = excerpt.lines().next().is_some_and(|first| draft.lines().any(|line| line == first));
+        let defined = definitions(&self.path, draft.as_bytes());
+        let is_all_new = !defined.is_empty() && defined.iter().all(|new| !names_word(&self.text, &new.name));
+        let changes: &[Change] = match span.change {
+            Change::Add if has_old_opening => &[Change::Modify],
+            Change::Modify if is_all_new => &[Change::Modify, Change::Add],
+            _ => &[span.change],
+        };
+        changes.iter().map(|change| self.with(span, *change, draft)).collect()
+    }
+
+    fn with(&self, span: &Span, change: Change, draft: &str) -> String {
         let (lines, margin) = (self.lines(), self.margin(span));
         let indent = |line: &str| if is_blank(line) { line.to_owned() } else { format!("{margin}{line}") };
         let draft: String = draft.split_inclusive('\n').map(indent).collect();
         let (before, own, after) = (&lines[..span.lines.start], &lines[span.lines.clone()], &lines[span.lines.end..]);
         let gap = before.iter().rev().take_while(|line| is_blank(line)).count();
-        match span.change {
-            // Asked for a new part alone, a model often writes the old one first.
-            Change::Add if own.first().is_some_and(|first| draft.contains(first)) => {
-                before.concat() + &draft + &after.concat()
-            }
+        match change {
             Change::Modify => before.concat() + &draft + &after.concat(),
             Change::Remove => before[..before.len() - gap].concat() + &after.concat(),
             Change::Add => {
@@ -159,13 +169,6 @@ impl Target {
                 [before.concat(), own, separator, draft, after.concat()].concat()
             }
         }
-    }
-
-    /// The definition that the span is, if the model chose to remove it.
-    pub(super) fn definition_to_remove(&self) -> Option<String> {
-        let span = self.spans.last().filter(|span| span.change == Change::Remove)?;
-        let mut defined = definitions(&self.path, self.text.as_bytes()).into_iter();
-        defined.find(|definition| definition.lines == span.lines).map(|definition| definition.name)
     }
 
     /// Whether `text` changes more than spacing, still parses, and defines what the file did, each thing once.
@@ -201,11 +204,13 @@ mod tests {
     fn a_draft_stays_in_its_span_and_gets_its_margin_back() {
         let of_g = |change| target(Some(Span { lines: 4..6, change }));
         assert_eq!(of_g(Change::Modify).excerpt(), "def g(self):\n    return 2\n");
-        assert_eq!(of_g(Change::Modify).with("def g(self):\n    return 3\n"), TEXT.replace('2', "3"));
-        assert_eq!(of_g(Change::Add).with("h = 1\n"), format!("{TEXT}\n    h = 1\n"));
+        assert_eq!(of_g(Change::Modify).placings("def g(self):\n    return 3\n"), [TEXT.replace('2', "3")]);
+        assert_eq!(of_g(Change::Add).placings("h = 1\n"), [format!("{TEXT}\n    h = 1\n")]);
+        let new = "def h(self):\n    pass\n";
+        assert_eq!(of_g(Change::Modify).placings(new)[1..], of_g(Change::Add).placings(new));
         let both = "def g(self):\n    return 2\n\nh = 1\n";
-        assert_eq!(of_g(Change::Add).with(both), of_g(Change::Add).with("h = 1\n"));
-        assert_eq!(of_g(Change::Remove).with(""), "class A:\n    def f(self):\n        return 1\n");
+        assert_eq!(of_g(Change::Add).placings(both), of_g(Change::Add).placings("h = 1\n"));
+        assert_eq!(of_g(Change::Remove).placings(""), ["class A:\n    def f(self):\n        return 1\n"]);
     }
 
     #[test]

@@ -72,7 +72,7 @@ async fn ask_path(guide: &Guide<'_>, shelf: &Shelf, schema: Value) -> Result<Opt
     }
     let question = "What is the relative path of the new file? Reply as {\"path\": \"...\"}.";
     let messages = guide.question(&shelf.shown(), question);
-    let chosen: Option<Chosen> = guide.choose(None, &messages, json!({"path": schema})).await?;
+    let chosen: Option<Chosen> = guide.choose(&messages, json!({"path": schema})).await?;
     Ok(chosen.map(|chosen| chosen.path.components().filter(|part| part.as_os_str() != ".").collect()))
 }
 
@@ -84,11 +84,11 @@ async fn among(guide: &Guide<'_>, shelf: &Shelf, offered: &[PathBuf]) -> Result<
     let question = "Which files must be edited for this request? Reply as {\"files\": [...]}.";
     let properties =
         json!({"files": {"type": "array", "items": {"enum": offered}, "minItems": 1, "maxItems": MAX_TARGETS}});
-    let chosen: Option<Chosen> = guide.choose(None, &guide.question(&shelf.shown(), question), properties).await?;
-    let mut files = Vec::new();
+    let chosen: Option<Chosen> = guide.choose(&guide.question(&shelf.shown(), question), properties).await?;
+    let mut files: Vec<PathBuf> = Vec::new();
     for path in chosen.into_iter().flat_map(|chosen| chosen.files) {
         // A small model fills the list with whatever it was shown, so a further file needs a tie to the request.
-        let is_backed = files.is_empty() || is_named(&path, guide.goal) || shelf.closest.contains(&path);
+        let is_backed = is_named(&path, guide.goal) || files.first().is_none_or(|first| shelf.goes_with(&path, first));
         if is_backed && offered.contains(&path) && !files.contains(&path) {
             files.push(path);
         }

@@ -20,6 +20,7 @@ use crate::strategy::TurnContext;
 const CHOICE_WINDOW: Window = Window::Fixed(150);
 const ANSWER_WINDOW: Window = Window::Fixed(600);
 const EXPLANATION_WINDOW: Window = Window::Fixed(90);
+const MAX_GOAL_BYTES: usize = 2_000;
 const MAX_FAILURE_BYTES: usize = 600;
 
 pub(super) struct Guide<'a> {
@@ -99,7 +100,29 @@ impl<'a> Guide<'a> {
     /// Has the model fill in an object with these `properties`. `None` if the server did not hold it to them.
     pub(super) async fn choose<T: DeserializeOwned>(
         &self,
-        system: Option<&str>,
+        messages: &[Message],
+        properties: Value,
+    ) -> Result<Option<T>, Stop> {
+        self.fill_in(&self.system, messages, properties).await
+    }
+
+    /// The same for the request alone, after `examples`, which are pairs of a request and its object in JSON.
+    pub(super) async fn choose_by_example<T: DeserializeOwned>(
+        &self,
+        system: &str,
+        examples: &str,
+        properties: Value,
+    ) -> Result<Option<T>, Stop> {
+        let examples: Vec<(String, Value)> = serde_json::from_str(examples).unwrap_or_default();
+        let exchange = |(said, object): (String, Value)| [Message::user(said), Message::assistant(object.to_string())];
+        let mut messages: Vec<_> = examples.into_iter().flat_map(exchange).collect();
+        messages.push(Message::user(clip::middle(self.goal, MAX_GOAL_BYTES)));
+        self.fill_in(system, &messages, properties).await
+    }
+
+    async fn fill_in<T: DeserializeOwned>(
+        &self,
+        system: &str,
         messages: &[Message],
         properties: Value,
     ) -> Result<Option<T>, Stop> {
@@ -107,7 +130,7 @@ impl<'a> Guide<'a> {
         let schema =
             json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         let mut request = self.request(messages, CHOICE_WINDOW);
-        request.system = system.unwrap_or(request.system);
+        request.system = system;
         request.schema = Some(&schema);
         request.temperature = 0.0;
         Ok(serde_json::from_str(&self.send(request, Streaming::Hidden).await?.message.text).ok())

@@ -11,7 +11,7 @@ use super::span::{Change, Span};
 use crate::context::names_word;
 use crate::stop::Stop;
 
-/// Each use of a name costs a parse of the file, so one that defines more is left alone.
+/// Finding a name's uses costs a parse of the file, so one that defines more is left alone.
 const MAX_DEFINITIONS: usize = 200;
 
 /// Has the model draft those parts too. `None` if `text` still uses what it no longer defines.
@@ -26,10 +26,10 @@ pub(super) async fn follow(
     if after.len() > MAX_DEFINITIONS {
         return Ok(Some(text));
     }
-    // Writing a list again, a small model tends to drop some other name from it.
     let redraw = async |text: &str, part: Part, fact: String| {
         let span = Span { lines: part.lines, change: Change::Modify };
         let target = Target { path: path.clone(), text: text.to_owned(), spans: vec![span] };
+        // Writing a list again, a small model tends to drop some other name from it.
         let keeps_names = |drawn: &String| {
             let is_kept = |name: &String| uses(path, drawn, name).len() >= uses(path, text, name).len();
             outer_names(path, drawn) == after && after.iter().all(is_kept)
@@ -44,12 +44,11 @@ pub(super) async fn follow(
             }
         }
     }
-    for gained in after.iter().filter(|name| !before.contains(name)) {
-        if let Some(list) = list_lacking(path, &text, &after, gained)
-            && let Some(listed) =
-                redraw(&text, list, format!("`{gained}` has been written, but this part does not list it yet.")).await?
-        {
-            text = listed;
+    // A helper that the model made up stays private.
+    for gained in after.iter().filter(|name| !before.contains(name) && names_word(guide.goal, name)) {
+        if let Some(list) = list_lacking(path, &text, &after, gained) {
+            let fact = format!("`{gained}` has been written, but this part does not list it yet.");
+            text = redraw(&text, list, fact).await?.unwrap_or(text);
         }
     }
     Ok(Some(text))

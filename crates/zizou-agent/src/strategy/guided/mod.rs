@@ -10,6 +10,7 @@ mod guide;
 mod intent;
 mod mentions;
 mod parts;
+mod removal;
 mod rename;
 mod search;
 mod shelf;

@@ -32,7 +32,7 @@ impl Rename {
         }
         let question = "What is to be renamed? Reply as {\"old_name\": \"...\", \"new_name\": \"...\"}.";
         let properties = json!({"old_name": {"enum": known}, "new_name": {"enum": words}});
-        guide.choose(None, &guide.question("", question), properties).await
+        guide.choose(&guide.question("", question), properties).await
     }
 
     /// The files that hold the old name, first those that define it.

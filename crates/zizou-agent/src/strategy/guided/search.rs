@@ -10,6 +10,7 @@ use super::draft::{self, Draw, Target};
 use super::guide::Guide;
 use super::intent::Action;
 use super::parts::MAX_WHOLE_BYTES;
+use super::removal::Removal;
 use super::shelf::Shelf;
 use super::{mentions, span};
 use crate::attempt::Attempt;
@@ -74,25 +75,28 @@ pub(super) async fn make_changes(
     write_all(guide, &targets, failed.first().unwrap_or(&latest), attempt).await.map(drop)
 }
 
-/// Reads the files, and has the model choose a part of each long one. A definition that it chose to remove is left to
-/// the tool, which takes its imports and exports too, and that file is then done.
+/// Reads the files, and has the model choose a part of each long one. A file is left out if a removal is all that it
+/// needed.
 async fn open_targets(
     guide: &Guide<'_>,
     action: Action,
     paths: &[PathBuf],
     attempt: &mut Attempt,
 ) -> Result<Vec<Target>, Stop> {
+    let removal = if action == Action::Remove { Removal::ask(guide).await? } else { None };
     let mut targets = Vec::new();
     for path in paths {
         let mut target = Target::open(path, attempt);
-        if target.text.len() > MAX_WHOLE_BYTES {
+        if let Some(removal) = &removal {
+            if removal.carry_out(guide, &target, attempt).await? {
+                continue;
+            }
+            target.spans.extend(removal.span(&target));
+        }
+        if target.spans.is_empty() && target.text.len() > MAX_WHOLE_BYTES {
             target.spans.extend(span::choose(guide, action, path, &target.text, &[]).await?);
         }
-        let removal = |name: &str| ToolCall::new("removeSymbol", json!({"path": path, "name": name}));
-        match target.definition_to_remove() {
-            Some(name) if guide.make(vec![removal(&name)], attempt).await? => {}
-            _ => targets.push(target),
-        }
+        targets.push(target);
     }
     Ok(targets)
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use zizou_providers::Block;
 use zizou_tools::file_role::FileRole;
-use zizou_tools::relevant_files;
+use zizou_tools::{Definition, definitions, relevant_files};
 
 use crate::attempt::Attempt;
-use crate::context::is_named;
+use crate::context::{is_named, names_word};
 use crate::strategy::TurnContext;
 
 const MAX_FILES: usize = 12;
@@ -22,7 +22,7 @@ const BACKGROUND_BYTES: usize = 1_500;
 pub(super) struct Shelf {
     pub(super) files: Vec<(PathBuf, String)>,
     /// Those that share at least half as much with the request as any file does.
-    pub(super) closest: Vec<PathBuf>,
+    closest: Vec<PathBuf>,
 }
 
 impl Shelf {
@@ -49,6 +49,20 @@ impl Shelf {
     pub(super) fn put(&mut self, path: &Path, text: &str) {
         self.files.retain(|(other, _)| other != path);
         self.files.insert(0, (path.to_owned(), text.to_owned()));
+    }
+
+    /// Whether `path` may well have to change along with `first`: it is close to the request, and if both are code,
+    /// one names something that the other defines.
+    pub(super) fn goes_with(&self, path: &Path, first: &Path) -> bool {
+        let read = |wanted: &Path| {
+            let (path, text) = self.files.iter().find(|(path, _)| path == wanted)?;
+            Some((text, definitions(path, text.as_bytes()))).filter(|(_, defined)| !defined.is_empty())
+        };
+        let names_any = |text: &str, defined: &[Definition]| defined.iter().any(|one| names_word(text, &one.name));
+        self.closest.iter().any(|close| close == path)
+            && read(path).zip(read(first)).is_none_or(|((text, defined), (first_text, first_defined))| {
+                names_any(text, &first_defined) || names_any(first_text, &defined)
+            })
     }
 
     /// The text of as many files as fit, and the names of the others.

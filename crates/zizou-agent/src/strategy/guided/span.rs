@@ -58,7 +58,6 @@ pub(super) async fn choose(
         Action::Add | Action::Test => {
             (&[Change::Add, Change::Modify], " Say whether to \"add\" a new part after it, or \"modify\" it.")
         }
-        Action::Remove => (&[Change::Remove, Change::Modify], " Say whether to \"remove\" it whole, or \"modify\" it."),
         _ => (&[Change::Modify], ""),
     };
     let names = json!(parts.iter().map(|part| &part.name).collect::<Vec<_>>());
@@ -73,9 +72,7 @@ pub(super) async fn choose(
     let question = format!("Name that part.{choice} Reply as {{\"part\": \"...\", \"change\": \"...\"}}.");
     let messages = guide.explain(&shown, reasoning, 0.0, question).await?;
     let properties = json!({"part": {"enum": names}, "change": {"enum": changes}});
-    let Some(Chosen { part, change }) = guide.choose(None, &messages, properties).await? else { return Ok(None) };
-    // No draft stands between this choice and the loss, so only what the user named can go.
-    let is_allowed = changes.contains(&change) && (change != Change::Remove || names_word(guide.goal, &part));
-    let change = if is_allowed { change } else { Change::Modify };
+    let Some(Chosen { part, change }) = guide.choose(&messages, properties).await? else { return Ok(None) };
+    let change = if changes.contains(&change) { change } else { Change::Modify };
     Ok(parts.into_iter().find(|known| known.name == part).map(|part| Span { lines: part.lines, change }))
 }
