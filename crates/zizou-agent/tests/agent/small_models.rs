@@ -123,7 +123,7 @@ async fn the_exports_follow_a_definition_that_comes_or_goes() {
 async fn a_draft_may_not_leave_a_use_of_what_it_removed() {
     let user = |value: &str| format!("def b():\n    return {value}\n");
     let folder = Folder::with(&[("m.py", &format!("def a():\n    pass\n\n{}", user("a()")))]);
-    let model = small(removal("a", "").into_iter().chain([user("a() + 1"), user("None")].map(Reply::text)));
+    let model = small(removal("a", "").into_iter().chain(drafts(&[&user("a()"), &user("None")])));
     one_turn(unattended(&folder, &model), "Drop a").await;
     assert_eq!(folder.read("m.py").unwrap(), user("None"));
 }

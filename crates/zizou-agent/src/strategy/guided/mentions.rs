@@ -1,4 +1,4 @@
-//! The other parts of a file that must follow when a draft adds a definition or takes one away.
+//! What the rest of a file says of a definition that a draft adds or takes away.
 
 use std::path::Path;
 
@@ -11,10 +11,11 @@ use super::span::{Change, Span};
 use crate::context::names_word;
 use crate::stop::Stop;
 
-/// Finding a name's uses costs a parse of the file, so one that defines more is left alone.
+/// Finding a name's uses costs a parse of the file, so no list is sought in one that defines more.
 const MAX_DEFINITIONS: usize = 200;
 
-/// Has the model draft those parts too. `None` if `text` still uses what it no longer defines.
+/// Has the model draft the file's list of exports too, if `text` adds to what belongs there. `None` if `text` still
+/// uses what it no longer defines.
 pub(super) async fn follow(
     guide: &Guide<'_>,
     target: &Target,
@@ -23,33 +24,21 @@ pub(super) async fn follow(
 ) -> Result<Option<String>, Stop> {
     let path = &target.path;
     let (before, after) = (outer_names(path, &target.text), outer_names(path, &text));
-    if after.len() > MAX_DEFINITIONS {
-        return Ok(Some(text));
-    }
-    let redraw = async |text: &str, part: Part, fact: String| {
-        let span = Span { lines: part.lines, change: Change::Modify };
-        let target = Target { path: path.clone(), text: text.to_owned(), spans: vec![span] };
-        // Writing a list again, a small model tends to drop some other name from it.
-        let keeps_names = |drawn: &String| {
-            let is_kept = |name: &String| uses(path, drawn, name).len() >= uses(path, text, name).len();
-            outer_names(path, drawn) == after && after.iter().all(is_kept)
-        };
-        draft::redraw(guide, &target, &fact, temperature).await.map(|drawn| drawn.filter(keeps_names))
-    };
-    for lost in before.iter().filter(|name| !after.contains(name)) {
-        while let Some(part) = part_using(path, &text, lost) {
-            match redraw(&text, part, format!("`{lost}` no longer exists, so this part must not name it.")).await? {
-                Some(mended) if uses(path, &mended, lost).len() < uses(path, &text, lost).len() => text = mended,
-                _ => return Ok(None),
-            }
-        }
+    if before.iter().any(|name| !after.contains(name) && !uses(path, &text, name).is_empty()) {
+        return Ok(None);
     }
     // A helper that the model made up stays private.
     for gained in after.iter().filter(|name| !before.contains(name) && names_word(guide.goal, name)) {
-        if let Some(list) = list_lacking(path, &text, &after, gained) {
-            let fact = format!("`{gained}` has been written, but this part does not list it yet.");
-            text = redraw(&text, list, fact).await?.unwrap_or(text);
-        }
+        let Some(list) = list_lacking(path, &text, &after, gained) else { continue };
+        let span = Span { lines: list.lines, change: Change::Modify };
+        let list = Target { path: path.clone(), text: text.clone(), spans: vec![span] };
+        let fact = format!("`{gained}` has been written, but this part does not list it yet.");
+        // Writing a list again, a small model tends to drop some other name from it.
+        let keeps_names = |drawn: &String| {
+            let is_kept = |name: &String| uses(path, drawn, name).len() >= uses(path, &list.text, name).len();
+            outer_names(path, drawn) == after && after.iter().all(is_kept)
+        };
+        text = draft::redraw(guide, &list, &fact, temperature).await?.filter(keeps_names).unwrap_or(text);
     }
     Ok(Some(text))
 }
@@ -66,13 +55,11 @@ fn uses(path: &Path, text: &str, name: &str) -> Vec<usize> {
     leading.filter(|before| !before.ends_with('.')).map(|before| before.matches('\n').count()).collect()
 }
 
-fn part_using(path: &Path, text: &str, name: &str) -> Option<Part> {
-    let line = *uses(path, text, name).first()?;
-    parts::of(path, text).into_iter().find(|part| part.lines.contains(&line))
-}
-
 /// A part that names most of the file's definitions but calls none, such as its exports, and that lacks `new`.
 fn list_lacking(path: &Path, text: &str, names: &[String], new: &str) -> Option<Part> {
+    if names.len() > MAX_DEFINITIONS {
+        return None;
+    }
     let lines: Vec<_> = text.lines().collect();
     let used: Vec<_> = names.iter().map(|name| uses(path, text, name)).collect();
     parts::of(path, text).into_iter().find(|part| {

@@ -39,18 +39,21 @@ impl Removal {
         target: &Target,
         attempt: &mut Attempt,
     ) -> Result<bool, Stop> {
-        let defined = definitions(&target.path, target.text.as_bytes());
-        if defined.iter().all(|definition| definition.name != self.remove) {
+        if !self.is_defined_in(target) {
             return Ok(false);
         }
         let arguments = json!({"path": target.path, "name": self.remove});
         guide.make(vec![ToolCall::new("removeSymbol", arguments)], attempt).await
     }
 
-    /// The part of that name, for what the tool does not take: a section, or a definition that is still used.
+    /// The section of that name. A definition has none, so one that the tool refused is drafted as text.
     pub(super) fn span(&self, target: &Target) -> Option<Span> {
         let mut parts = parts::of(&target.path, &target.text).into_iter();
         let part = parts.find(|part| part.name.eq_ignore_ascii_case(&self.remove))?;
-        Some(Span { lines: part.lines, change: Change::Remove })
+        (!self.is_defined_in(target)).then_some(Span { lines: part.lines, change: Change::Remove })
+    }
+
+    fn is_defined_in(&self, target: &Target) -> bool {
+        definitions(&target.path, target.text.as_bytes()).iter().any(|definition| definition.name == self.remove)
     }
 }
