@@ -106,6 +106,19 @@ fn a_paid_suite_is_forecast_from_the_one_before() {
 }
 
 #[test]
+fn a_local_model_is_forecast_only_once_it_has_a_price() {
+    let desk = Desk::new(two_models);
+    let provider = format!("[providers.mine]\napi = \"chat-completions\"\nbase_url = \"{}\"", desk.server.url());
+    desk.home.write(".config/zizou/config.toml", provider);
+    for (dollars, is_forecast) in [("0", false), ("2", true)] {
+        let price = format!("price = {{ input = \"{dollars}\", output = \"{dollars}\" }}");
+        desk.home.write(".config/zizou/models.toml", format!("[models.\"mine:able\"]\ncontext = 100000\n{price}"));
+        let ran = desk.run("--tasks tasks --model mine:able");
+        assert_eq!(ran.stderr.contains("forecast for"), is_forecast, "{}", ran.stderr);
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn output_that_is_piped_into_the_project_is_no_change_to_it() {
     let desk = Desk::new(two_models);

@@ -31,6 +31,10 @@ fn main() -> ExitCode {
         zizou_agent::tools::conceal_environment();
     }
     let flags = Flags::parse();
+    if flags.command.is_none() {
+        // Finding that out takes a child process, and the first request waits for the answer.
+        std::thread::spawn(zizou_agent::tools::sandbox_is_available);
+    }
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
             let code = runtime.block_on(run(flags));
@@ -103,26 +107,26 @@ async fn serve_editor(flags: Flags) -> Result<()> {
 
 fn undo(flags: &Flags, workspace: &std::path::Path, action: &UndoAction) -> Result<ExitCode> {
     let session = flags.opening().resume.unwrap_or(Resume::Latest);
-    match undo_saved(workspace, &Settings::load(workspace)?, &session, action, complain) {
-        Ok(report) if flags.json => output::say_json(&report),
-        Ok(report) => say(report),
-        Err(error) => {
-            complain(format_args!("zizou: {error}"));
-            return Ok(ExitCode::FAILURE);
-        }
-    }
-    Ok(ExitCode::SUCCESS)
+    let outcome = undo_saved(workspace, &Settings::load(workspace)?, &session, action, complain);
+    Ok(conclude(outcome, |report| if flags.json { output::say_json(&report) } else { say(report) }))
 }
 
 fn rewind(flags: &Flags, workspace: &std::path::Path, action: RewindAction) -> Result<ExitCode> {
     let session = flags.opening().resume.unwrap_or(Resume::Latest);
-    match action.run_on_saved(workspace, &Settings::load(workspace)?, &session) {
-        Ok(done) if flags.json => output::say_json(&done),
-        Ok(done) => say(RewindAction::report(done.as_ref())),
+    let outcome = action.run_on_saved(workspace, &Settings::load(workspace)?, &session);
+    Ok(conclude(outcome, |done| match flags.json {
+        true => output::say_json(&done),
+        false => say(RewindAction::report(done.as_ref())),
+    }))
+}
+
+/// An error here is the command's own failure, and not a bad set-up.
+fn conclude<T>(outcome: Result<T, impl std::fmt::Display>, show: impl FnOnce(T)) -> ExitCode {
+    match outcome.map(show) {
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             complain(format_args!("zizou: {error}"));
-            return Ok(ExitCode::FAILURE);
+            ExitCode::FAILURE
         }
     }
-    Ok(ExitCode::SUCCESS)
 }

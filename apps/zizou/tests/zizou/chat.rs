@@ -42,6 +42,16 @@ fn a_turn_is_shown_undone_and_there_again_on_resuming() {
 }
 
 #[test]
+fn evals_in_the_chat_measure_the_ladder_that_it_is_on() {
+    let desk = Desk::new([]);
+    let task = "id = \"one\"\nprompt = \"Go.\"\nassertions = [{ file_exists = \"a\" }]";
+    desk.project.write("evals/tasks/one.toml", task);
+    let mut chat = open(&desk.command(&["--ladder", "groq:cheap,groq:dear"]));
+    chat.send("/evals one\r");
+    chat.wait_for("forecast for groq:cheap → groq:dear");
+}
+
+#[test]
 fn an_unmarked_paste_is_one_draft_and_the_editor_can_change_it() {
     let desk = Desk::new([]);
     let mut chat = open(desk.command(&[]).env("EDITOR", "sed -i.old s/two/zwei/"));
