@@ -43,7 +43,7 @@ pub(super) async fn draw(
     draw: Draw,
 ) -> Result<Option<String>, Stop> {
     if target.spans.last().is_some_and(|span| span.change == Change::Remove) {
-        return Ok(target.placings("").into_iter().find(|text| target.admits(text, guide.goal)));
+        return Ok(target.placings("", guide.goal).into_iter().find(|text| target.admits(text, guide.goal)));
     }
     let name = target.name();
     let files = shelf.background(&target.path, guide.goal) + &target.listing();
@@ -87,7 +87,8 @@ async fn write(
     request.temperature = temperature;
     let reply = guide.send(request, Streaming::Draft(&name)).await?;
     let draft = block.read(&reply.message.text, &fence, is_opened).filter(|draft| !is_blank(draft) && !reply.truncated);
-    Ok(draft.and_then(|draft| target.placings(&draft).into_iter().find(|text| target.admits(text, guide.goal))))
+    Ok(draft
+        .and_then(|draft| target.placings(&draft, guide.goal).into_iter().find(|text| target.admits(text, guide.goal))))
 }
 
 impl Target {
@@ -140,12 +141,14 @@ impl Target {
 
     /// The ways in which `draft` may stand in the file, the likelier first. Asked for a new part alone, a model often
     /// writes the old one too, and asked for the old one with an addition, it often writes the addition alone.
-    fn placings(&self, draft: &str) -> Vec<String> {
+    fn placings(&self, draft: &str, goal: &str) -> Vec<String> {
         let Some(span) = self.spans.last() else { return vec![draft.to_owned()] };
         let excerpt = self.excerpt();
         let has_old_opening = excerpt.lines().next().is_some_and(|first| draft.lines().any(|line| line == first));
         let defined = definitions(&self.path, draft.as_bytes());
-        let is_all_new = !defined.is_empty() && defined.iter().all(|new| !names_word(&self.text, &new.name));
+        // A definition that nobody asked for is more likely a failed fix than an addition.
+        let is_wanted = |name: &str| names_word(goal, name) && !names_word(&self.text, name);
+        let is_all_new = !defined.is_empty() && defined.iter().all(|new| is_wanted(&new.name));
         let changes: &[Change] = match span.change {
             Change::Add if has_old_opening => &[Change::Modify],
             Change::Modify if is_all_new => &[Change::Modify, Change::Add],
@@ -204,13 +207,14 @@ mod tests {
     fn a_draft_stays_in_its_span_and_gets_its_margin_back() {
         let of_g = |change| target(Some(Span { lines: 4..6, change }));
         assert_eq!(of_g(Change::Modify).excerpt(), "def g(self):\n    return 2\n");
-        assert_eq!(of_g(Change::Modify).placings("def g(self):\n    return 3\n"), [TEXT.replace('2', "3")]);
-        assert_eq!(of_g(Change::Add).placings("h = 1\n"), [format!("{TEXT}\n    h = 1\n")]);
+        assert_eq!(of_g(Change::Modify).placings("def g(self):\n    return 3\n", ""), [TEXT.replace('2', "3")]);
+        assert_eq!(of_g(Change::Add).placings("h = 1\n", ""), [format!("{TEXT}\n    h = 1\n")]);
         let new = "def h(self):\n    pass\n";
-        assert_eq!(of_g(Change::Modify).placings(new)[1..], of_g(Change::Add).placings(new));
+        assert_eq!(of_g(Change::Modify).placings(new, "add h")[1..], of_g(Change::Add).placings(new, "add h"));
+        assert_eq!(of_g(Change::Modify).placings(new, "fix it").len(), 1);
         let both = "def g(self):\n    return 2\n\nh = 1\n";
-        assert_eq!(of_g(Change::Add).placings(both), of_g(Change::Add).placings("h = 1\n"));
-        assert_eq!(of_g(Change::Remove).placings(""), ["class A:\n    def f(self):\n        return 1\n"]);
+        assert_eq!(of_g(Change::Add).placings(both, ""), of_g(Change::Add).placings("h = 1\n", ""));
+        assert_eq!(of_g(Change::Remove).placings("", ""), ["class A:\n    def f(self):\n        return 1\n"]);
     }
 
     #[test]
