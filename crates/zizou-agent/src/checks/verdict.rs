@@ -35,7 +35,7 @@ impl Checks<'_> {
         remarks: &[String],
         attempt: &Attempt,
     ) -> Result<Verdict, Stop> {
-        // A small model fails right work as often as wrong, and the repair then spoils the work.
+        // A small model fails right work about as often as wrong.
         if self.models.fast().info().profile == Profile::Small {
             let is_done = !work.changes.is_empty();
             return Ok(Verdict::by_code(is_done, if is_done { BY_CODE_ONLY } else { "no file changed" }));
