@@ -14,7 +14,7 @@ use crate::task::InsidePath;
 
 const NODE_MODULES: &str = "node_modules";
 const USUAL_VIRTUALENVS: [&str; 2] = [".venv", "venv"];
-/// Tools write to these, and they hold the project's newest code.
+/// These caches are not lent, since tools write to them and they hold the project's newest code.
 const NODE_CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".vitest"];
 
 /// The project's Python environments, the usual ones first.
@@ -53,7 +53,7 @@ pub(crate) fn lend_dependencies(
             unlink_own_release(root, package)?;
         }
     }
-    // A library often ignores it, and without it every run would resolve its dependencies anew.
+    // A library often leaves its lock file out of git, and without it every run would resolve its dependencies anew.
     if project.join("Cargo.lock").is_file() && root.join("Cargo.lock").symlink_metadata().is_err() {
         fs::copy(project.join("Cargo.lock"), root.join("Cargo.lock"))?;
     }

@@ -22,15 +22,15 @@ pub(crate) struct TestRun {
 }
 
 impl TestRun {
-    /// Runs `command` in the sandbox, in the folder `root`. Its reports go to a new folder inside `aside`.
+    /// Runs `command` in the sandbox, in the folder `root`. Its reports go to a new folder inside `outer_folder`.
     pub(crate) async fn of(
         command: &str,
         root: &Path,
-        aside: &Path,
+        outer_folder: &Path,
         mut surroundings: Surroundings,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Self, EvalError> {
-        let folder = TempDir::with_prefix_in("results-", aside).at(aside)?;
+        let folder = TempDir::with_prefix_in("results-", outer_folder).at(outer_folder)?;
         fs::write(folder.path().join(UNITTEST_SCRIPT_NAME), UNITTEST_SCRIPT).at(folder.path())?;
         surroundings.variables.insert(FOLDER_VARIABLE.into(), folder.path().into());
         surroundings.writable.push(folder.path().to_owned());
@@ -39,7 +39,7 @@ impl TestRun {
         let writes_to_folder = command.contains(FOLDER_VARIABLE);
         let xml_files = || if writes_to_folder { BTreeSet::new() } else { xml_files_under(root) };
         let earlier = xml_files();
-        let finished = Shell::new(root, surroundings).run(command, Trust::Unattended, patience).await.at(root)?;
+        let finished = Shell::new(root, surroundings).run(command, Trust::Unattended, time_limit).await.at(root)?;
 
         let mut results = TestResults::default();
         for report in fs::read_dir(folder.path()).at(folder.path())?.flatten() {

@@ -35,7 +35,7 @@ pub(crate) struct TaskWorkspace {
     pub(crate) surroundings: Surroundings,
     repository: Option<Repository>,
     tracker: Tracker,
-    /// How some files began, whose changes count whatever the ignore rules say.
+    /// The first text of the files whose changes count whatever the ignore rules say.
     watched: Vec<(InsidePath, Option<String>)>,
 }
 
@@ -129,8 +129,8 @@ impl WorkspaceFactory {
 }
 
 impl TaskWorkspace {
-    /// A folder beside the workspace.
-    pub(crate) fn aside(&self) -> &Path {
+    /// The folder around the workspace, for journals and test reports.
+    pub(crate) fn outer_folder(&self) -> &Path {
         self.folder.path()
     }
 
@@ -143,8 +143,8 @@ impl TaskWorkspace {
         Ok((!finished.succeeded()).then(failure))
     }
 
-    pub(crate) async fn run_tests(&self, command: &str, patience: Duration) -> Result<TestRun, EvalError> {
-        TestRun::of(command, &self.root, self.aside(), self.surroundings.clone(), patience).await
+    pub(crate) async fn run_tests(&self, command: &str, time_limit: Duration) -> Result<TestRun, EvalError> {
+        TestRun::of(command, &self.root, self.outer_folder(), self.surroundings.clone(), time_limit).await
     }
 
     pub(crate) fn watch(&mut self) -> Result<(), EvalError> {
@@ -188,7 +188,7 @@ impl TaskWorkspace {
         let mut failures: Vec<_> =
             task.assertions.iter().filter_map(|assertion| assertion.failure(&self.root, evidence)).collect();
         match self.put_tests_back(task) {
-            // Only the agent can have closed a folder, and a lost run would spare it the failure.
+            // Only the agent can have taken a folder's permissions away, so the run fails instead of being lost.
             Err(EvalError::Io { path, error }) if error.kind() == io::ErrorKind::PermissionDenied => {
                 failures.push(format!("the agent left {} so that the tests cannot be put back", path.display()));
                 return Ok(failures);

@@ -48,7 +48,8 @@ impl ToolSpec {
     }
 }
 
-fn folded(name: &str) -> String {
+/// Lower-case letters and digits only, so that `thinkingLevel`, `thinking_level` and "Thinking level" are one name.
+pub(crate) fn folded(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 

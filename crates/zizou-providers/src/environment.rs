@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
 /// Long enough to unlock a password manager.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Default)]
@@ -51,8 +51,8 @@ impl Environment {
             let (stdout, stderr, status) = tokio::try_join!(stdout, stderr, child.wait())?;
             Ok(Output { status, stdout, stderr })
         };
-        let too_slow = |_| io::Error::other(format!("it did not end within {COMMAND_PATIENCE:?}"));
-        tokio::time::timeout(COMMAND_PATIENCE, output).await.map_err(too_slow)?
+        let too_slow = |_| io::Error::other(format!("it did not end within {COMMAND_TIMEOUT:?}"));
+        tokio::time::timeout(COMMAND_TIMEOUT, output).await.map_err(too_slow)?
     }
 }
 

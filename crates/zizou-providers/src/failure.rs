@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{ErrorKind, ModelError};
 
-const MAX_MESSAGE_CHARS: usize = 1_200;
+const MAX_MESSAGE_BYTES: usize = 1_200;
 const MAX_EXCERPT_WORDS: usize = 40;
 
 const NO_CREDIT: &[&str] = &[
@@ -100,7 +100,7 @@ pub(crate) const UNKNOWN_FIELD: &[&str] = &[
     "' instead",
 ];
 const WAIT_CUES: &[&str] = &["try again in ", "try again after ", "retry in ", "retry after ", "wait "];
-const FINAL: &[&str] = &[
+const NOT_WORTH_RETRYING: &[&str] = &[
     "validationexception",
     "unsupported_param",
     "invalid_request",
@@ -198,7 +198,7 @@ fn kind(status: Option<u16>, text: &str) -> ErrorKind {
         Some(404) => ErrorKind::UnknownModel,
         _ if says(UNKNOWN_MODEL) => ErrorKind::UnknownModel,
         Some(408 | 409 | 498 | 500..) => ErrorKind::Overloaded,
-        None if !says(FINAL) => ErrorKind::Overloaded,
+        None if !says(NOT_WORTH_RETRYING) => ErrorKind::Overloaded,
         _ => ErrorKind::Rejected,
     }
 }
@@ -225,11 +225,11 @@ pub(crate) fn excerpt(body: &[u8]) -> String {
 
 /// Keeps both ends of a long message, since the fix comes last.
 pub(crate) fn shortened(message: &str) -> String {
-    if message.len() <= MAX_MESSAGE_CHARS {
+    if message.len() <= MAX_MESSAGE_BYTES {
         return message.to_owned();
     }
-    let head = &message[..message.floor_char_boundary(MAX_MESSAGE_CHARS * 3 / 4)];
-    let tail = &message[message.ceil_char_boundary(message.len() - MAX_MESSAGE_CHARS / 4)..];
+    let head = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES * 3 / 4)];
+    let tail = &message[message.ceil_char_boundary(message.len() - MAX_MESSAGE_BYTES / 4)..];
     format!("{head} … {tail}")
 }
 

@@ -21,8 +21,8 @@ const BEST_FIRST: [LocalModel; 3] = [
 const SMALLEST: LocalModel = LocalModel { name: "smollm2:1.7b", gigabytes: 1.8 };
 
 impl LocalModel {
-    /// One that suits most machines.
-    pub const MODEST: Self = Self { name: "qwen3:4b-instruct", gigabytes: 2.5 };
+    /// A model that suits most machines.
+    pub(crate) const MODEST: Self = Self { name: "qwen3:4b-instruct", gigabytes: 2.5 };
 
     /// The best that fits this machine's memory.
     pub fn for_this_machine() -> Self {

@@ -106,7 +106,7 @@ pub struct ModelInfo {
     /// Whether each reply says what it cost, so that a spend cap needs no price.
     pub reports_cost: bool,
     /// Whether it starts with a local model's output window, although it is hosted.
-    pub small_windows: bool,
+    pub(crate) small_windows: bool,
 }
 
 impl ModelInfo {
@@ -185,7 +185,7 @@ pub enum Edits {
 named!(Edits);
 
 impl Edits {
-    /// What a model of this id was trained on. OpenAI's have known patches since GPT-5, but for the open ones.
+    /// What a model of this id was trained on. OpenAI's closed models have used patches since GPT-5.
     pub(crate) fn of_model(id: &str) -> Self {
         let generation = id.split_once("gpt-").and_then(|(_, rest)| rest.chars().next());
         if matches!(generation, Some('5'..='9')) { Self::Patch } else { Self::Replace }

@@ -11,7 +11,7 @@ use url::{Host, Url};
 use crate::environment::Environment;
 use crate::{ErrorKind, ModelError};
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const FOR_HTTPS: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 const FOR_HTTP: [&str; 4] = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 const EXEMPTIONS: [&str; 2] = ["NO_PROXY", "no_proxy"];
@@ -37,7 +37,7 @@ impl Route {
             .user_agent(concat!("zizou/", env!("CARGO_PKG_VERSION")))
             // A redirect would carry the key's header to another host.
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_PATIENCE);
+            .connect_timeout(CONNECT_TIMEOUT);
         if is_direct {
             builder = builder.no_proxy();
         }

@@ -12,7 +12,7 @@ use crate::{Effort, ErrorKind, ModelError, ModelInfo, Profile, Tier};
 
 /// Ollama allocates the whole window up front, so a model's full 256k would exhaust a laptop.
 const DEFAULT_CONTEXT: u64 = 16_384;
-const PULL_PATIENCE: Duration = Duration::from_secs(300);
+const PULL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// An Ollama server.
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ impl Ollama {
             Ok(Step::Advanced)
         };
         let request = self.connection.post_request("/api/pull", &body);
-        let bounds = Bounds { first_token: PULL_PATIENCE, idle: PULL_PATIENCE, bytes: u64::MAX };
+        let bounds = Bounds { first_token: PULL_TIMEOUT, idle: PULL_TIMEOUT, bytes: u64::MAX };
         if self.connection.stream(request, Framing::Lines, bounds, &mut on_line).await? {
             return Ok(());
         }

@@ -11,9 +11,9 @@ use crate::git::Repository;
 use crate::task::InsidePath;
 
 const MAX_GROUPS: usize = 12;
-/// They are copied for every run.
+/// A group is copied for every run, so it must be small.
 const MAX_GROUP_BYTES: u64 = 100 << 20;
-/// Lent in another way, or of no use to a test.
+/// These folders are lent in another way, or are of no use to a test.
 const NEVER_FOLDERS: [&str; 6] = ["__pycache__", "coverage", "htmlcov", "node_modules", "target", "venv"];
 const NEVER_EXTENSIONS: [&str; 9] = ["bak", "diff", "lock", "log", "orig", "patch", "pyc", "rej", "swp"];
 
@@ -51,7 +51,7 @@ fn may_be_lent(root: &Path, path: &Path) -> bool {
     !(path.iter().any(is_excluded) || is_litter || is_virtualenv || is_secret(path) || whole.is_symlink())
 }
 
-/// Whether it is small, and holds no secret.
+/// Whether the group is small, and holds no secret.
 fn is_fit_to_copy(root: &Path, group: &Group) -> bool {
     let walk = |path: &InsidePath| walker_with_ignored(&root.join(path.as_path()), |_| true).build();
     let mut bytes = 0;

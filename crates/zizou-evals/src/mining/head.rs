@@ -14,7 +14,7 @@ use crate::{EvalError, Task};
 /// A suite that takes no longer is run whole for every commit, which grades more strictly.
 const QUICK_SUITE: Duration = Duration::from_secs(5);
 /// A suite that can be narrowed need not be seen to its end.
-const PATIENCE_IF_NARROWED: Duration = Duration::from_secs(30);
+const TIMEOUT_IF_NARROWED: Duration = Duration::from_secs(30);
 
 pub(super) struct Findings {
     /// The ignored files without which tests fail.
@@ -28,7 +28,7 @@ pub(super) struct Findings {
 
 pub(super) struct HeadTrial<'a> {
     pub(super) workspaces: &'a WorkspaceFactory,
-    /// Has the set-up step, and the time for each command.
+    /// A task that supplies the set-up step and the time limit of each command.
     pub(super) template: &'a Task,
     pub(super) head: &'a str,
     pub(super) tests: &'a CommitTests<'a>,
@@ -102,9 +102,9 @@ impl HeadTrial<'_> {
             return Ok(Err(failure));
         }
         let allowed = task.budget.time();
-        let patience = if self.tests.can_be_narrowed() { allowed.min(PATIENCE_IF_NARROWED) } else { allowed };
+        let time_limit = if self.tests.can_be_narrowed() { allowed.min(TIMEOUT_IF_NARROWED) } else { allowed };
         let began = Instant::now();
-        let run = workspace.run_tests(&self.tests.whole(), patience).await?;
+        let run = workspace.run_tests(&self.tests.whole(), time_limit).await?;
         Ok(Ok(Attempt { run, took: began.elapsed(), lent }))
     }
 

@@ -175,7 +175,7 @@ impl Miner {
         Ok(mined)
     }
 
-    /// Where one change at a time is tried.
+    /// The workspaces of one parallel job, which tries one change at a time.
     fn lane(&self, folder: &Path) -> Result<WorkspaceFactory, EvalError> {
         WorkspaceFactory::new(&self.project, &[folder.to_owned()])?.share_builds()
     }

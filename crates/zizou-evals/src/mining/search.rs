@@ -46,7 +46,7 @@ pub(super) struct Search<'a> {
 struct Draft {
     candidate: Candidate,
     prompt: Prompt,
-    /// It lacks its prompt and its grading.
+    /// The task so far, without its prompt and its grading.
     task: Task,
     command: String,
 }

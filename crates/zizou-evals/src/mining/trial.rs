@@ -69,7 +69,7 @@ impl Trial<'_> {
         let after_again = self.run_tests(&workspace).await?;
 
         let (mut mended, kept) =
-            sort_out([&before.results, &before_again.results], [&after.results, &after_again.results]);
+            mended_and_kept([&before.results, &before_again.results], [&after.results, &after_again.results]);
         if mended.is_empty() {
             let failed = if after_again.is_green() { &before } else { &after_again };
             return Err(Rejection::Dropped(Dropped::Flaky, failed.first_failure()));
@@ -80,7 +80,7 @@ impl Trial<'_> {
         }
         let command = self.command.to_owned();
         Ok(if self.has_names {
-            Grading::Named(NamedTests { command, mended: thinned(mended), kept: thinned(kept) })
+            Grading::Named(NamedTests { command, mended: sample_cases(mended), kept: sample_cases(kept) })
         } else {
             Grading::ByStatus(Assertion::CommandSucceeds(command))
         })
@@ -115,7 +115,7 @@ impl Trial<'_> {
 }
 
 /// The tests that the change mended, and those that passed throughout. One that wavered is in neither.
-fn sort_out(before: [&TestResults; 2], after: [&TestResults; 2]) -> (Vec<String>, Vec<String>) {
+fn mended_and_kept(before: [&TestResults; 2], after: [&TestResults; 2]) -> (Vec<String>, Vec<String>) {
     let mut mended = Vec::new();
     let mut kept = Vec::new();
     for name in after[0].passed().filter(|name| after[1].has_passed(name)) {
@@ -129,7 +129,7 @@ fn sort_out(before: [&TestResults; 2], after: [&TestResults; 2]) -> (Vec<String>
 }
 
 /// A test that is run for every code point would make a task of many megabytes, so its cases are sampled evenly.
-fn thinned(names: Vec<String>) -> Vec<String> {
+fn sample_cases(names: Vec<String>) -> Vec<String> {
     let mut by_test: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for name in names {
         let without_parameters = name.split('[').next().unwrap_or_default();
@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn the_cases_of_a_generated_test_are_sampled_and_no_other_test_is_lost() {
         let generated = (0..60_000).map(|point| format!("encodes U+{point:04X}"));
-        let names = thinned(generated.chain((0..MAX_CASES).map(|case| format!("test_sum[{case}x]"))).collect());
+        let names = sample_cases(generated.chain((0..MAX_CASES).map(|case| format!("test_sum[{case}x]"))).collect());
         let count = |start| names.iter().filter(|name| name.starts_with(start)).count();
         assert_eq!([count("encodes"), count("test_sum")], [MAX_CASES; 2]);
     }
@@ -184,7 +184,7 @@ mod tests {
         };
         let before = [passing("steady broken early"), passing("steady broken")];
         let after = [passing("steady fixed early late"), passing("steady fixed early")];
-        let (mended, kept) = sort_out(before.each_ref(), after.each_ref());
+        let (mended, kept) = mended_and_kept(before.each_ref(), after.each_ref());
         assert_eq!((mended, kept), (vec!["fixed".to_owned()], vec!["steady".to_owned()]));
     }
 }

@@ -12,8 +12,8 @@ use zizou_agent::ledger::Cost;
 use super::{Comparison, Report, Row, Run};
 
 /// A model that passes less often than this is no candidate for daily work.
-const BAR: f64 = 0.8;
-/// With fewer, even a perfect score has an interval that reaches below the bar.
+const CANDIDATE_PASS_RATE: f64 = 0.8;
+/// With fewer tasks, even a perfect score has an interval that reaches below that rate.
 const TASKS_TO_PROVE: usize = 16;
 const MAX_LISTED: usize = 10;
 const UNPROVEN: &str = "unproven";
@@ -85,17 +85,17 @@ impl Row {
             self.fallback_rate.map_or(unseen.to_owned(), percent),
             cost(self.cost_per_pass),
             self.seconds_per_task.map_or(NONE.to_owned(), |seconds| format!("{seconds:.0}")),
-            self.mark().to_owned(),
+            self.verdict().to_owned(),
         ]);
         cells
     }
 
-    fn mark(&self) -> &'static str {
+    fn verdict(&self) -> &'static str {
         match self.pass_rate.zip(self.interval) {
             None => "no graded runs",
             // A mean of thirds and fifths can fall a hair short of the bar that it meets.
-            Some((rate, _)) if rate + 1e-9 < BAR => "no candidate",
-            Some((_, [low, _])) if low < BAR => UNPROVEN,
+            Some((rate, _)) if rate + 1e-9 < CANDIDATE_PASS_RATE => "no candidate",
+            Some((_, [low, _])) if low < CANDIDATE_PASS_RATE => UNPROVEN,
             Some(_) => "candidate",
         }
     }
@@ -174,8 +174,8 @@ impl Report {
         for row in self.models.iter().filter(|row| self.shard.is_none() && (1..self.tasks.len()).contains(&row.tasks)) {
             remarks.push(format!("{} was graded on only {} of the {} tasks.", row.model, row.tasks, self.tasks.len()));
         }
-        if self.models.iter().any(|row| row.mark() == UNPROVEN) && self.tasks.len() < TASKS_TO_PROVE {
-            remarks.push(format!("Proving {} takes at least {TASKS_TO_PROVE} tasks.", percent(BAR)));
+        if self.models.iter().any(|row| row.verdict() == UNPROVEN) && self.tasks.len() < TASKS_TO_PROVE {
+            remarks.push(format!("Proving {} takes at least {TASKS_TO_PROVE} tasks.", percent(CANDIDATE_PASS_RATE)));
         }
         for row in self.models.iter().filter(|row| row.lost > 0) {
             remarks.push(format!(

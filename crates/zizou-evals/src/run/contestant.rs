@@ -21,28 +21,28 @@ pub struct Contestant {
 
 #[derive(Clone, Debug)]
 pub(crate) enum ContestantKind {
-    Zizou(Entrant),
+    Zizou(SessionConfig),
     Command(String),
 }
 
 /// How Zizou's session is put together.
 #[derive(Clone, Debug)]
-pub(crate) struct Entrant {
-    /// From cheap to dear. There is at least one.
+pub(crate) struct SessionConfig {
+    /// The ladder's models, from cheap to dear. There is at least one.
     pub(crate) rungs: Vec<Lineup>,
     pub(super) tries: usize,
     pub(super) is_judged_as_lower_rung: bool,
     pub(super) equipment: Option<Arc<Equipment>>,
 }
 
-impl Entrant {
+impl SessionConfig {
     /// The model of each attempt that a step can take.
     pub(crate) fn attempts(&self) -> Vec<&ModelInfo> {
         let tries_of = |model| std::iter::repeat_n(model, self.tries);
         self.rungs.iter().map(|rung| rung.main.info()).flat_map(tries_of).collect()
     }
 
-    /// Its model, if that works alone and once.
+    /// The only model, if there is no ladder and no second try.
     pub(super) fn lone_model(&self) -> Option<&Lineup> {
         self.rungs.first().filter(|_| self.attempts().len() == 1)
     }
@@ -72,8 +72,8 @@ impl Contestant {
         let rungs: Vec<_> = rungs.into_iter().map(Lineup::alone).collect();
         let models: Vec<_> = rungs.iter().map(|rung| rung.main.info().id.as_str()).collect();
         let name = models.join(" → ");
-        let entrant = Entrant { rungs, tries: 1, is_judged_as_lower_rung: false, equipment: None };
-        Self { name, kind: ContestantKind::Zizou(entrant), baseline: None }
+        let config = SessionConfig { rungs, tries: 1, is_judged_as_lower_rung: false, equipment: None };
+        Self { name, kind: ContestantKind::Zizou(config), baseline: None }
     }
 
     /// The models to tune: those named, or else the `fast`, `balanced` and `max` picks of the provider in use. Each is
@@ -92,8 +92,8 @@ impl Contestant {
                 rungs.push(pick);
             }
         }
-        for entrant in rungs.iter_mut().filter_map(Self::entrant_mut) {
-            entrant.is_judged_as_lower_rung = true;
+        for config in rungs.iter_mut().filter_map(Self::session_config_mut) {
+            config.is_judged_as_lower_rung = true;
         }
         Ok(rungs)
     }
@@ -110,8 +110,8 @@ impl Contestant {
     #[must_use]
     pub fn tries(mut self, tries: usize) -> Self {
         let tries = tries.min(MAX_TRIES);
-        if let Some(entrant) = self.entrant_mut().filter(|_| tries > 1) {
-            entrant.tries = tries;
+        if let Some(config) = self.session_config_mut().filter(|_| tries > 1) {
+            config.tries = tries;
             self.name += &format!(" ×{tries}");
         }
         self
@@ -121,8 +121,8 @@ impl Contestant {
     /// files that each task has. Another agent is left as it is.
     #[must_use]
     pub fn with_setup(mut self, setup: Setup) -> Self {
-        if let Some(entrant) = self.entrant_mut() {
-            entrant.equipment = Some(Arc::new(Equipment::new(setup)));
+        if let Some(config) = self.session_config_mut() {
+            config.equipment = Some(Arc::new(Equipment::new(setup)));
         }
         self
     }
@@ -131,7 +131,7 @@ impl Contestant {
     /// report on both says what difference that part makes.
     pub fn without(&self, part: &str) -> Result<Self, EvalError> {
         let mut arm = self.clone();
-        let equipment = arm.entrant_mut().and_then(|entrant| entrant.equipment.as_mut());
+        let equipment = arm.session_config_mut().and_then(|config| config.equipment.as_mut());
         let equipment = equipment
             .ok_or_else(|| EvalError::Unfit(format!("{} has no set-up from which to leave out {part}", self.name)))?;
         *equipment = Arc::new(equipment.without(part)?);
@@ -149,43 +149,43 @@ impl Contestant {
         Self { name: name.into(), ..self }
     }
 
-    pub(crate) fn entrant(&self) -> Option<&Entrant> {
+    pub(crate) fn session_config(&self) -> Option<&SessionConfig> {
         match &self.kind {
-            ContestantKind::Zizou(entrant) => Some(entrant),
+            ContestantKind::Zizou(config) => Some(config),
             ContestantKind::Command(_) => None,
         }
     }
 
-    fn entrant_mut(&mut self) -> Option<&mut Entrant> {
+    fn session_config_mut(&mut self) -> Option<&mut SessionConfig> {
         match &mut self.kind {
-            ContestantKind::Zizou(entrant) => Some(entrant),
+            ContestantKind::Zizou(config) => Some(config),
             ContestantKind::Command(_) => None,
         }
     }
 
     /// Whether its runs can stand for a rung when ladders are replayed.
     pub(super) fn can_be_rung(&self) -> bool {
-        self.baseline.is_none() && self.entrant().and_then(Entrant::lone_model).is_some()
+        self.baseline.is_none() && self.session_config().and_then(SessionConfig::lone_model).is_some()
     }
 
     pub(crate) fn asked_as(&self) -> Option<&ModelName> {
-        self.entrant()?.lone_model()?.name()
+        self.session_config()?.lone_model()?.name()
     }
 
     /// What else decides its results, in words.
     pub(crate) fn setup(&self, settings: &Settings) -> String {
-        let entrant = match &self.kind {
-            ContestantKind::Zizou(entrant) => entrant,
+        let config = match &self.kind {
+            ContestantKind::Zizou(config) => config,
             // The command itself may hold a key.
             ContestantKind::Command(command) => {
                 return format!("command {:.8}", blake3::hash(command.as_bytes()).to_hex().as_str());
             }
         };
-        let levels: Vec<_> = entrant.rungs.iter().map(|rung| rung.reasoning.to_string()).collect();
+        let levels: Vec<_> = config.rungs.iter().map(|rung| rung.reasoning.to_string()).collect();
         let mut facts = vec![format!("reasoning {}", levels.join(" → ")), format!("context {}", settings.budget)];
         facts.extend(settings.window.map(|tokens| format!("window {tokens}")));
-        facts.extend(entrant.is_judged_as_lower_rung.then(|| "a lower rung's checks".to_owned()));
-        facts.extend(entrant.equipment.as_ref().map(ToString::to_string));
+        facts.extend(config.is_judged_as_lower_rung.then(|| "a lower rung's checks".to_owned()));
+        facts.extend(config.equipment.as_ref().map(ToString::to_string));
         facts.join(", ")
     }
 
@@ -197,11 +197,11 @@ impl Contestant {
 
     /// Whether all of its models run elsewhere, so that several runs at once do not slow each other.
     pub(crate) fn is_remote(&self) -> bool {
-        self.entrant().is_some() && self.models().all(|model| model.tier == Tier::Hosted)
+        self.session_config().is_some() && self.models().all(|model| model.tier == Tier::Hosted)
     }
 
     fn models(&self) -> impl Iterator<Item = &ModelInfo> {
-        self.entrant().into_iter().flat_map(|entrant| &entrant.rungs).map(|rung| rung.main.info())
+        self.session_config().into_iter().flat_map(|config| &config.rungs).map(|rung| rung.main.info())
     }
 
     pub(crate) fn check(&self) -> Result<(), EvalError> {

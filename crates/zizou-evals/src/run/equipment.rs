@@ -37,8 +37,8 @@ impl Equipment {
         Ok(Self { setup, withheld })
     }
 
-    /// Opens the folders of the project's skills to the agent, and takes the task's own copy of what was left out.
-    pub(super) fn furnish(&self, project: &Path, workspace: &mut TaskWorkspace) -> Result<(), EvalError> {
+    /// Opens the folders of the project's skills to the agent, and deletes the task's own copy of what was left out.
+    pub(super) fn apply_to(&self, project: &Path, workspace: &mut TaskWorkspace) -> Result<(), EvalError> {
         let skills = active(&self.setup).filter(|part| part.kind == Kind::Skill).filter_map(place_in_project);
         let folders = skills.filter_map(|skill| project.join(skill.as_path()).canonicalize().ok());
         // A link could lead to the whole project, whose history has the answers.

@@ -21,19 +21,19 @@ pub(super) async fn drive(
 ) -> Result<(), EvalError> {
     let mut surroundings = workspace.surroundings.clone();
     surroundings.variables.insert(VARIABLE.into(), task.prompt.clone().into());
-    // It calls its own models.
+    // The agent calls its own models, so it needs the keys.
     for provider in context.project.settings().providers.all() {
         if let Some((variable, key)) = provider.key_variables().first().zip(provider.key()) {
             surroundings.variables.insert(variable.into(), key.expose().into());
         }
     }
-    // It may keep settings and history anywhere in its home folder, but cannot see the project.
+    // The agent may keep settings and history anywhere in its home folder, but cannot see the project.
     surroundings.writable.extend(surroundings.home.clone());
 
     let shell = Shell::new(&workspace.root, surroundings);
     let finished = shell.run(&with_prompt(command), Trust::Unattended, task.budget.time()).await.at(&workspace.root)?;
     let output = context.project.settings().keys().iter().fold(finished.output, |output, key| key.redact(&output));
-    let journal = attempt.journal.insert(workspace.aside().join("agent.log"));
+    let journal = attempt.journal.insert(workspace.outer_folder().join("agent.log"));
     artifacts::append(Some(journal), &format!("{output}\n[{}]", finished.ending))?;
 
     attempt.early_stop = match finished.ending {

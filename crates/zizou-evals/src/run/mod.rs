@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use contestant::Contestant;
-pub(crate) use contestant::{ContestantKind, Entrant};
+pub(crate) use contestant::{ContestantKind, SessionConfig};
 use futures_util::FutureExt;
 use zizou_agent::ledger::{Call, Cost, Ledger};
 
@@ -77,7 +77,7 @@ pub(crate) enum Blame {
     LastingCircumstance,
 }
 
-/// Also returns whether the contestant is worth another run.
+/// Runs and grades one contestant on one task. Also returns whether the contestant is worth another run.
 pub(crate) async fn run(context: Arc<RunContext>, task: Arc<Task>, contestant: Contestant, repeat: u32) -> (Run, bool) {
     let mut run = Run::new(task.id(), &contestant.name, repeat);
     match perform(&context, &task, &contestant, &mut run).await {
@@ -96,8 +96,8 @@ async fn perform(
     run: &mut Run,
 ) -> Result<Blame, EvalError> {
     let mut workspace = context.workspaces.prepare(task).await?;
-    if let Some(equipment) = contestant.entrant().and_then(|entrant| entrant.equipment.as_ref()) {
-        equipment.furnish(context.project.root(), &mut workspace)?;
+    if let Some(equipment) = contestant.session_config().and_then(|config| config.equipment.as_ref()) {
+        equipment.apply_to(context.project.root(), &mut workspace)?;
     }
     workspace.watch()?;
     let began = Instant::now();
@@ -144,7 +144,7 @@ async fn attempt(
     let mut attempt = Attempt::default();
     let work = async {
         match &contestant.kind {
-            ContestantKind::Zizou(entrant) => session::drive(context, task, entrant, workspace, &mut attempt).await,
+            ContestantKind::Zizou(config) => session::drive(context, task, config, workspace, &mut attempt).await,
             ContestantKind::Command(command) => external::drive(context, task, command, workspace, &mut attempt).await,
         }
     };

@@ -8,7 +8,7 @@ use zizou_agent::ledger::{Stage, Usage};
 use zizou_agent::providers::{ErrorKind, Tier};
 use zizou_agent::{Agent, Builder, Event, JournalLevel, Origin, Status};
 
-use super::contestant::Entrant;
+use super::contestant::SessionConfig;
 use super::{Attempt, Blame, EarlyStop, OnCall, RunContext};
 use crate::task::Budget;
 use crate::workspace::TaskWorkspace;
@@ -20,29 +20,29 @@ const VERDICTS_OF_LOWER_RUNG: u32 = 2;
 pub(super) async fn drive(
     context: &RunContext,
     task: &Task,
-    entrant: &Entrant,
+    config: &SessionConfig,
     workspace: &TaskWorkspace,
     attempt: &mut Attempt,
 ) -> Result<(), EvalError> {
-    let mut session = builder(context, task, entrant, workspace).build().map_err(EvalError::unfit)?;
+    let mut session = builder(context, task, config, workspace).build().map_err(EvalError::unfit)?;
     attempt.journal = session.journal_path();
 
     let remote = session.remote();
     let mut turn = session.prompt(&task.prompt);
-    let mut monitor = RunMonitor::new(task.budget.times(entrant.attempts().len()), attempt);
+    let mut monitor = RunMonitor::new(task.budget.times(config.attempts().len()), attempt);
     while monitor.attempt.early_stop.is_none() {
         match timeout_at(monitor.deadline, turn.next()).await {
             Ok(Some(event)) => {
                 if let (Event::Usage { call, .. }, Some(OnCall(observe))) = (&event, &context.on_call) {
                     observe(call);
                 }
-                if let (Event::Notice { text, .. }, Some(_)) = (&event, &entrant.equipment) {
+                if let (Event::Notice { text, .. }, Some(_)) = (&event, &config.equipment) {
                     monitor.attempt.notices.push(text.clone());
                 }
                 monitor.see(event);
             }
             Ok(None) => break,
-            Err(_) => monitor.time_out(entrant.rungs[0].main.info().tier),
+            Err(_) => monitor.time_out(config.rungs[0].main.info().tier),
         }
     }
     if attempt.early_stop.is_some() {
@@ -59,7 +59,7 @@ pub(super) async fn drive(
             Some(EarlyStop { category: Category::Budget, blame, message: outcome.problem.unwrap_or_default() });
     }
     attempt.is_accepted = matches!(outcome.status, Status::Done | Status::Planned);
-    if entrant.lone_model().is_none() {
+    if config.lone_model().is_none() {
         attempt.failed_attempts = Some(outcome.attempts.iter().filter(|made| made.status == Status::Failed).count());
     }
     attempt.note_usage(&outcome.usage);
@@ -70,12 +70,12 @@ pub(super) async fn drive(
     Ok(())
 }
 
-fn builder(context: &RunContext, task: &Task, entrant: &Entrant, workspace: &TaskWorkspace) -> Builder {
+fn builder(context: &RunContext, task: &Task, config: &SessionConfig, workspace: &TaskWorkspace) -> Builder {
     let settings = context.project.settings();
     let mut builder = Agent::builder(&workspace.root)
-        .ladder(entrant.rungs.clone())
-        .tries(entrant.tries)
-        .judge_as_lower_rung(entrant.is_judged_as_lower_rung)
+        .ladder(config.rungs.clone())
+        .tries(config.tries)
+        .judge_as_lower_rung(config.is_judged_as_lower_rung)
         .mode(task.mode)
         .budget(settings.budget)
         .ledger(context.ledger.clone())
@@ -83,7 +83,7 @@ fn builder(context: &RunContext, task: &Task, entrant: &Entrant, workspace: &Tas
         .surroundings(workspace.surroundings.clone())
         .network(settings.network.unwrap_or_default())
         .journal(JournalLevel::Prompts)
-        .journal_folder(workspace.aside())
+        .journal_folder(workspace.outer_folder())
         .redact(settings.keys());
     if let Some(tokens) = settings.window {
         builder = builder.output_window(tokens);
@@ -91,7 +91,7 @@ fn builder(context: &RunContext, task: &Task, entrant: &Entrant, workspace: &Tas
     if let Some(command) = context.check.as_ref().or(task.check.as_ref()) {
         builder = builder.check(command);
     }
-    if let Some(equipment) = &entrant.equipment {
+    if let Some(equipment) = &config.equipment {
         builder = builder.setup(equipment.setup.clone()).allow(settings.allow.iter().cloned());
     }
     builder
@@ -110,7 +110,7 @@ struct RunMonitor<'a> {
     attempt: &'a mut Attempt,
     deadline: Instant,
     tool_calls: u32,
-    /// In the current step.
+    /// How often verification has failed in the current step.
     failed_verdicts: u32,
     usage: Usage,
     /// When the call began, if the provider has sent nothing for it yet.

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep_until};
 use zizou_agent::ledger::{Call, Cost, Ledger};
 use zizou_agent::providers::Client;
 
-use crate::run::{ContestantKind, Entrant, OnCall, RunContext, run};
+use crate::run::{ContestantKind, OnCall, RunContext, SessionConfig, run};
 use crate::workspace::WorkspaceFactory;
 use crate::{Contestant, EvalError, Project, Report, Run, Shard, Suite, Task};
 
@@ -136,7 +136,7 @@ impl Runner {
         let runs_of = |name| planned.iter().filter(|run| run.contestant.name == name).map(|run| &*run.task).collect();
         let by_model = paid.iter().map(|contestant| Planned {
             name: contestant.name(),
-            attempts: contestant.entrant().map(Entrant::attempts).unwrap_or_default(),
+            attempts: contestant.session_config().map(SessionConfig::attempts).unwrap_or_default(),
             tasks: runs_of(contestant.name()),
         });
         Ok(Some(Forecast::new(&Past::of(&self.project), by_model, self.jobs_for(contestants))))
@@ -253,9 +253,9 @@ impl Runner {
         for Contestant { name, kind, .. } in contestants {
             let problem = match kind {
                 _ if !names.insert(name) => Some(format!("{name} is given twice; each model is measured once")),
-                ContestantKind::Zizou(entrant) => {
+                ContestantKind::Zizou(config) => {
                     let client = Client::new(ledger.clone());
-                    let unpriced = entrant.rungs.iter().find_map(|rung| client.check_priced(rung.main.info()).err());
+                    let unpriced = config.rungs.iter().find_map(|rung| client.check_priced(rung.main.info()).err());
                     unpriced.map(|error| error.to_string())
                 }
                 ContestantKind::Command(_) => {

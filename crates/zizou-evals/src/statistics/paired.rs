@@ -28,7 +28,7 @@ impl Paired {
 
     /// Tango's score interval (1998), widened so that the intervals of `family` comparisons all hold at 95%.
     pub(crate) fn interval(self, family: usize) -> [f64; 2] {
-        let z = normal_quantile(0.025 / family.max(1) as f64);
+        let z = critical_z(family);
         [-1.0, 1.0].map(|mut outside: f64| {
             let mut inside = self.difference();
             for _ in 0..BISECTIONS {
@@ -50,7 +50,7 @@ impl Paired {
 
     /// How many tasks that went as these did would show that less than `margin` is lost.
     pub(crate) fn tasks_to_prove(self, margin: f64, family: usize) -> Option<u32> {
-        let z = normal_quantile(0.025 / family.max(1) as f64);
+        let z = critical_z(family);
         // The score grows with the root of the number of tasks.
         let score_of_one = Self { tasks: 1.0, ..self }.score(-margin);
         let tasks = (z / score_of_one).powi(2).ceil();
@@ -64,6 +64,11 @@ pub(crate) fn share_within(differences: &[f64], margin: f64) -> f64 {
     let least = -margin * differences.len() as f64 - super::ROUNDING;
     let mut resampled_sum = || differences.iter().map(|_| differences[random.usize(..differences.len())]).sum::<f64>();
     (0..RESAMPLES).filter(|_| resampled_sum() >= least).count() as f64 / f64::from(RESAMPLES)
+}
+
+/// The z-score at which `family` two-sided intervals all hold at 95%, by Bonferroni's correction.
+fn critical_z(family: usize) -> f64 {
+    normal_quantile(0.025 / family.max(1) as f64)
 }
 
 /// The point of the normal curve with `tail` above it, to within 0.0005 (Abramowitz and Stegun, 26.2.23).

@@ -69,7 +69,7 @@ pub struct Task {
     pub(crate) reference: Option<Reference>,
 }
 
-/// Safe as a file name.
+/// A task's id, which is safe as a file name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Id(String);
@@ -190,7 +190,7 @@ struct Versioned {
 }
 
 impl Task {
-    /// A task with nothing in it yet. What `name` has that an id cannot becomes `-`.
+    /// A task with nothing in it yet. Its id is `name`, with `-` for whatever an id cannot hold.
     pub(crate) fn named(name: &str) -> Self {
         let name = name.to_lowercase();
         let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();

@@ -10,7 +10,7 @@ use super::{FileRole, inline_tests};
 use crate::git::Repository;
 
 /// After this, a diff is right but may be longer than it need be.
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A file's text on both sides. Where it does not exist, that is empty.
 pub(crate) struct Edit {
@@ -33,7 +33,7 @@ pub(crate) struct SplitChange {
 
 impl Edit {
     pub(crate) fn new(path: &Path, before: String, after: String) -> Self {
-        let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&before, &after);
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
         let with_tag = |tag| diff.iter_all_changes().filter(move |change| change.tag() == tag);
         let added_lines = with_tag(ChangeTag::Insert).filter_map(|change| change.new_index()).collect();
         let removed_lines = with_tag(ChangeTag::Delete).count();
@@ -52,7 +52,7 @@ impl Edit {
 
     pub(crate) fn unified_diff(&self) -> String {
         let name = self.path.to_string_lossy();
-        let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&self.before, &self.after);
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&self.before, &self.after);
         diff.unified_diff().header(&name, &name).to_string()
     }
 }

@@ -59,7 +59,7 @@ impl SigV4 {
         let from_variables = keys_from(|name| self.environment.get(&name.to_uppercase()).map(str::to_owned));
         let from_profile = || {
             let profile = Profile::read(&self.environment);
-            // Then its own keys only lead to the role's.
+            // A profile that assumes a role uses its own keys only to get the role's, which AWS's program does.
             let assumes_a_role = profile.get("role_arn").is_some();
             keys_from(|name| profile.get(name)).filter(|_| !assumes_a_role)
         };

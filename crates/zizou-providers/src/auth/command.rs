@@ -38,7 +38,7 @@ impl KeyCommand {
         self.prints_a_token
     }
 
-    /// What messages call it.
+    /// How error messages name the command. A user's own command is never quoted, since it may hold a key.
     pub(crate) fn label(&self) -> String {
         if self.prints_a_token { format!("`{}`", self.command.expose()) } else { "key_command".to_owned() }
     }

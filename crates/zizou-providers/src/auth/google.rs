@@ -21,7 +21,7 @@ const PROJECT: [&str; 3] = ["GOOGLE_CLOUD_PROJECT", "GOOGLE_VERTEX_PROJECT", "AN
 const LOCATION: [&str; 3] = ["GOOGLE_CLOUD_LOCATION", "GOOGLE_VERTEX_LOCATION", "CLOUD_ML_REGION"];
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const PRINT_TOKEN: &str = "gcloud auth application-default print-access-token";
-const PATIENCE: Duration = Duration::from_secs(20);
+const TOKEN_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The error names the setting that is missing.
 pub(super) fn access(environment: &Environment) -> Result<Access, &'static str> {
@@ -72,12 +72,12 @@ fn host(region: &str) -> String {
 
 #[derive(Debug)]
 enum Account {
-    /// With the text of its key file.
+    /// A service account, with the text of its key file.
     Service(Key),
     Machine,
-    /// A person's, or a federated one.
+    /// A person's account or a federated one, whose tokens `gcloud` prints.
     Other(KeyHeader),
-    /// With the reason.
+    /// No account was found, for this reason.
     Missing(String),
 }
 
@@ -109,7 +109,7 @@ impl Credentials for OAuth {
         let token = match &self.account {
             Account::Other(command) => return command.authorize(request).await,
             Account::Missing(why) => return Err(failed(why)),
-            Account::Service(_) | Account::Machine => tokio::time::timeout(PATIENCE, self.token()).await,
+            Account::Service(_) | Account::Machine => tokio::time::timeout(TOKEN_TIMEOUT, self.token()).await,
         };
         let token = token.map_err(|_| failed("no answer came"))?.map_err(|error| failed(&root_cause(&error)))?;
         KeyHeader { header: AUTHORIZATION, source: KeySource::Given(token) }.authorize(request).await

@@ -1,4 +1,4 @@
-//! What lets a request in: a key in a header, or a cloud's own credentials.
+//! How a request is authorised: with a key in a header, or a cloud's own credentials.
 
 #[cfg(feature = "clouds")]
 mod aws;
@@ -21,10 +21,10 @@ use crate::{ErrorKind, Key, ModelError, SetupError};
 
 #[async_trait]
 pub(crate) trait Credentials: Debug + Send + Sync {
-    /// Adds whatever lets `request` in.
+    /// Adds the credentials to `request`.
     async fn authorize(&self, request: &mut Request) -> Result<(), ModelError>;
 
-    /// The server has refused them. Says whether fresh ones can be had.
+    /// Called when the server has refused the credentials. Says whether fresh ones can be had.
     async fn renew(&self) -> bool {
         false
     }
@@ -87,7 +87,7 @@ pub(crate) enum Cloud {
 }
 
 impl Cloud {
-    /// The variables of its usual set-ups.
+    /// The environment variables that this cloud's usual set-ups read.
     pub(crate) fn variables(self) -> &'static [&'static str] {
         match self {
             Self::Aws => &[

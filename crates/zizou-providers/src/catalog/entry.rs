@@ -41,8 +41,9 @@ pub(super) struct OtherPrice {
 }
 
 impl Entry {
+    /// This entry, with its gaps filled from `below`.
     pub(crate) fn over(self, below: Self) -> Self {
-        // Another price's tiers say nothing about this one's.
+        // An entry that sets its own price must not inherit the tiers of the price below it.
         let keeps_prices = self.price.is_none() && self.other_prices.is_empty();
         Self {
             context: self.context.or(below.context),
@@ -61,7 +62,7 @@ impl Entry {
         }
     }
 
-    /// How to tell it how hard to think, if this says.
+    /// How to tell the model how hard to think, if this entry says.
     pub(crate) fn thinking(&self) -> Option<Thinking> {
         if self.thinking_budget == Some(true) {
             return Some(Thinking::Budget);

@@ -13,7 +13,7 @@ pub(super) fn undated(id: &str) -> &str {
 }
 
 /// `id` without what a gateway or Bedrock puts around a maker's own.
-pub(super) fn at_its_maker(id: &str) -> &str {
+pub(super) fn makers_own_id(id: &str) -> &str {
     let id = id.rsplit('/').next().unwrap_or(id);
     let id = ["anthropic.", "openai."].iter().find_map(|maker| id.split_once(maker)).map_or(id, |(_, rest)| rest);
     ["-v1:0", "-v1"].iter().find_map(|version| id.strip_suffix(version)).unwrap_or(id)

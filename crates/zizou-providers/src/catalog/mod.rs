@@ -24,7 +24,7 @@ use crate::{Effort, ModelName, TomlError, parse_toml};
 
 const BUILT_IN: &str = include_str!("../../models.toml");
 const FORMAT: u32 = 1;
-/// Those whose models other providers and gateways offer under the same names.
+/// The makers whose models other providers and gateways offer under the same names.
 const MAKERS: [&str; 3] = ["anthropic", "openai", "google"];
 
 /// What is known about models before any server is asked.
@@ -117,9 +117,10 @@ impl Catalog {
         own.over(listed.and_then(|listed| find(&listed.models, name.model()).cloned()).unwrap_or_default())
     }
 
-    /// The limits of a maker's model that a cloud or gateway offers. Its price there is its own.
-    pub(crate) fn namesake(&self, model: &str) -> Entry {
-        let model = ids::at_its_maker(model);
+    /// The maker's entry for a model that a cloud or gateway resells. The prices are left out, since a reseller sets
+    /// its own.
+    pub(crate) fn entry_at_maker(&self, model: &str) -> Entry {
+        let model = ids::makers_own_id(model);
         let found = MAKERS.iter().find_map(|maker| find(&self.models, &format!("{maker}:{model}")));
         Entry { price: None, other_prices: Vec::new(), ..found.cloned().unwrap_or_default() }
     }
@@ -237,7 +238,7 @@ mod tests {
 
     #[test]
     fn a_namesake_lends_its_limits_and_not_its_price() {
-        let entry = Catalog::built_in().namesake("us.anthropic.claude-haiku-4-5-20251001-v1:0");
+        let entry = Catalog::built_in().entry_at_maker("us.anthropic.claude-haiku-4-5-20251001-v1:0");
         assert_eq!((entry.context.map(u64::from), entry.price), (Some(200_000), None));
     }
 

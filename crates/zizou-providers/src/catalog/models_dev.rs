@@ -17,7 +17,7 @@ use crate::{Api, ErrorKind, ModelError, Reasoning};
 
 const SOURCE: &str = "https://models.dev/api.json";
 const MAX_BYTES: usize = 64 << 20;
-const PATIENCE: Duration = Duration::from_secs(120);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The Chat Completions addresses of providers for which models.dev names a client library instead.
 const ADDRESSES: [(&str, &str); 7] = [
@@ -29,8 +29,8 @@ const ADDRESSES: [(&str, &str); 7] = [
     ("venice", "https://api.venice.ai/api/v1"),
     ("vercel", "https://ai-gateway.vercel.sh/v1"),
 ];
-/// These take a subscription's log-in, and no key.
-const LOG_INS: [&str; 1] = ["github-copilot"];
+/// These providers take a subscription's log-in and no key, so they are left out.
+const LOGIN_ONLY_PROVIDERS: [&str; 1] = ["github-copilot"];
 
 /// The two generated files of the catalog.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ pub struct GeneratedCatalog {
 
 impl GeneratedCatalog {
     /// The variable that names another address for `api.json`, such as a mirror's.
-    pub const VARIABLE: &'static str = "ZIZOU_CATALOG_URL";
+    pub(crate) const VARIABLE: &'static str = "ZIZOU_CATALOG_URL";
 
     pub(crate) async fn download(environment: &Environment, today: Date) -> Result<Self, ModelError> {
         let failed = |why: String| {
@@ -54,7 +54,7 @@ impl GeneratedCatalog {
         let url = Url::parse(environment.get(Self::VARIABLE).unwrap_or(SOURCE));
         let url = url.map_err(|error| failed(error.to_string()))?;
         let route = Route::to(&url, environment)?;
-        let response = route.client.get(url).timeout(PATIENCE).send().await;
+        let response = route.client.get(url).timeout(DOWNLOAD_TIMEOUT).send().await;
         let response = response.map_err(|error| failed(route.failure(&error).message))?;
         if !response.status().is_success() {
             return Err(failed(format!("HTTP {}", response.status())));
@@ -110,7 +110,8 @@ fn format_of(client_library: &Value) -> Option<Api> {
     }
 }
 
-/// Servers on the user's own machine are left to the user to name, since only they know whether one spends money.
+/// The provider's line of `providers.tsv`. A server on the user's own machine gets none, since only the user knows
+/// whether it spends money.
 fn row(name: &str, provider: &Value) -> Option<String> {
     let (api, url) = match ADDRESSES.iter().find(|(known, _)| *known == name) {
         Some((_, url)) => (Api::ChatCompletions, *url),
@@ -119,7 +120,8 @@ fn row(name: &str, provider: &Value) -> Option<String> {
     let url = url.trim_end_matches('/').trim_end_matches("/chat/completions");
     let mut variables = provider["env"].as_array()?.iter().filter_map(Value::as_str);
     let key = variables.find(|variable| !placeholders(url).any(|in_url| in_url == *variable))?;
-    let is_usable = url.starts_with("https://") && is_plain(url) && is_plain(key) && !LOG_INS.contains(&name);
+    let is_usable =
+        url.starts_with("https://") && is_plain(url) && is_plain(key) && !LOGIN_ONLY_PROVIDERS.contains(&name);
     is_usable.then(|| format!("{name}\t{api}\t{url}\t{key}\n"))
 }
 
@@ -133,15 +135,17 @@ struct Offer<'a> {
 fn usable_models(provider: &Value, is_described: bool) -> Vec<Offer<'_>> {
     let mut models = Vec::new();
     for (id, facts) in provider["models"].as_object().into_iter().flatten() {
-        let apart = &facts["provider"];
+        let own_provider = &facts["provider"];
         let is_reachable = match is_described {
             // Bedrock's other models speak only its own format.
-            true => provider["npm"] != "@ai-sdk/amazon-bedrock" || id.contains("anthropic.") || apart.is_object(),
-            false => apart["api"].is_null() || apart["api"] == provider["api"],
+            true => {
+                provider["npm"] != "@ai-sdk/amazon-bedrock" || id.contains("anthropic.") || own_provider.is_object()
+            }
+            false => own_provider["api"].is_null() || own_provider["api"] == provider["api"],
         };
         let writes_text = facts["modalities"]["output"] == json!(["text"]);
         if is_reachable && writes_text && facts["tool_call"] == true && is_plain(id) {
-            let api = format_of(&apart["npm"]).filter(|_| !is_described);
+            let api = format_of(&own_provider["npm"]).filter(|_| !is_described);
             models.push(Offer { id: id.trim_end_matches("@default"), facts, api });
         }
     }
@@ -186,10 +190,10 @@ impl Offer<'_> {
     }
 }
 
-/// A price of nothing stands for a subscription or a blank as often as for a gift, so it counts as unknown.
+/// A price of zero often means a subscription or missing data rather than a free model, so it counts as unknown.
 fn price(cost: &Value) -> Option<Value> {
     let output = rate(&cost["output"]).filter(|rate| !rate.is_zero())?;
-    // Here too, a rate of nothing for writes means that they have no rate of their own.
+    // A rate of zero for cache writes means that they have no rate of their own.
     let cache_write = rate(&cost["cache_write"]).filter(|rate| !rate.is_zero());
     Some(without_nulls(json!({
         "input": rate(&cost["input"])?,

@@ -1,4 +1,4 @@
-//! The one door to the models: cap, retries, the output window and the ledger.
+//! Every model call goes through here, for the spend cap, retries, the output window and the ledger.
 
 mod meter;
 mod retry;
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use zizou_ledger::{Cost, Ledger};
 
 use meter::Meter;
-use window::{Experience, Sizing};
+use window::{Sizing, WindowHistory};
 
 use crate::progress::{Observer, Progress};
 use crate::{
@@ -34,7 +34,7 @@ pub struct Client {
 /// What a session has found out about one model.
 #[derive(Clone, Copy, Debug, Default)]
 struct Learned {
-    window: Experience,
+    window: WindowHistory,
     /// Its server answered without saying what that used or cost.
     is_unmetered: bool,
 }
@@ -73,7 +73,7 @@ impl Client {
         }
     }
 
-    /// Sends one request until it is answered, or there is no more hope.
+    /// Sends one request until it is answered or its retries run out.
     async fn send(
         &self,
         model: &dyn Model,
@@ -97,7 +97,7 @@ impl Client {
                 }
                 Ok(Attempt { reply, .. }) if reply.truncated && matches!(request.window, Window::Growing(_)) => {
                     let error = sizing.too_long();
-                    // A local model would only spend minutes on running away again.
+                    // A local model would only spend minutes on another reply that never ends.
                     if error.kind != ErrorKind::Truncated || info.tier == Tier::Local || was_told_to_be_brief {
                         return Err(error.into());
                     }
@@ -124,8 +124,8 @@ impl Client {
             observe(Progress::Retrying { reason: &reason, wait });
             tokio::time::sleep(wait).await;
         };
-        self.learn(info, |learned| learned.window = sizing.into_experience());
-        // Its signature covers the correction, which the caller's history lacks.
+        self.learn(info, |learned| learned.window = sizing.into_history());
+        // The reasoning's signature covers the correction, which the caller's history lacks.
         if matches!(messages, Cow::Owned(_)) {
             reply.message.forget_reasoning();
         }

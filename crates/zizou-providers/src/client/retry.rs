@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{ErrorKind, ModelError};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_HINT: Duration = Duration::from_secs(120);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// The wait before the next try, after this many retries. `None` gives up.
 pub(super) fn wait(error: &ModelError, retries: u32) -> Option<Duration> {
@@ -19,12 +19,12 @@ pub(super) fn wait(error: &ModelError, retries: u32) -> Option<Duration> {
         _ => 0,
     };
     let backoff = || (FIRST_WAIT * 2u32.pow(retries)).mul_f64(1.0 + fastrand::f64() / 10.0);
-    (retries < allowed).then(|| error.retry_after.unwrap_or_else(backoff)).filter(|wait| *wait <= LONGEST_HINT)
+    (retries < allowed).then(|| error.retry_after.unwrap_or_else(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
 }
 
-/// Says so, if the server asked for a wait that is too long to sit through.
+/// Adds the server's wait to the message, if that wait was too long to sit through.
 pub(super) fn given_up(mut error: ModelError) -> ModelError {
-    if let Some(wait) = error.retry_after.filter(|wait| *wait > LONGEST_HINT) {
+    if let Some(wait) = error.retry_after.filter(|wait| *wait > LONGEST_WAIT) {
         error.message += &format!(" (the server asks to wait {} minutes; try again then)", wait.as_secs().div_ceil(60));
     }
     error

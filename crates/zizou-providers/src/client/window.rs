@@ -11,14 +11,14 @@ const LONGEST_HOLD: u32 = 32;
 
 /// What a session has found out about one model's window.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Experience {
+pub(super) struct WindowHistory {
     /// A reply needed at least this many tokens.
     needed: u64,
-    /// It has been seen to reason, whatever the model file says.
+    /// The model has been seen to reason, whatever the model file says.
     thinks: bool,
     /// The provider allows no more than this for now.
     allowed: Option<u64>,
-    /// For how many calls that is believed. It doubles each time that the provider refuses again.
+    /// For how many calls `allowed` applies. This doubles each time that the provider refuses again.
     hold: u32,
     calls_held: u32,
 }
@@ -29,39 +29,39 @@ pub(super) struct Sizing<'a> {
     request: &'a Request<'a>,
     /// The largest window that the model has, and that fits beside the prompt.
     ceiling: u64,
-    experience: Experience,
+    history: WindowHistory,
     /// The widest window that cut the reply off.
     cut_at: u64,
     was_refused: bool,
 }
 
 impl<'a> Sizing<'a> {
-    pub(super) fn new(info: &'a ModelInfo, request: &'a Request<'a>, experience: Experience) -> Self {
+    pub(super) fn new(info: &'a ModelInfo, request: &'a Request<'a>, history: WindowHistory) -> Self {
         let free = info.context.saturating_sub(request.estimated_tokens());
         let ceiling = info.max_output.min(free.max(SMALLEST));
-        Self { info, request, ceiling, experience, cut_at: 0, was_refused: false }
+        Self { info, request, ceiling, history, cut_at: 0, was_refused: false }
     }
 
     pub(super) fn tokens(&self) -> u64 {
-        let thinks = self.info.thinks || self.experience.thinks;
+        let thinks = self.info.thinks || self.history.thinks;
         let thinking = if thinks { self.request.reasoning.room_to_think() } else { 0 };
         let wanted = match self.request.window {
-            Window::Growing(tokens) => tokens.saturating_add(thinking).max(self.experience.needed),
+            Window::Growing(tokens) => tokens.saturating_add(thinking).max(self.history.needed),
             Window::Fixed(tokens) => tokens.saturating_add(thinking),
         };
-        wanted.min(self.experience.allowed.unwrap_or(u64::MAX)).min(self.ceiling)
+        wanted.min(self.history.allowed.unwrap_or(u64::MAX)).min(self.ceiling)
     }
 
     /// The reply was cut off. Says whether there is a wider window to try.
     pub(super) fn widen(&mut self, reasoned: bool) -> bool {
         self.cut_at = self.tokens();
-        self.experience.thinks |= reasoned;
+        self.history.thinks |= reasoned;
         if matches!(self.request.window, Window::Growing(_)) {
-            self.experience.needed = self.experience.needed.max(self.cut_at.saturating_mul(WIDENING));
+            self.history.needed = self.history.needed.max(self.cut_at.saturating_mul(WIDENING));
         }
         // What an earlier call was refused may be allowed by now.
         if !self.was_refused {
-            self.experience.allowed = None;
+            self.history.allowed = None;
         }
         self.tokens() > self.cut_at
     }
@@ -70,25 +70,25 @@ impl<'a> Sizing<'a> {
     pub(super) fn shrink(&mut self, error: &ModelError) -> bool {
         let smaller = smaller_window(error, self.tokens()).filter(|smaller| *smaller > self.cut_at);
         if smaller.is_some() {
-            self.experience.allowed = smaller;
+            self.history.allowed = smaller;
             self.was_refused = true;
         }
         smaller.is_some()
     }
 
     /// What the next call should know, now that this one was answered.
-    pub(super) fn into_experience(self) -> Experience {
-        let mut experience = self.experience;
+    pub(super) fn into_history(self) -> WindowHistory {
+        let mut history = self.history;
         if self.was_refused {
-            experience.hold = (experience.hold * 2).clamp(1, LONGEST_HOLD);
-            experience.calls_held = 0;
-        } else if experience.allowed.is_some() {
-            experience.calls_held += 1;
-            if experience.calls_held >= experience.hold {
-                experience.allowed = None;
+            history.hold = (history.hold * 2).clamp(1, LONGEST_HOLD);
+            history.calls_held = 0;
+        } else if history.allowed.is_some() {
+            history.calls_held += 1;
+            if history.calls_held >= history.hold {
+                history.allowed = None;
             }
         }
-        experience
+        history
     }
 
     /// What a refusal comes to when no smaller window is left.
@@ -98,7 +98,7 @@ impl<'a> Sizing<'a> {
                 let message = format!("the reply did not fit {} tokens, and more is refused: {error}", self.cut_at);
                 ModelError::new(ErrorKind::Truncated, message)
             }
-            // So it is the prompt that leaves no room.
+            // No smaller window helped, so it is the prompt that leaves no room.
             ErrorKind::WindowRefused => ModelError { kind: ErrorKind::ContextOverflow, ..error },
             _ => error,
         }

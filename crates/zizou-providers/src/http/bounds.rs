@@ -48,21 +48,21 @@ impl Bounds {
 /// What an event did for the reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Step {
-    /// Nothing, so the clock runs on.
+    /// The event added nothing, so the timeout is not reset.
     Stalled,
     Advanced,
     Ended,
 }
 
-/// Follows a reply's pieces.
+/// Watches a reply's pieces for progress, and for growth past the limits.
 #[derive(Default)]
-pub(super) struct Gauge {
+pub(super) struct ReplyMonitor {
     bytes_of_words: usize,
     parts: usize,
     has_advanced: bool,
 }
 
-impl Gauge {
+impl ReplyMonitor {
     pub(super) fn see(&mut self, delta: Delta<'_>) {
         match delta {
             Delta::Text(words) | Delta::Reasoning(words) => {
@@ -82,7 +82,7 @@ impl Gauge {
             return Err(ModelError::new(ErrorKind::Rejected, problem));
         }
         if self.bytes_of_words > MAX_WORDS_BYTES {
-            return Err(endless(MAX_WORDS_BYTES as u64));
+            return Err(too_large(MAX_WORDS_BYTES as u64));
         }
         // Hidden reasoning has no words, and shows only as one block after another.
         self.has_advanced |= parts > self.parts;
@@ -91,7 +91,7 @@ impl Gauge {
     }
 }
 
-pub(super) fn endless(limit: u64) -> ModelError {
+pub(super) fn too_large(limit: u64) -> ModelError {
     let problem = format!(
         "the reply went past {} MiB without ending, so it was dropped; the server ignores the output limit",
         limit >> 20
@@ -99,8 +99,8 @@ pub(super) fn endless(limit: u64) -> ModelError {
     ModelError::new(ErrorKind::Rejected, problem)
 }
 
-pub(super) fn silent(patience: Duration) -> ModelError {
-    let problem = format!("the model made no progress for {patience:?}; [timeouts] in config.toml sets that limit");
+pub(super) fn no_progress(time_limit: Duration) -> ModelError {
+    let problem = format!("the model made no progress for {time_limit:?}; [timeouts] in config.toml sets that limit");
     ModelError::new(ErrorKind::BrokenStream, problem)
 }
 
@@ -110,8 +110,8 @@ mod tests {
 
     #[test]
     fn a_new_block_is_progress_even_without_words() {
-        let mut gauge = Gauge::default();
-        let steps = [0, 1, 1, 2].map(|parts| gauge.step(parts).unwrap());
+        let mut monitor = ReplyMonitor::default();
+        let steps = [0, 1, 1, 2].map(|parts| monitor.step(parts).unwrap());
         assert_eq!(steps, [Step::Stalled, Step::Advanced, Step::Stalled, Step::Advanced]);
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
-use super::bounds::{Bounds, Step, endless, silent};
+use super::bounds::{Bounds, Step, no_progress, too_large};
 use crate::auth::Credentials;
 use crate::failure;
 use crate::network::{Route, body};
@@ -17,9 +17,9 @@ use crate::provider::Endpoint;
 use crate::wire::{Framer, Framing};
 use crate::{Api, ErrorKind, ModelError, Provider, SetupError};
 
-const LOOKUP_PATIENCE: Duration = Duration::from_secs(20);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// A finished stream is read to its end only so that the connection can be used again.
-const DRAIN_PATIENCE: Duration = Duration::from_millis(100);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 const MAX_LOOKUP_BYTES: usize = 16 << 20;
 const MAX_ERROR_BYTES: usize = 256 << 10;
 
@@ -37,7 +37,7 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// Sends nothing yet.
+    /// Works out the address and the headers. Nothing is sent yet.
     pub(crate) fn new(provider: &Provider, endpoint: Endpoint) -> Result<Self, SetupError> {
         let access = provider.access(&endpoint)?;
         let base = provider.base_url(&endpoint, &access)?;
@@ -46,7 +46,7 @@ impl Connection {
         Ok(Self { provider: provider.clone(), endpoint, base, headers, credentials: access.credentials, route })
     }
 
-    /// Also gets the credentials, so that a lack of them is a fault of the set-up and not of a call.
+    /// Like `new`, but also gets the credentials, so that a lack of them fails the set-up and not a call.
     pub(crate) async fn open(provider: &Provider, endpoint: Endpoint) -> Result<Self, SetupError> {
         let connection = Self::new(provider, endpoint)?;
         if let Some(credentials) = &connection.credentials {
@@ -88,17 +88,17 @@ impl Connection {
         bounds: Bounds,
         on_event: &mut OnEvent<'_>,
     ) -> Result<bool, ModelError> {
-        let mut patience = bounds.first_token;
-        let mut deadline = after(patience);
-        let mut response = timeout_at(deadline, self.send(request)).await.map_err(|_| silent(patience))??;
+        let mut time_limit = bounds.first_token;
+        let mut deadline = after(time_limit);
+        let mut response = timeout_at(deadline, self.send(request)).await.map_err(|_| no_progress(time_limit))??;
         let mut framer = Framer::new(framing);
         let mut received = 0;
         loop {
-            let chunk = timeout_at(deadline, response.chunk()).await.map_err(|_| silent(patience))?;
+            let chunk = timeout_at(deadline, response.chunk()).await.map_err(|_| no_progress(time_limit))?;
             let chunk = chunk.map_err(|error| self.route.failure(&error))?;
             received += chunk.as_ref().map_or(0, |bytes| bytes.len() as u64);
             if received > bounds.bytes {
-                return Err(endless(bounds.bytes));
+                return Err(too_large(bounds.bytes));
             }
             let events = match &chunk {
                 Some(bytes) => framer.push(bytes)?,
@@ -108,11 +108,11 @@ impl Connection {
                 match on_event(&event)? {
                     Step::Stalled => {}
                     Step::Advanced => {
-                        patience = bounds.idle;
-                        deadline = after(patience);
+                        time_limit = bounds.idle;
+                        deadline = after(time_limit);
                     }
                     Step::Ended => {
-                        let _ = timeout(DRAIN_PATIENCE, body(response, MAX_ERROR_BYTES)).await;
+                        let _ = timeout(DRAIN_TIMEOUT, body(response, MAX_ERROR_BYTES)).await;
                         return Ok(true);
                     }
                 }
@@ -122,7 +122,7 @@ impl Connection {
             }
             // A timeout lets a chunk that is ready win, and a flood of keep-alives is always ready.
             if Instant::now() > deadline {
-                return Err(silent(patience));
+                return Err(no_progress(time_limit));
             }
         }
     }
@@ -157,7 +157,7 @@ impl Connection {
     }
 
     async fn look_up(&self, request: RequestBuilder) -> Result<Value, ModelError> {
-        let response = self.send(request.timeout(LOOKUP_PATIENCE)).await?;
+        let response = self.send(request.timeout(LOOKUP_TIMEOUT)).await?;
         let bytes = body(response, MAX_LOOKUP_BYTES).await;
         serde_json::from_slice(&bytes).map_err(|_| {
             ModelError::new(
@@ -202,7 +202,7 @@ impl Connection {
     }
 }
 
-fn after(patience: Duration) -> Instant {
+fn after(time_limit: Duration) -> Instant {
     const A_YEAR: Duration = Duration::from_hours(365 * 24);
-    Instant::now() + patience.min(A_YEAR)
+    Instant::now() + time_limit.min(A_YEAR)
 }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use bounds::Gauge;
+use bounds::ReplyMonitor;
 pub use bounds::Timeouts;
 pub(crate) use bounds::{Bounds, Step};
 pub(crate) use connection::Connection;
@@ -113,15 +113,15 @@ impl HttpModel {
         let bounds = Bounds::of_reply(self.timeouts, &self.info, request.window.tokens());
 
         let mut decoder = wire::decoder(endpoint.api);
-        let mut gauge = Gauge::default();
+        let mut monitor = ReplyMonitor::default();
         let mut has_begun = false;
         let mut on_event = |event: &[u8]| {
             let ended = feed(decoder.as_mut(), event, &mut |delta| {
                 has_begun = true;
-                gauge.see(delta);
+                monitor.see(delta);
                 sink(delta);
             })?;
-            if ended { Ok(Step::Ended) } else { gauge.step(decoder.parts()) }
+            if ended { Ok(Step::Ended) } else { monitor.step(decoder.parts()) }
         };
         // Whether the stream ended as it should is the decoder's to say.
         match self.connection.stream(post, framing, bounds, &mut on_event).await {
@@ -154,7 +154,7 @@ fn has_images(request: &Request<'_>) -> bool {
     request.messages.iter().any(|message| matches!(message, Message::User(parts) if parts.iter().any(is_image)))
 }
 
-/// Some servers report such a reply as a finished one.
+/// Whether the reply used its whole output window. Some servers report such a reply as a finished one.
 fn fills_the_window(request: &Request<'_>, reply: &Reply) -> bool {
     let overrun = reply.tokens.and_then(|tokens| tokens.output.checked_sub(request.window.tokens()));
     overrun.is_some_and(|overrun| overrun <= OVERRUN)
@@ -171,7 +171,7 @@ fn feed(decoder: &mut dyn Decoder, event: &[u8], sink: &mut Sink<'_>) -> Result<
         ModelError::new(ErrorKind::BrokenStream, problem)
     })?;
     if !event["error"].is_null() || !event[0]["error"].is_null() {
-        return if decoder.excuses(&event, sink) { Ok(true) } else { Err(classify(None, &event)) };
+        return if decoder.only_repeats_truncation(&event, sink) { Ok(true) } else { Err(classify(None, &event)) };
     }
     decoder.read(&event, sink)
 }

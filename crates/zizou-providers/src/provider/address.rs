@@ -28,7 +28,7 @@ pub(super) fn base_url(
 
     let given = url.path().trim_end_matches('/');
     let path = match endpoint.api {
-        // That is where its OpenAI-style API is.
+        // `/v1` is Ollama's OpenAI-style API, and its native one is at the root.
         Api::Ollama => given.strip_suffix("/v1").unwrap_or(given).to_owned(),
         _ => with_prefix(given, &expand(endpoint.prefix())?),
     };

@@ -44,7 +44,7 @@ impl Directory {
         described.cloned().chain(keyed.filter(|spec| self.well_known.contains(&spec.name))).collect()
     }
 
-    /// The catalog's key variables that are set, and that open nothing but models.
+    /// The catalog's key variables that are set, and that give access to nothing but models.
     pub(crate) fn own_keys<'a>(&'a self, environment: &'a Environment) -> impl Iterator<Item = &'a str> {
         let set = LISTED.lines().map(key_variable).filter(|variable| environment.get(variable).is_some());
         set.filter(|variable| !self.is_general_key(variable))

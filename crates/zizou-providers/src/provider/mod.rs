@@ -1,4 +1,4 @@
-//! Where a provider is, and how to be let in.
+//! A provider's address and credentials.
 
 mod address;
 mod directory;
@@ -29,7 +29,7 @@ pub struct Provider {
     /// The key, and where it came from.
     key: Option<(Key, String)>,
     key_command: Option<Arc<KeyCommand>>,
-    /// The user's own, whose values may be secret.
+    /// The user's own headers, whose values may be secret.
     headers: Vec<(String, Key)>,
     tier: Option<Tier>,
 }

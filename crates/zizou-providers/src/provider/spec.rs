@@ -24,7 +24,7 @@ pub(crate) struct Spec {
     pub(crate) token_command: Option<String>,
     /// Whose credentials sign the requests of a user who has no key.
     pub(crate) cloud: Option<Cloud>,
-    /// One that names an unset variable is left out.
+    /// Headers for every request. One whose value names an unset variable is left out.
     pub(crate) headers: BTreeMap<String, String>,
     /// Whether each reply says what it cost.
     pub(crate) reports_cost: bool,

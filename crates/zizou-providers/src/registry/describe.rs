@@ -15,7 +15,7 @@ use crate::{Api, Edits, ModelError, ModelInfo, ModelName, Ollama, Provider, Reas
 const LOCAL_CONTEXT: u64 = 32_768;
 /// Assumed of a hosted model. If it is too much, the refusal costs nothing and the window shrinks.
 const HOSTED_MAX_OUTPUT: u64 = 64_000;
-const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What is assumed of a model that nothing is known about.
 pub(super) fn assumed(provider: &Provider, name: &ModelName, api: Api, tier: Tier) -> ModelInfo {
@@ -73,7 +73,7 @@ pub(super) async fn as_served(connection: &Connection, model: &str) -> Option<En
     if !connection.provider().spec.lists_limits || connection.endpoint().api == Api::Ollama {
         return None;
     }
-    let list = tokio::time::timeout(PROBE_PATIENCE, served(connection)).await.ok()?.ok()?;
+    let list = tokio::time::timeout(PROBE_TIMEOUT, served(connection)).await.ok()?.ok()?;
     // A local server with one model answers to any name.
     let is_the_only_one = list.len() == 1 && tier(connection) == Tier::Local;
     list.into_iter().find(|(id, _)| id == model || is_the_only_one).map(|(_, entry)| entry)
@@ -81,7 +81,7 @@ pub(super) async fn as_served(connection: &Connection, model: &str) -> Option<En
 
 /// llama.cpp tells its real window and what its chat template can do. Other servers have no such page.
 async fn learn_from_llama_cpp(connection: &Connection, info: &mut ModelInfo) {
-    let Ok(Ok(props)) = tokio::time::timeout(PROBE_PATIENCE, connection.get("/../props")).await else { return };
+    let Ok(Ok(props)) = tokio::time::timeout(PROBE_TIMEOUT, connection.get("/../props")).await else { return };
     let flag = |pointer| props.pointer(pointer).and_then(Value::as_bool);
     if let Some(context @ 1..) = props.pointer("/default_generation_settings/n_ctx").and_then(Value::as_u64) {
         info.context = context;

@@ -160,7 +160,7 @@ impl Providers {
         let endpoint = provider.spec.endpoint("", None);
         if endpoint.api != Api::Ollama && provider.spec.standing != Standing::Named {
             provider.access(&endpoint)?;
-            // The snapshot's hundreds would bury the first-class providers' chosen few.
+            // The snapshot's hundreds of models would bury the few that are chosen for a first-class provider.
             let listed_as = self.listed_as(provider).filter(|_| provider.spec.standing == Standing::Listed);
             return Ok(self.models_on_file(provider, listed_as));
         }
@@ -290,7 +290,7 @@ impl Providers {
         }
     }
 
-    /// The files win over the server's list, and that over a namesake at the model's maker.
+    /// The model files win over the server's list, which wins over the maker's entry for the same model.
     async fn describe(
         &self,
         connection: &Connection,
@@ -301,7 +301,7 @@ impl Providers {
         let mut info = describe::at_server(connection, name, &entry).await?;
         let mut entry = entry.over(served.unwrap_or_default());
         if info.tier == Tier::Hosted {
-            entry = entry.over(self.catalog.namesake(name.model()));
+            entry = entry.over(self.catalog.entry_at_maker(name.model()));
         }
         entry.apply(&mut info);
         Ok((info, entry))

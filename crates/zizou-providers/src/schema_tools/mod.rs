@@ -43,7 +43,7 @@ impl SchemaTools {
         let mut messages = transcript::in_plain_text(request.messages, request.tools);
 
         let choosing = Request { system: &system, messages: &messages, tools: &[], schema: Some(&schema), ..request };
-        let chosen = sender.send(&Unspoken { model: &*self.model, path: None }, choosing).await?;
+        let chosen = sender.send(&HiddenText { model: &*self.model, path: None }, choosing).await?;
         if chosen.truncated {
             return Ok(Reply { message: Assistant::default(), ..chosen });
         }
@@ -75,7 +75,7 @@ impl SchemaTools {
             stop: is_opened.then_some(&closing),
             ..request
         };
-        let written = sender.send(&Unspoken { model: &*self.model, path: Some(&block.subject) }, writing).await?;
+        let written = sender.send(&HiddenText { model: &*self.model, path: Some(&block.subject) }, writing).await?;
         if written.truncated {
             return Ok(Reply { message: Assistant::default(), ..written });
         }
@@ -119,7 +119,7 @@ impl Model for SchemaTools {
     }
 
     async fn respond(&self, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<Reply, ModelError> {
-        let mut sender = Direct { sink, replies: Vec::new() };
+        let mut sender = UnmeteredSender { sink, replies: Vec::new() };
         match self.converse(*request, &mut sender).await {
             Ok(reply) => Ok(sender.with_totals(reply)),
             Err(CallError::Model(error)) => Err(error),
@@ -133,14 +133,14 @@ impl Model for SchemaTools {
 }
 
 /// A model whose text is part of a call, and so must not reach the user as an answer.
-struct Unspoken<'a> {
+struct HiddenText<'a> {
     model: &'a dyn Model,
     /// What the text is a draft of, if it is one.
     path: Option<&'a str>,
 }
 
 #[async_trait]
-impl Model for Unspoken<'_> {
+impl Model for HiddenText<'_> {
     fn info(&self) -> &ModelInfo {
         self.model.info()
     }
@@ -156,12 +156,12 @@ impl Model for Unspoken<'_> {
 }
 
 /// Sends each request once, for a caller that has no client.
-struct Direct<'a, 's> {
+struct UnmeteredSender<'a, 's> {
     sink: &'a mut Sink<'s>,
     replies: Vec<Reply>,
 }
 
-impl Direct<'_, '_> {
+impl UnmeteredSender<'_, '_> {
     /// `reply`, with what all the requests behind it used.
     fn with_totals(&self, reply: Reply) -> Reply {
         let tokens = self.replies.iter().try_fold(Tokens::default(), |mut total, reply| {
@@ -174,7 +174,7 @@ impl Direct<'_, '_> {
 }
 
 #[async_trait]
-impl Sender for Direct<'_, '_> {
+impl Sender for UnmeteredSender<'_, '_> {
     async fn send(&mut self, model: &dyn Model, request: Request<'_>) -> Result<Reply, CallError> {
         let reply = model.respond(&request, self.sink).await?;
         self.replies.push(reply.clone());

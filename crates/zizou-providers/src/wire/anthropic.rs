@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use zizou_ledger::Tokens;
 
 use super::{
-    Decoder, Outgoing, Thinking, append, call_grows, charge, declined, ended_early, items, say, text, text_to_send,
-    think,
+    Decoder, Outgoing, Thinking, append, charge, declined, emit_call_progress, emit_reasoning, emit_text, ended_early,
+    items, ran_past_context, text, text_to_send,
 };
 use crate::{Assistant, Delta, ErrorKind, Message, ModelError, Part, Reply, Sink, ToolCall, ToolResult, ToolSpec};
 
@@ -129,16 +129,16 @@ impl Stream {
         match text(&delta["type"]) {
             "text_delta" => {
                 append(&mut block.content["text"], text(&delta["text"]));
-                say(&mut self.reply.message.text, text(&delta["text"]), sink);
+                emit_text(&mut self.reply.message.text, text(&delta["text"]), sink);
             }
             "thinking_delta" => {
                 append(&mut block.content["thinking"], text(&delta["thinking"]));
-                think(text(&delta["thinking"]), sink);
+                emit_reasoning(text(&delta["thinking"]), sink);
             }
             "signature_delta" => block.content["signature"] = delta["signature"].clone(),
             "input_json_delta" => {
                 block.arguments.push_str(text(&delta["partial_json"]));
-                call_grows(text(&delta["partial_json"]), sink);
+                emit_call_progress(text(&delta["partial_json"]), sink);
             }
             _ => {}
         }
@@ -152,7 +152,7 @@ impl Decoder for Stream {
             "message_start" => self.count(&event["message"]["usage"], sink),
             "content_block_start" if event["content_block"].is_object() => {
                 let content = event["content_block"].clone();
-                say(&mut self.reply.message.text, text(&content["text"]), sink);
+                emit_text(&mut self.reply.message.text, text(&content["text"]), sink);
                 self.blocks.insert(index, Block { content, arguments: String::new() });
             }
             "content_block_delta" => self.extend(index, &event["delta"], sink),
@@ -187,7 +187,7 @@ impl Decoder for Stream {
                 return Err(ModelError::new(ErrorKind::MalformedCall, "the reply did not match its schema"));
             }
             "model_context_window_exceeded" => {
-                return Err(ModelError::new(ErrorKind::ContextOverflow, "the reply ran past the context window"));
+                return Err(ran_past_context());
             }
             reason => self.reply.truncated = reason == "max_tokens",
         }

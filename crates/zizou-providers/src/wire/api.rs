@@ -76,10 +76,10 @@ impl Api {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Dialect {
-    /// In place of the format's own. `${model}` is the model's id.
+    /// The path of a request, in place of the format's own. `${model}` is the model's id.
     pub(crate) path: Option<String>,
     pub(crate) framing: Option<Framing>,
-    /// Fields that every request has besides.
+    /// Fields that are added to every request.
     pub(crate) adds: Map<String, Value>,
     /// Fields that the path or the framing already gives.
     pub(crate) omits: Vec<String>,
@@ -87,6 +87,6 @@ pub(crate) struct Dialect {
     pub(crate) refuses: Vec<String>,
     /// Whether the effort goes in `reasoning.effort`, and not in `reasoning_effort`.
     pub(crate) nested_effort: bool,
-    /// How the ids of models that cache only when asked begin.
+    /// The prefix of the ids of models that cache only when asked.
     pub(crate) marks_cache_for: Option<String>,
 }

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    Decoder, Outgoing, append, call_grows, charge, declined, ended_early, items, say, split_prompt, text, text_to_send,
-    think,
+    Decoder, Outgoing, append, charge, declined, emit_call_progress, emit_reasoning, emit_text, ended_early, items,
+    ran_past_context, split_prompt, text, text_to_send,
 };
 use crate::failure::classify;
 use crate::{Assistant, Delta, ErrorKind, Message, ModelError, Part, Reply, Sink, Tier, ToolCall, ToolSpec};
@@ -180,13 +180,13 @@ impl Stream {
 
     /// Mistral sends a list of parts, with its reasoning among them.
     fn extend_content(&mut self, content: &Value, sink: &mut Sink<'_>) {
-        say(&mut self.reply.message.text, text(content), sink);
+        emit_text(&mut self.reply.message.text, text(content), sink);
         for part in items(content) {
-            say(&mut self.reply.message.text, text(&part["text"]), sink);
+            emit_text(&mut self.reply.message.text, text(&part["text"]), sink);
             let pieces = items(&part["thinking"]).map(|piece| &piece["text"]).chain([&part["thinking"]]);
             for piece in pieces.map(text) {
                 self.thinking_parts.push_str(piece);
-                think(piece, sink);
+                emit_reasoning(piece, sink);
             }
         }
     }
@@ -242,7 +242,7 @@ impl Stream {
             whole => call.arguments = whole.to_string(),
         }
         keep_opaque(fragment, &mut call.opaque);
-        call_grows(if continued.is_some() { text(&function["arguments"]) } else { name }, sink);
+        emit_call_progress(if continued.is_some() { text(&function["arguments"]) } else { name }, sink);
     }
 
     fn extend_detail(&mut self, detail: &Value) {
@@ -275,18 +275,18 @@ impl Decoder for Stream {
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         if let Some(field) = REASONING_FIELDS.into_iter().find(|field| !text(&delta[field]).is_empty()) {
             self.reasoning.get_or_insert((field, String::new())).1.push_str(text(&delta[field]));
-            think(text(&delta[field]), sink);
+            emit_reasoning(text(&delta[field]), sink);
         }
         for detail in items(&delta["reasoning_details"]) {
             self.extend_detail(detail);
         }
         keep_opaque(delta, &mut self.opaque);
         self.extend_content(&delta["content"], sink);
-        say(&mut self.reply.message.text, text(&delta["refusal"]), sink);
+        emit_text(&mut self.reply.message.text, text(&delta["refusal"]), sink);
         for fragment in items(&delta["tool_calls"]) {
             self.extend_call(fragment, sink);
         }
-        // A gateway calls a cut call `tool_calls`, and only the upstream's own word shows it.
+        // A gateway reports a call that was cut off as `tool_calls`, and only the upstream's reason shows the cut.
         let reasons = ["finish_reason", "native_finish_reason"].map(|field| text(&choice[field]));
         for reason in reasons.into_iter().filter(|reason| !reason.is_empty()) {
             if self.ending.is_none_or(|ending| ending == Ending::Whole) {
@@ -301,7 +301,7 @@ impl Decoder for Stream {
         self.done = true;
     }
 
-    fn excuses(&mut self, error: &Value, sink: &mut Sink<'_>) -> bool {
+    fn only_repeats_truncation(&mut self, error: &Value, sink: &mut Sink<'_>) -> bool {
         self.count(error, sink);
         self.ending == Some(Ending::Cut)
     }
@@ -318,7 +318,7 @@ impl Decoder for Stream {
                 return Err(ModelError::new(ErrorKind::BrokenStream, "the reply ended in an error"));
             }
             Some(Ending::Overflowed) => {
-                return Err(ModelError::new(ErrorKind::ContextOverflow, "the reply ran past the context window"));
+                return Err(ran_past_context());
             }
             Some(Ending::Cut) => self.reply.truncated = true,
             // With no count to compare with the window, arguments that break off are the only sign.

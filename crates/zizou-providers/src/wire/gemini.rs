@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    Decoder, Outgoing, append, declined, drop_unset, ended_early, items, say, split_prompt, text, text_to_send, think,
+    Decoder, Outgoing, append, declined, drop_unset, emit_reasoning, emit_text, ended_early, items, split_prompt, text,
+    text_to_send,
 };
 use crate::{Assistant, Delta, ErrorKind, Message, ModelError, Part, Reply, Sink, ToolCall, ToolResult, ToolSpec};
 
@@ -114,9 +115,9 @@ impl Stream {
             self.reply.message.calls.push(call);
             sink(Delta::Call);
         } else if is_thought {
-            think(piece, sink);
+            emit_reasoning(piece, sink);
         } else {
-            say(&mut self.reply.message.text, piece, sink);
+            emit_text(&mut self.reply.message.text, piece, sink);
         }
 
         // A signed part must go back exactly as it came, even an empty one.

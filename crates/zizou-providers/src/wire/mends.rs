@@ -8,15 +8,17 @@ use std::ptr;
 use serde_json::{Map, Value, json};
 
 use super::{RAW_ARGUMENT, chat, items, text};
+use crate::arguments::folded;
 use crate::failure::UNKNOWN_FIELD;
 
+/// A workaround for one field that a server may refuse.
 #[derive(Debug)]
 pub(crate) struct Mend {
-    /// Where it is in the body, with dots between the levels.
+    /// Where the field is in the body, with dots between the levels.
     field: &'static str,
-    /// How servers speak of it, other than by the last part of its name.
+    /// What servers call the field, besides the last part of its name.
     also_called: &'static [&'static str],
-    /// If there are any, the error must have one of these as well.
+    /// If this is not empty, the error must also contain one of these phrases.
     only_if: &'static [&'static str],
     change: Change,
 }
@@ -122,7 +124,7 @@ impl Mend {
         (says(&[self.name()]) || says(self.also_called)) && (self.only_if.is_empty() || says(self.only_if))
     }
 
-    /// Says whether that changed anything.
+    /// Changes `body`, and says whether there was anything to change.
     fn apply(&self, body: &mut Value) -> bool {
         match self.change {
             Change::Drop => take(body, self.field).is_some(),
@@ -131,11 +133,6 @@ impl Mend {
             Change::Rewrite(rewrite) => rewrite(body),
         }
     }
-}
-
-/// So that `thinkingLevel`, `thinking_level` and "Thinking level" are one name.
-fn folded(text: &str) -> String {
-    text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 /// Removes a field, and any object that this leaves empty.

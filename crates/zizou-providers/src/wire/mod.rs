@@ -26,10 +26,10 @@ use crate::{Assistant, Delta, ErrorKind, ModelError, ModelInfo, Part, Reasoning,
 /// A tool whose one argument is text of this name can be called with raw text, where the format has a way.
 const RAW_ARGUMENT: &str = "input";
 
-/// How a model that thinks is told how hard.
+/// How a reasoning model is told how hard to think.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Thinking {
-    /// By one of these efforts, lowest first. With none, it is not told.
+    /// By one of these efforts, lowest first. If there are none, no effort is sent.
     Effort(Vec<Reasoning>),
     /// By a number of tokens, where the format has a field for one.
     Budget,
@@ -98,7 +98,7 @@ pub(crate) trait Decoder: Send {
     fn saw_done(&mut self) {}
 
     /// Takes an event that carries an error, and says whether the error only repeats that the reply was cut off.
-    fn excuses(&mut self, _error: &Value, _sink: &mut Sink<'_>) -> bool {
+    fn only_repeats_truncation(&mut self, _error: &Value, _sink: &mut Sink<'_>) -> bool {
         false
     }
 
@@ -180,21 +180,21 @@ fn append(field: &mut Value, piece: &str) {
 }
 
 /// Passes on a piece of the answer.
-fn say(answer: &mut String, piece: &str, sink: &mut Sink<'_>) {
+fn emit_text(answer: &mut String, piece: &str, sink: &mut Sink<'_>) {
     if !piece.is_empty() {
         answer.push_str(piece);
         sink(Delta::Text(piece));
     }
 }
 
-fn think(piece: &str, sink: &mut Sink<'_>) {
+fn emit_reasoning(piece: &str, sink: &mut Sink<'_>) {
     if !piece.is_empty() {
         sink(Delta::Reasoning(piece));
     }
 }
 
 /// Passes on that more of a call has arrived.
-fn call_grows(piece: &str, sink: &mut Sink<'_>) {
+fn emit_call_progress(piece: &str, sink: &mut Sink<'_>) {
     if !piece.trim().is_empty() {
         sink(Delta::Call);
     }
@@ -225,6 +225,10 @@ fn split_prompt(prompt: &Value, cache_read: &Value, cache_write: &Value, output:
 
 fn ended_early() -> ModelError {
     ModelError::new(ErrorKind::BrokenStream, "the stream ended before the reply did")
+}
+
+fn ran_past_context() -> ModelError {
+    ModelError::new(ErrorKind::ContextOverflow, "the reply ran past the context window")
 }
 
 fn declined(reason: &str) -> ModelError {

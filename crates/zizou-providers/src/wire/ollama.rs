@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Decoder, Outgoing, chat, drop_unset, ended_early, items, say, split_prompt, text, think};
+use super::{Decoder, Outgoing, chat, drop_unset, emit_reasoning, emit_text, ended_early, items, split_prompt, text};
 use crate::{Assistant, Delta, Message, ModelError, Part, Reply, Sink, ToolCall};
 
 pub(super) fn body(outgoing: &Outgoing<'_>) -> Value {
@@ -84,8 +84,8 @@ impl Decoder for Stream {
     fn read(&mut self, line: &Value, sink: &mut Sink<'_>) -> Result<bool, ModelError> {
         let message = &line["message"];
         self.thinking.push_str(text(&message["thinking"]));
-        think(text(&message["thinking"]), sink);
-        say(&mut self.reply.message.text, text(&message["content"]), sink);
+        emit_reasoning(text(&message["thinking"]), sink);
+        emit_text(&mut self.reply.message.text, text(&message["content"]), sink);
         for call in items(&message["tool_calls"]) {
             let function = &call["function"];
             let call = ToolCall::received(call["id"].as_str(), text(&function["name"]), function["arguments"].clone());

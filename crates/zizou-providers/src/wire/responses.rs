@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{
-    Decoder, Outgoing, RAW_ARGUMENT, call_grows, charge, declined, ended_early, items, say, split_prompt, text,
-    text_to_send, think,
+    Decoder, Outgoing, RAW_ARGUMENT, charge, declined, emit_call_progress, emit_reasoning, emit_text, ended_early,
+    items, split_prompt, text, text_to_send,
 };
 use crate::failure::classify;
 use crate::{Assistant, Delta, Edits, ErrorKind, Message, ModelError, Part, Reply, Sink, ToolCall, ToolSpec};
@@ -50,7 +50,7 @@ fn tool(outgoing: &Outgoing<'_>, tool: &ToolSpec) -> Value {
     if takes_raw_text(outgoing, tool) {
         return json!({"type": "custom", "name": tool.name, "description": tool.description});
     }
-    // Left unsaid, the server makes the schema strict, and optional parameters become required.
+    // Unless `strict` is false, the server makes the schema strict, and optional parameters become required.
     json!({
         "type": "function",
         "name": tool.name,
@@ -151,14 +151,14 @@ impl Decoder for Stream {
     fn read(&mut self, event: &Value, sink: &mut Sink<'_>) -> Result<bool, ModelError> {
         match text(&event["type"]) {
             "response.output_text.delta" | "response.refusal.delta" => {
-                say(&mut self.reply.message.text, text(&event["delta"]), sink);
+                emit_text(&mut self.reply.message.text, text(&event["delta"]), sink);
             }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                think(text(&event["delta"]), sink);
+                emit_reasoning(text(&event["delta"]), sink);
             }
-            "response.reasoning_summary_part.done" => think("\n\n", sink),
+            "response.reasoning_summary_part.done" => emit_reasoning("\n\n", sink),
             "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta" => {
-                call_grows(text(&event["delta"]), sink);
+                emit_call_progress(text(&event["delta"]), sink);
             }
             "response.output_item.done" if event["item"].is_object() => self.output.push(event["item"].clone()),
             "response.completed" => self.end(&event["response"], sink)?,

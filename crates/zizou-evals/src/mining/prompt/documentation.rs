@@ -99,12 +99,12 @@ fn without_marks(line: &str) -> &str {
     line.trim().trim_end_matches("*/").trim_start_matches(['#', '/', '*', '!'])
 }
 
-/// A paragraph that was only moved or wrapped anew is not new.
+/// The paragraph on one line, so that one that was only wrapped anew does not count as new.
 pub(super) fn unwrapped(paragraph: &str) -> String {
     paragraph.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Each loses its margin, and keeps its shape. A fenced block stays whole.
+/// The paragraphs of `text`, each without its common indentation. A fenced block stays whole.
 fn paragraphs(text: &str) -> Vec<String> {
     let lines: Vec<_> = text.lines().map(str::trim_end).collect();
     let dedented = |lines: &[&str]| {

@@ -1,4 +1,4 @@
-//! Telling prose that quotes the fix. Only spelling is compared, so a fix that is told in plain words gets through.
+//! Detecting prose that quotes the fix. Only spelling is compared, so a fix that is told in plain words gets through.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ use crate::test_files::Edit;
 const MIN_QUOTED_LINE_BYTES: usize = 16;
 
 static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"`+([^`]+)`+"));
-/// No plain word is spelt so.
+/// Matches `snake_case` and `camelCase`, which no plain word is.
 static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w_\w|^_\w|[a-z][A-Z]"));
 /// Such as `math.fsum`, but not "e.g".
 static DOTTED_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w{2,}(\.\w{2,})+"));
@@ -62,7 +62,7 @@ impl Giveaways {
             || CODE_SPAN.captures_iter(&prose).any(|span| is_of_fix(span[1].trim().trim_end_matches("()")))
     }
 
-    /// Whether it names or quotes something on the changed lines that no test uses, and so says where the fault is.
+    /// Whether `prose` names or quotes something on the changed lines that no test uses, and so locates the fault.
     pub(super) fn is_diagnosis(&self, prose: &str) -> bool {
         let prose = unwrapped(prose);
         let is_internal = |code: &str| self.is_internal(code);
@@ -71,7 +71,7 @@ impl Giveaways {
             || CODE_SPAN.captures_iter(&prose).any(|span| is_internal(span[1].trim().trim_end_matches("()")))
     }
 
-    /// Whether it quotes an expression from the changed lines that no test uses, and so tells the very edit.
+    /// Whether `prose` quotes an expression from the changed lines that no test uses, and so gives the edit away.
     pub(super) fn tells_edit(&self, prose: &str) -> bool {
         CODE_SPAN
             .captures_iter(prose)

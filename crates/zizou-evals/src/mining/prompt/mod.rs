@@ -114,7 +114,7 @@ fn describe(candidate: &Candidate, is_repair: bool) -> String {
     parts.join("\n\n")
 }
 
-/// Whether it is more than a heading. Some languages put no spaces between words.
+/// Whether `text` is more than a heading. Some languages put no spaces between words.
 fn says_enough(text: &str) -> bool {
     text.split_whitespace().count() >= MIN_WORDS || text.chars().filter(|c| !c.is_ascii()).count() >= MIN_WORDS
 }
@@ -129,7 +129,7 @@ fn report_of_fault(messages: &[String], giveaways: &Giveaways) -> Vec<String> {
         if !report.iter().any(|earlier: &String| says_enough(earlier)) {
             report.push(title.to_owned());
         }
-        // By custom, the fault comes first, with its examples, and then the cure, which goes.
+        // A message usually gives the fault and its examples first. The rest describes the fix, and is left out.
         let mut body = paragraphs.skip_while(|paragraph| letters(paragraph) == letters(title));
         let fault = body.next();
         let examples = body.take_while(|paragraph| paragraph.starts_with([' ', '\t']) || paragraph.starts_with("```"));
@@ -139,7 +139,7 @@ fn report_of_fault(messages: &[String], giveaways: &Giveaways) -> Vec<String> {
     report
 }
 
-/// A title often comes twice, with other marks.
+/// Only the letters and digits, in lower case, since a title often comes twice with different punctuation.
 fn letters(paragraph: &str) -> String {
     paragraph.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }

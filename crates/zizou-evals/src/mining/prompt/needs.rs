@@ -45,7 +45,7 @@ fn used_words(tests: &Edit) -> Vec<&str> {
     let is_free = |(owner, definition): &(Option<&str>, &Definition)| {
         owner.is_none_or(|owner| TEST_MODULES.contains(&owner)) && !definition.signature.starts_with("func (")
     };
-    let free = owned(&outline).filter(is_free);
+    let free = with_owners(&outline).filter(is_free);
     let titles: BTreeSet<_> = free.map(|(_, definition)| (definition.lines.start, definition.name.as_str())).collect();
     let words = added(tests, Kind::Word).into_iter().filter(|token| !titles.contains(&(token.line, token.text)));
     words.map(|token| token.text).collect()
@@ -75,7 +75,7 @@ pub(super) fn names(repository: &Repository, candidate: &Candidate) -> Vec<Strin
         }
         listed.extend(declarations(edit, &tested));
     }
-    // Such as a key, a keyword argument or an attribute that a function sets.
+    // Some new names have no declaration, such as a key, a keyword argument or an attribute that a function sets.
     for edit in &candidate.sources {
         let known = words(&edit.path, &edit.before);
         let brought: BTreeSet<_> = added(edit, Kind::Word).into_iter().map(|token| token.text).collect();
@@ -94,7 +94,7 @@ pub(super) fn names(repository: &Repository, candidate: &Candidate) -> Vec<Strin
 fn declarations(edit: &Edit, tested: &BTreeSet<&str>) -> Vec<String> {
     let Edit { path, before, after, .. } = edit;
     let old_outline = definitions(path, before.as_bytes());
-    let known: BTreeSet<_> = owned(&old_outline).map(|(owner, old)| (owner, old.signature.as_str())).collect();
+    let known: BTreeSet<_> = with_owners(&old_outline).map(|(owner, old)| (owner, old.signature.as_str())).collect();
     let outline = definitions(path, after.as_bytes());
     let describe = |text: &str, owner: Option<&str>| {
         format!("`{text}`{}, in {}", owner.map(|owner| format!(" of {owner}")).unwrap_or_default(), path.display())
@@ -105,7 +105,7 @@ fn declarations(edit: &Edit, tested: &BTreeSet<&str>) -> Vec<String> {
     let is_new_and_untested = |name: &str| !old_words.contains(name) && !tested.contains(name);
 
     let mut listed = Vec::new();
-    for (owner, Definition { name, signature, lines: place, .. }) in owned(&outline) {
+    for (owner, Definition { name, signature, lines: place, .. }) in with_owners(&outline) {
         let called_as = owner.filter(|_| CONSTRUCTORS.contains(&name.as_str())).unwrap_or(name);
         // A helper's method may share its name with one that the tests call. Go names the owner in the signature.
         let lead = split_words(signature).take_while(|word| word != name);
@@ -169,7 +169,7 @@ fn opening(lines: &[&str]) -> (String, usize) {
 }
 
 /// Each definition, with the name of the one that it is inside.
-fn owned(outline: &[Definition]) -> impl Iterator<Item = (Option<&str>, &Definition)> {
+fn with_owners(outline: &[Definition]) -> impl Iterator<Item = (Option<&str>, &Definition)> {
     let mut owners = Vec::new();
     outline.iter().map(move |definition| {
         owners.truncate(definition.depth.into());

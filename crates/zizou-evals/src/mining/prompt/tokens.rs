@@ -38,7 +38,7 @@ pub(super) enum Kind {
     Word,
     /// The text between the quotes of a string.
     Literal,
-    /// With its marks.
+    /// A comment, with its `//` or other marker.
     Comment,
     /// A Python string that opens its line and stands under a definition.
     Docstring,

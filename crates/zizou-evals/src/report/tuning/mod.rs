@@ -15,7 +15,7 @@ use super::Report;
 use crate::EvalError;
 use crate::statistics::{Paired, ROUNDING, share_within};
 
-/// So many make 255 choices.
+/// Eight models already make 255 options.
 const MAX_MODELS: usize = 8;
 
 /// Every model and ladder of a report, and the one to use. It displays as a table and its conclusion.
@@ -63,7 +63,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// What is not known exactly might be any amount.
+    /// The cost to sort by. One that is not known exactly might be any amount, so it sorts last.
     fn price(&self) -> Decimal {
         if let Cost::Exact(usd) = self.cost_per_task { usd } else { Decimal::MAX }
     }
@@ -82,7 +82,7 @@ impl Choice {
 }
 
 impl Tuning {
-    /// Two points.
+    /// The default for `max_loss`: two percentage points.
     pub const DEFAULT_MAX_LOSS: f64 = 0.02;
 
     /// Refuses a number of models that cannot be tuned, before any is paid for.
@@ -128,7 +128,7 @@ impl Tuning {
         let cheaper: Vec<_> = all.iter().filter(|option| option.choice.is_cheaper_than(&best.choice)).collect();
 
         let mut perhaps_lucky = Vec::new();
-        let mut bargain = None;
+        let mut cheaper_pick = None;
         for option in cheaper.iter().filter(|option| option.choice.pass_rate > 0.0) {
             let differences = option.differences(best);
             let paired = Paired::of(&differences);
@@ -136,14 +136,14 @@ impl Tuning {
                 continue;
             }
             if is_beyond_luck(&differences, max_loss, cheaper.len()) {
-                bargain = Some((option, paired));
+                cheaper_pick = Some((option, paired));
                 break;
             }
             perhaps_lucky.push(option.choice.models.clone());
         }
 
-        let proven = bargain.is_some_and(|(_, paired)| paired.interval(cheaper.len())[0] >= -max_loss);
-        let recommended = bargain.map_or(&best.choice, |(option, _)| &option.choice);
+        let proven = cheaper_pick.is_some_and(|(_, paired)| paired.interval(cheaper.len())[0] >= -max_loss);
+        let recommended = cheaper_pick.map_or(&best.choice, |(option, _)| &option.choice);
         let compared = |option: &Replayed| {
             let paired = Paired::of(&option.differences(best));
             let is_best = option.choice.models == best.choice.models;
@@ -162,7 +162,7 @@ impl Tuning {
             best_single: best.choice.models.concat(),
             recommended: if recommended.pass_rate > 0.0 { recommended.models.clone() } else { Vec::new() },
             proven,
-            tasks_to_prove: bargain
+            tasks_to_prove: cheaper_pick
                 .filter(|_| !proven)
                 .and_then(|(_, paired)| paired.tasks_to_prove(max_loss, cheaper.len())),
             perhaps_lucky,
