@@ -20,7 +20,9 @@ use crate::choices::{Budget, JournalLevel, Mode};
 use crate::context::Briefing;
 use crate::dispatch::{Dispatcher, Hook, Moment, Permissions, Requester};
 use crate::equipment::{Accounts, Equipment};
-use crate::hooks::{FailedEdits, JobChanges, NestedConventions, PutAside, Repeats, Silence, Steering, UnusedArguments};
+use crate::hooks::{
+    DropOldOutput, FailedEdits, JobChanges, NestedConventions, Repeats, Silence, Steering, UnusedArguments,
+};
 use crate::lineup::Lineup;
 use crate::log::{ArchiveError, Journal, Log, Restored, SessionFile, Thread, fresh_id};
 use crate::remote::Remote;
@@ -35,7 +37,7 @@ use crate::subagent::Subagent;
 /// Where commands are found when no environment is given.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// The way in: see [`Agent::builder`].
+/// The entry point of the crate: see [`Agent::builder`].
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Agent;
@@ -379,7 +381,7 @@ impl Builder {
         check
     }
 
-    /// The surroundings, with the rules that the sandbox goes by.
+    /// Takes the surroundings, and adds the deny rules to them, since the sandbox reads its rules from there.
     fn take_surroundings(&mut self) -> Surroundings {
         let mut surroundings = self.surroundings.take().unwrap_or_else(bare_surroundings);
         for rule in self.deny.drain(..) {
@@ -426,16 +428,20 @@ fn built_in_hooks(briefing: &Briefing, remote: &Remote, check: Arc<ProjectCheck>
         Arc::new(Repeats),
         Arc::new(Silence),
         Arc::new(UnusedArguments),
-        Arc::new(PutAside),
+        Arc::new(DropOldOutput),
         check,
     ]
 }
 
-/// Puts back what a killed process left half written, and says what that and the session's file have lost.
-fn repair_notices(workspace: &Workspace, restored: &Restored) -> Vec<String> {
+/// Puts back the files that a killed process left half written, and returns a notice for each.
+pub(crate) fn mend_files(workspace: &Workspace) -> Vec<String> {
     let mended = workspace.tracker().mend();
-    let mut notices: Vec<_> =
-        mended.iter().map(|path| format!("{} was left half written, and has been put back", path.display())).collect();
+    mended.iter().map(|path| format!("{} was left half written, and has been put back", path.display())).collect()
+}
+
+/// Mends the workspace, and returns the notices of that and of any damage to the session's file.
+fn repair_notices(workspace: &Workspace, restored: &Restored) -> Vec<String> {
+    let mut notices = mend_files(workspace);
     if restored.damaged_lines > 0 {
         notices.push(format!("{} damaged lines of the saved session were skipped", restored.damaged_lines));
     }

@@ -4,7 +4,7 @@
 //!
 //! - The [`Role`] says who is working: the system prompt, the model, the tools and the rights.
 //! - The [`Attempt`] holds all that changes: the conversation, and the record of calls.
-//! - The [`Services`] are the doors to the models and to the disk, with the permissions and the hooks.
+//! - The [`Services`] give access to the models and the disk, and hold the permissions and the hooks.
 //! - The caller, a strategy, decides what a [`Report`] means, and whether to run the loop again.
 //!
 //! To cancel the loop, drop its future. The attempt stays fit for another run.

@@ -38,8 +38,8 @@ pub trait Approver: Send + Sync {
         None
     }
 
-    /// The same, with the answers that the planner suggests. By default, [`clarify`](Self::clarify) is given each
-    /// question with those in brackets.
+    /// Answers the planner, which suggests answers too. By default, [`clarify`](Self::clarify) is given each
+    /// question with its suggestions in brackets.
     async fn choose(&self, questions: &[Question]) -> Option<String> {
         self.clarify(&questions.iter().map(Question::to_string).collect::<Vec<_>>()).await
     }
@@ -139,7 +139,7 @@ pub enum Approval {
     Target,
     /// All edits in the workspace, or this program and subcommand, for the session.
     Wider,
-    /// The same, in every session in this project.
+    /// What [`Wider`](Self::Wider) allows, in every session in this project.
     Always,
     /// No, with a reason for the model if there is one.
     Refuse(Option<String>),

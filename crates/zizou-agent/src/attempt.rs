@@ -35,7 +35,7 @@ impl Attempt {
     }
 
     pub(crate) fn begin_turn(&mut self) {
-        // A turn that was dropped had no chance to do this.
+        // If the last turn was dropped, its open calls have not been closed yet.
         self.thread.settle();
         self.calls.clear();
         self.changes = Changes::default();

@@ -1,4 +1,4 @@
-//! The one door to the models: the metered client, with its progress turned into events.
+//! Every model call goes through here: the metered client, with its progress turned into events.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::log::Log;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Streaming<'a> {
     Shown,
-    /// As the draft of this file.
+    /// The text is shown as the draft of this file.
     Draft(&'a str),
     Hidden,
 }

@@ -1,4 +1,4 @@
-//! What a turn has done to the workspace, in order, and so what stands behind its latest change.
+//! What a turn has done to the workspace, in order. The evidence for its latest change is worked out from this.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ pub(crate) struct Changes(Arc<Mutex<Vec<Item>>>);
 #[derive(Clone)]
 enum Item {
     Changed(ChangeSet),
-    /// It follows the changes that it made.
+    /// A call ran. This item comes after the changes that the call made.
     Ran(Box<Action>),
     /// A model read the diff.
     Reviewed,
@@ -62,7 +62,8 @@ impl Changes {
         self.0.lock().push(Item::Reviewed);
     }
 
-    /// Takes over what stands behind the latest change of `other`, whose files have just been copied here.
+    /// Copies the test runs and reviews that followed the last change of `other`, whose files have just been copied
+    /// here.
     pub(crate) fn add_evidence_of(&self, other: &Self) {
         let items = other.since_last_change();
         self.0.lock().extend(items);
@@ -122,13 +123,13 @@ impl Changes {
         latest.into_iter().flatten().cloned().collect()
     }
 
-    /// The one of those runs that failed, if one did.
+    /// A test run or a run of the check that failed after the last change, if there is one.
     pub(crate) fn failed_test_run(&self) -> Option<CallRecord> {
         let mut runs = self.current_test_runs().into_iter();
         runs.find(|action| action.tests_passed() == Some(false)).map(|action| action.record)
     }
 
-    /// What stands behind the files as they are now.
+    /// The evidence for the files as they are now.
     pub(crate) fn evidence(&self) -> Evidence {
         if self.failed_test_run().is_some() {
             Evidence::TestsFailed

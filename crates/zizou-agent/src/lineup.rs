@@ -17,7 +17,7 @@ pub struct Lineup {
     pub reasoning: Reasoning,
     /// What the settings called the main model, and the id that this came to.
     pub(crate) chosen: Option<(ModelName, String)>,
-    /// `main` by itself, where a free model stands behind it.
+    /// `main` without its fallback to a free model, if it has such a fallback.
     pub(crate) paid: Option<Arc<dyn Model>>,
 }
 

@@ -32,9 +32,9 @@ pub struct Outcome {
     pub steps: Vec<StepOutcome>,
     /// What changed on disk.
     pub files: Vec<FileChange>,
-    /// What stands behind those changes, if there are any.
+    /// The evidence that those changes are right, if there are any changes.
     pub evidence: Option<Evidence>,
-    /// Each model's go at a step, in order. A step has several only on a ladder, or with several tries.
+    /// Each model's attempt at a step, in order. A step has several only on a ladder, or with several tries.
     pub attempts: Vec<AttemptOutcome>,
     /// The tool calls that the model made.
     pub tool_calls: u64,
@@ -66,7 +66,7 @@ named!(Status {
     Done => "done", Planned => "planned", Failed => "failed", Limit => "limit", Error => "error", Cancelled => "cancelled",
 });
 
-/// What stands behind a change. Code works it out from what ran after the last file changed.
+/// The evidence that a change is right. Code works it out from what ran after the last file changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -94,7 +94,7 @@ impl Evidence {
     }
 }
 
-/// One model's go at one step.
+/// One model's attempt at one step.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct AttemptOutcome {

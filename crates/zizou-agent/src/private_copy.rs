@@ -24,7 +24,7 @@ pub(crate) struct PrivateCopy {
 }
 
 impl PrivateCopy {
-    /// So many copies of `original`, without the files that the model may not see.
+    /// Makes `count` copies of `original`, without the files that the model may not see.
     pub(crate) async fn several(original: &Arc<Workspace>, count: usize) -> io::Result<Vec<Self>> {
         let original = Arc::clone(original);
         let copy = move || {

@@ -28,7 +28,7 @@ pub enum Rewind {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Rewound {
-    /// The prompt that it went back to before.
+    /// The earliest prompt that was taken back.
     pub prompt: String,
     /// What was to be taken back.
     pub what: Rewind,

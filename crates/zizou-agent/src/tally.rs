@@ -64,11 +64,11 @@ pub(crate) fn attempts(events: &[Event]) -> Vec<AttemptOutcome> {
 }
 
 /// A call, and the task whose subagent or try made it.
-type Made<'e> = (Option<&'e String>, &'e Call);
+type TaskCall<'e> = (Option<&'e String>, &'e Call);
 
 struct OpenAttempt<'e> {
     model: &'e str,
-    calls: Vec<Made<'e>>,
+    calls: Vec<TaskCall<'e>>,
     had_tries: bool,
 }
 
@@ -83,7 +83,7 @@ impl<'e> OpenAttempt<'e> {
     }
 }
 
-fn attempt_outcome<'e>(model: &str, status: Status, calls: impl IntoIterator<Item = Made<'e>>) -> AttemptOutcome {
+fn attempt_outcome<'e>(model: &str, status: Status, calls: impl IntoIterator<Item = TaskCall<'e>>) -> AttemptOutcome {
     let mut usage = Usage::default();
     calls.into_iter().for_each(|(_, call)| usage.add(call));
     AttemptOutcome { model: model.to_owned(), status, usage }

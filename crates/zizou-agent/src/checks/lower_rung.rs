@@ -1,4 +1,4 @@
-//! The doubts that fail a step only when a better model is at hand.
+//! The stricter checks, which fail a step only when a better model can take it over.
 
 use std::fs;
 use std::io;
@@ -18,7 +18,7 @@ use crate::outcome::Evidence;
 use crate::stop::Stop;
 
 impl Checks<'_> {
-    pub(super) async fn doubt(
+    pub(super) async fn strict_fault(
         &self,
         work: &Work<'_>,
         tests: &TestChanges,
@@ -38,7 +38,7 @@ impl Checks<'_> {
             let known = self.project_check.test_command().filter(|_| work.changes.files().any(is_code));
             return Ok(known.map(|command| Fault(format!("no test ran after the last change; run `{command}`"))));
         }
-        let proves_nothing = tests.adds_apart && self.passes_without_the_code(&work.changes, attempt).await?;
+        let proves_nothing = tests.adds_to_test_file && self.passes_without_the_code(&work.changes, attempt).await?;
         Ok(proves_nothing.then(|| Fault("the new tests also pass without the change, so they do not test it".into())))
     }
 
@@ -51,14 +51,14 @@ impl Checks<'_> {
         }
         self.services.log.notice("running the check without the change, to see the new tests fail");
         let mut trial = Attempt { changes: Changes::default(), ..attempt.child() };
-        let passes = earlier_code.put_in().is_ok()
+        let passes = earlier_code.swap_in().is_ok()
             && self
                 .project_check
                 .try_out(&self.services.dispatcher, self.builder, &mut trial)
                 .await
                 .is_some_and(|run| run.passed());
         let lost = |error| format!("the step's code was set aside for a run of the check, and is not back: {error}");
-        earlier_code.take_out().map_err(|error| Stop::Limit(lost(error)))?;
+        earlier_code.swap_out().map_err(|error| Stop::Limit(lost(error)))?;
         Ok(passes)
     }
 }
@@ -88,7 +88,7 @@ impl EarlierCode {
         Self { workspace: Arc::clone(workspace), files: files.collect() }
     }
 
-    fn put_in(&self) -> io::Result<()> {
+    fn swap_in(&self) -> io::Result<()> {
         let mut tracker = self.workspace.tracker();
         let written = self.files.iter().try_for_each(|file| tracker.write(&file.real, &file.before));
         tracker.take_changes();
@@ -96,7 +96,7 @@ impl EarlierCode {
     }
 
     /// A file that the user has edited meanwhile is left as it is, and named in the error.
-    fn take_out(&mut self) -> io::Result<()> {
+    fn swap_out(&mut self) -> io::Result<()> {
         let mut tracker = self.workspace.tracker();
         let mut outcome = Ok(());
         for Versions { real, before, after } in self.files.drain(..).filter(|file| !holds(&file.real, &file.after)) {
@@ -113,7 +113,7 @@ impl EarlierCode {
 
 impl Drop for EarlierCode {
     fn drop(&mut self) {
-        let _ = self.take_out();
+        let _ = self.swap_out();
     }
 }
 

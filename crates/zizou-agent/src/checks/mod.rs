@@ -37,7 +37,7 @@ pub(crate) struct Work<'a> {
     pub(crate) is_last: bool,
 }
 
-/// Who judges a step.
+/// All that is needed to judge a step.
 pub(crate) struct Checks<'a> {
     pub(crate) services: &'a Services,
     pub(crate) models: &'a Models,
@@ -46,12 +46,12 @@ pub(crate) struct Checks<'a> {
     pub(crate) standard: Standard,
 }
 
-/// Who gets the benefit of a doubt.
+/// How strictly a step is judged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standard {
-    /// The work does, since a false alarm wastes the user's time.
+    /// Doubtful work passes, since a false alarm wastes the user's time.
     Usual,
-    /// A better model is at hand, so a false alarm costs only money.
+    /// Doubtful work fails. A better model can take it over, so a false alarm costs only money.
     Strict,
 }
 
@@ -123,7 +123,7 @@ impl Checks<'_> {
         };
         Ok(match usual.await {
             Ok(remarks) if self.standard == Standard::Strict => {
-                self.doubt(work, tests, attempt).await?.map_or(Ok(remarks), Err)
+                self.strict_fault(work, tests, attempt).await?.map_or(Ok(remarks), Err)
             }
             other => other,
         })

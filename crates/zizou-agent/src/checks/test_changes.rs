@@ -9,7 +9,7 @@ use zizou_tools::Workspace;
 use zizou_tools::file_role::{FileRole, is_code};
 
 const MAX_FILES: usize = 200;
-/// How a line that begins a test begins.
+/// The prefixes of a line that declares a test.
 const TEST_STARTS: &[&str] = &[
     "#[test",
     "#[tokio::test",
@@ -34,7 +34,7 @@ const TEST_STARTS: &[&str] = &[
 ];
 const ASSERTIONS: &[&str] =
     &["assert", "Assert.", "ASSERT_", "EXPECT_", "expect(", "require.", "t.Error", "t.Fatal", "pytest.raises"];
-/// With `.only`, all the other tests are skipped.
+/// The marks that skip a test. `.only` is among them because it skips all the other tests.
 const SKIPS: &[&str] = &[
     "#[ignore",
     "mark.skip",
@@ -57,7 +57,7 @@ pub(super) struct TestChanges {
     before: Counts,
     after: Counts,
     /// Whether a file that holds nothing but tests has gained one.
-    pub(super) adds_apart: bool,
+    pub(super) adds_to_test_file: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -110,7 +110,7 @@ impl TestChanges {
         // A new test that is skipped takes nothing away.
         let new_tests = after.tests.saturating_sub(before.tests);
         after.skips -= new_tests.min(after.skips.saturating_sub(before.skips));
-        self.adds_apart |= is_test_file && after.tests > before.tests;
+        self.adds_to_test_file |= is_test_file && after.tests > before.tests;
         self.before.add(before);
         self.after.add(after);
     }

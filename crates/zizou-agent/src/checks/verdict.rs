@@ -43,7 +43,7 @@ impl Checks<'_> {
         let question = Question {
             stage: Stage::Verify,
             system: include_str!("verdict.md"),
-            text: &self.dossier(work, remarks, attempt),
+            text: &self.question_text(work, remarks, attempt),
             answer: ToolSpec::new("reportVerdict", "Give the verdict on the step.", schema_of::<Report>()),
         };
         let report: Option<Report> = self.models.consult(&self.services.caller, question).await?;
@@ -53,7 +53,7 @@ impl Checks<'_> {
         })
     }
 
-    fn dossier(&self, work: &Work<'_>, remarks: &[String], attempt: &Attempt) -> String {
+    fn question_text(&self, work: &Work<'_>, remarks: &[String], attempt: &Attempt) -> String {
         let files = attempt.describe(&work.changes, &self.services.log);
         let sections = [
             attempt.thread.recap().unwrap_or_default(),
@@ -79,8 +79,8 @@ fn diff(files: &[FileChange], room: usize) -> String {
 
 /// The last commands that did more than read, each with how it ended and the end of its output.
 fn commands(actions: &[Action]) -> String {
-    let is_the_model_s = |action: &&Action| !action.is_check && action.record.call.command().is_some();
-    let ran: Vec<_> = actions.iter().filter(is_the_model_s).map(|action| &action.record).collect();
+    let is_model_command = |action: &&Action| !action.is_check && action.record.call.command().is_some();
+    let ran: Vec<_> = actions.iter().filter(is_model_command).map(|action| &action.record).collect();
     let mut text = String::new();
     for (position, record) in ran.iter().enumerate().skip(ran.len().saturating_sub(MAX_COMMANDS)) {
         let ending = match record.tests_passed() {

@@ -7,14 +7,14 @@ use crate::attempt::Attempt;
 use crate::caller::{Caller, Streaming, bytes_in};
 use crate::clip;
 use crate::event::Event;
-use crate::log::{Thread, is_worth_dropping};
+use crate::log::{Thread, is_worth_dropping, rounds_newest_first};
 use crate::role::Role;
 use crate::stop::Stop;
 
 const RECENT_ROUNDS: usize = 2;
 /// Compaction starts when the window is this full.
 const FULL_PERCENT: u64 = 90;
-/// It goes on to summarise unless dropping output gets below this.
+/// Older turns are summarised too, unless dropping output leaves the window no fuller than this.
 const ROOMY_PERCENT: u64 = 65;
 const MAX_SUMMARY_TOKENS: u64 = 2_000;
 const MAX_QUOTED_BYTES: usize = 2_000;
@@ -81,10 +81,7 @@ fn tokens(messages: &[Message]) -> u64 {
 
 /// Drops the long outputs of all but the last `spared` rounds. Returns whether there were any.
 fn drop_output(thread: &mut Thread, spared: usize) -> bool {
-    let rounds = thread.messages().iter().enumerate().rev().filter_map(|(position, message)| match message {
-        Message::Results(results) => Some((position, results)),
-        _ => None,
-    });
+    let rounds = rounds_newest_first(thread.messages());
     let Some((last, _)) = rounds.skip(spared).find(|(_, results)| results.iter().any(is_worth_dropping)) else {
         return false;
     };

@@ -11,8 +11,8 @@ use crate::clip;
 use crate::log::{Log, Shown, Thread};
 use crate::setup::{Part, SharedSetup, State};
 
-/// All the files together take at most the room of this many.
-const FILES_OF_ROOM: usize = 3;
+/// All the instruction files together get at most this many times the room of one.
+const TOTAL_ROOM_IN_FILES: usize = 3;
 
 pub(super) struct Conventions {
     workspace: Arc<Workspace>,
@@ -41,14 +41,14 @@ impl Conventions {
         self.fit(self.setup.get().instructions(), room)
     }
 
-    /// The text of those, for a system prompt.
+    /// The text of the [standing](Self::standing) files, for a system prompt.
     pub(super) fn of_root(&self, room: usize) -> String {
         let conventions = self.standing(room);
         conventions.iter().for_each(|convention| self.report(convention));
         conventions.into_iter().map(|convention| convention.text).collect()
     }
 
-    /// Shows those for `paths` that the thread does not have, the outermost first.
+    /// Shows the instruction files for `paths` that the thread does not have, the outermost first.
     pub(super) fn show_near(&self, paths: &[&Path], room: usize, thread: &mut Thread) {
         let real: Vec<_> = paths.iter().filter_map(|path| self.workspace.resolve(path).ok()).collect();
         let names: Vec<_> = real.iter().map(|real| self.workspace.name(real)).collect();
@@ -56,7 +56,7 @@ impl Conventions {
             return;
         }
         for mut convention in self.fit(self.setup.get().instructions_near(&names), room) {
-            // The line at the start has not counted these.
+            // The summary at the session's start does not count nested files, so their problems are reported here.
             if matches!(convention.part.state, State::Broken | State::Untrusted) {
                 convention.problem = Some(format!("is not read: {}", convention.part.why_unused()));
             }
@@ -69,7 +69,7 @@ impl Conventions {
     }
 
     fn fit(&self, parts: Vec<Part>, room: usize) -> Vec<Convention> {
-        let mut left = room.saturating_mul(FILES_OF_ROOM);
+        let mut left = room.saturating_mul(TOTAL_ROOM_IN_FILES);
         let convention = |part: Part| {
             let mut convention = self.delimit(part, room.min(left));
             left = left.saturating_sub(convention.text.len());

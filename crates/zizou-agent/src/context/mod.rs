@@ -65,7 +65,7 @@ impl Briefing {
         self.conventions.of_root(CONVENTIONS.bytes(model))
     }
 
-    /// The same, file by file.
+    /// The user's and the project's conventions, file by file.
     pub(crate) fn conventions(&self, model: &ModelInfo) -> Vec<Convention> {
         self.conventions.standing(CONVENTIONS.bytes(model))
     }

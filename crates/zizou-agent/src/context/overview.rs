@@ -50,7 +50,7 @@ impl Briefing {
         self.map.is_whole()
     }
 
-    /// Returns whether it was shown.
+    /// Shows the map unless the thread has it already. Returns whether it was shown.
     async fn show_map(&self, budget: Budget, prompt: &str, model: &ModelInfo, attempt: &mut Attempt) -> bool {
         let thread = &mut attempt.thread;
         let (wanted, room) = if budget == Budget::Max { (Shown::LargeMap, LARGE_MAP) } else { (Shown::Map, MAP) };

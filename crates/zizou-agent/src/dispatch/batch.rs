@@ -23,13 +23,14 @@ use crate::event::{Event, Origin};
 use crate::log::INTERRUPTED;
 use crate::stop::Stop;
 
-/// The built-in tools keep to the limit and add a remark of up to this size. Another may not keep to it at all.
+/// Output is cut this far past the limit, since the built-in tools keep to the limit and then add a remark. Other tools
+/// may ignore the limit.
 const REMARK_BYTES: usize = 500;
 const RECORDED_BYTES: usize = 3_000;
 
 /// Dropping a batch closes its calls as cancelled, with what they had changed by then.
 pub(super) struct Batch<'a> {
-    pub(super) scene: HookContext<'a>,
+    pub(super) hook_context: HookContext<'a>,
     requester: Requester,
     round: usize,
     open: VecDeque<OpenCall>,
@@ -54,18 +55,18 @@ struct Allowed {
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn new(scene: HookContext<'a>, requester: Requester) -> Self {
-        let round = scene.attempt.calls.last().map_or(0, |last| last.round + 1);
-        Self { scene, requester, round, open: VecDeque::new() }
+    pub(super) fn new(hook_context: HookContext<'a>, requester: Requester) -> Self {
+        let round = hook_context.attempt.calls.last().map_or(0, |last| last.round + 1);
+        Self { hook_context, requester, round, open: VecDeque::new() }
     }
 
     pub(super) fn context(&self) -> Context {
-        self.scene.attempt.context().with_max_output(self.scene.role.max_output())
+        self.hook_context.attempt.context().with_max_output(self.hook_context.role.max_output())
     }
 
     /// Whether the call only reads, needs no approval and does not wait for another.
     pub(super) fn can_share(&self, vetted: &Vetted) -> bool {
-        let HookContext { dispatcher, role, attempt } = &self.scene;
+        let HookContext { dispatcher, role, attempt } = &self.hook_context;
         let Ok(runnable) = &vetted.runnable else { return false };
         let terms = dispatcher.permissions.terms(&runnable.effects, role.rights, &attempt.workspace);
         terms.is_ok_and(|terms| terms.questions.is_empty() && terms.confinement == Confinement::ReadOnly)
@@ -89,7 +90,7 @@ impl<'a> Batch<'a> {
         };
         if admitted.as_ref().is_ok_and(|(_, confinement)| *confinement != Confinement::ReadOnly) {
             for hook in self.hooks() {
-                hook.before_change(&mut self.scene).await;
+                hook.before_change(&mut self.hook_context).await;
             }
         }
 
@@ -97,9 +98,12 @@ impl<'a> Batch<'a> {
         match admitted {
             Ok((runnable, confinement)) => {
                 if confinement == Confinement::Registries {
-                    self.scene.dispatcher.permissions.open_hosts(&runnable.effects, &self.scene.attempt.workspace);
+                    self.hook_context
+                        .dispatcher
+                        .permissions
+                        .open_hosts(&runnable.effects, &self.hook_context.attempt.workspace);
                 }
-                let context = context.with_policy(self.scene.dispatcher.permissions.policy());
+                let context = context.with_policy(self.hook_context.dispatcher.permissions.policy());
                 open.context = context.with_confinement(confinement).with_allowed(runnable.effects.clone());
                 open.only_reads = confinement == Confinement::ReadOnly;
                 open.allowed = Some(Allowed { runnable, claim });
@@ -114,17 +118,19 @@ impl<'a> Batch<'a> {
 
     /// Runs the calls that were admitted, and reports them in the order asked.
     pub(super) async fn run(&mut self) -> Result<Vec<CallRecord>, Stop> {
-        let HookContext { dispatcher, attempt, .. } = &self.scene;
+        let HookContext { dispatcher, attempt, .. } = &self.hook_context;
         let requester = self.requester;
         join_all(self.open.iter_mut().map(|open| open.run(dispatcher, &attempt.workspace, requester))).await;
 
         let mut records = Vec::new();
         let hooks = self.hooks();
         while let Some(open) = self.open.front_mut() {
-            // Before any hook runs, so that what a hook changes comes after it.
-            self.scene.attempt.changes.add(open.output.changes.clone());
+            // The call's changes are recorded before any hook runs, so that a hook's own changes come after them.
+            self.hook_context.attempt.changes.add(open.output.changes.clone());
             for hook in hooks {
-                hook.after_call(&open.call, open.status, &mut open.output, &mut self.scene).await.heed()?;
+                hook.after_call(&open.call, open.status, &mut open.output, &mut self.hook_context)
+                    .await
+                    .into_ruling()?;
             }
             records.extend(self.close_first());
         }
@@ -133,7 +139,7 @@ impl<'a> Batch<'a> {
 
     fn hooks(&self) -> &'a [Arc<dyn Hook>] {
         match self.requester {
-            Requester::Model(_) => &self.scene.dispatcher.hooks,
+            Requester::Model(_) => &self.hook_context.dispatcher.hooks,
             _ => &[],
         }
     }
@@ -144,7 +150,7 @@ impl<'a> Batch<'a> {
             _ => Origin::Harness,
         };
         let Call { id, name, kind, arguments, subject, .. } = call.clone();
-        let log = self.scene.dispatcher.log.clone();
+        let log = self.hook_context.dispatcher.log.clone();
         log.emit(Event::ToolStarted { id: id.clone(), name, kind, subject, arguments, origin });
         let report = move |lines: &str| log.emit(Event::ToolProgress { id: id.clone(), lines: lines.to_owned() });
         let context = self.context().with_call_id(&call.id).with_progress(report);
@@ -168,8 +174,8 @@ impl<'a> Batch<'a> {
         runnable: &Runnable,
         context: &Context,
     ) -> Result<Confinement, Denial> {
-        let HookContext { dispatcher: Dispatcher { permissions, .. }, role, .. } = self.scene;
-        let workspace = Arc::clone(&self.scene.attempt.workspace);
+        let HookContext { dispatcher: Dispatcher { permissions, .. }, role, .. } = self.hook_context;
+        let workspace = Arc::clone(&self.hook_context.attempt.workspace);
         let effects = match self.requester {
             Requester::User => return Ok(Confinement::Unconfined),
             Requester::UserForProject => return Ok(permissions.sandbox_for(&call.subject, &workspace)),
@@ -183,7 +189,7 @@ impl<'a> Batch<'a> {
             return Ok(terms.confinement);
         }
         if matches!(self.requester, Requester::Model(_)) {
-            match self.scene.review_question(call).await.map_err(Denial::Stopped)? {
+            match self.hook_context.review_question(call).await.map_err(Denial::Stopped)? {
                 Ruling::Block(reason) => return Err(Denial::Refused(reason)),
                 answer => answer.apply(&mut terms, call),
             }
@@ -196,7 +202,7 @@ impl<'a> Batch<'a> {
     /// Reports the oldest open call as finished, to the user and to the model.
     fn close_first(&mut self) -> Option<CallRecord> {
         let OpenCall { asked, call, context, only_reads, status, output, took, .. } = self.open.pop_front()?;
-        let HookContext { dispatcher, role, attempt } = &mut self.scene;
+        let HookContext { dispatcher, role, attempt } = &mut self.hook_context;
         let mut text = clip::middle(&output.text, role.max_output() + REMARK_BYTES).into_owned();
         if matches!(call.kind, ToolKind::Command | ToolKind::Job) {
             // Outside the sandbox, a command can read the environment of the shell that started Zizou.
@@ -255,7 +261,7 @@ impl Drop for Batch<'_> {
                     open.output.text = format!("{so_far}\n{INTERRUPTED}");
                 }
                 open.output.changes = open.context.abandon();
-                self.scene.attempt.changes.add(open.output.changes.clone());
+                self.hook_context.attempt.changes.add(open.output.changes.clone());
             }
             self.close_first();
         }

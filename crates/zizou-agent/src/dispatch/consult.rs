@@ -11,7 +11,7 @@ use crate::stop::Stop;
 impl HookContext<'_> {
     pub(crate) async fn announce(&mut self, moment: Moment) -> Result<(), Stop> {
         for hook in &self.dispatcher.hooks {
-            hook.on_moment(moment, self).await.heed()?;
+            hook.on_moment(moment, self).await.into_ruling()?;
         }
         Ok(())
     }
@@ -19,7 +19,7 @@ impl HookContext<'_> {
     /// Why a hook keeps this prompt from the model, if one does.
     pub(crate) async fn objection_to_prompt(&mut self, prompt: &str) -> Result<Option<String>, Stop> {
         for hook in &self.dispatcher.hooks {
-            if let Ruling::Block(reason) = hook.on_prompt(prompt, self).await.heed()? {
+            if let Ruling::Block(reason) = hook.on_prompt(prompt, self).await.into_ruling()? {
                 return Ok(Some(reason));
             }
         }
@@ -29,7 +29,7 @@ impl HookContext<'_> {
     /// Why a hook sends this answer back to the model, if one does.
     pub(crate) async fn objection_to_answer(&mut self, answer: &Answer<'_>) -> Result<Option<String>, Stop> {
         for hook in &self.dispatcher.hooks {
-            if let Ruling::Block(reason) = hook.on_answer(answer, self).await.heed()? {
+            if let Ruling::Block(reason) = hook.on_answer(answer, self).await.into_ruling()? {
                 return Ok(Some(reason));
             }
         }
@@ -46,7 +46,7 @@ impl HookContext<'_> {
                 vetted =
                     Vetted { ruling: vetted.ruling, ..vet(changed, &self.role.tools, &self.attempt.context()).await };
             }
-            vetted.ruling = vetted.ruling.max(advice.heed()?);
+            vetted.ruling = vetted.ruling.max(advice.into_ruling()?);
             if let Ruling::Block(_) = vetted.ruling {
                 break;
             }
@@ -58,14 +58,14 @@ impl HookContext<'_> {
     pub(super) async fn review_question(&mut self, call: &Call) -> Result<Ruling, Stop> {
         let mut ruling = Ruling::GoOn;
         for hook in &self.dispatcher.hooks {
-            ruling = ruling.max(hook.before_question(call, self).await.heed()?);
+            ruling = ruling.max(hook.before_question(call, self).await.into_ruling()?);
         }
         Ok(ruling)
     }
 
     pub(super) async fn end_round(&mut self) -> Result<(), Stop> {
         for hook in &self.dispatcher.hooks {
-            hook.after_round(self).await.heed()?;
+            hook.after_round(self).await.into_ruling()?;
         }
         Ok(())
     }

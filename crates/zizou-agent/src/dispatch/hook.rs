@@ -18,7 +18,8 @@ use crate::stop::Stop;
 /// Watches a session, and may steer it. Every default lets it go on.
 ///
 /// Zizou's own guards and the user's hook scripts are hooks too. A hook hears the calls of the builder, the planner
-/// and every subagent, and may be called for several subagents at once. Any method can [`halt`](Advice::halt).
+/// and every subagent, and may be called for several subagents at once. Any method that returns [`Advice`] can
+/// [`halt`](Advice::halt).
 #[async_trait]
 #[auto_impl(Arc, Box)]
 pub trait Hook: Send + Sync {
@@ -209,7 +210,7 @@ impl Advice {
     }
 
     /// Stops the work if the hook said to, and otherwise gives its ruling.
-    pub(super) fn heed(self) -> Result<Ruling, Stop> {
+    pub(super) fn into_ruling(self) -> Result<Ruling, Stop> {
         match self.halt {
             Some(stop) => Err(stop),
             None => Ok(self.ruling),

@@ -1,4 +1,4 @@
-//! The one door to the disk. Every call takes the same path: vet, hooks, permit, confine, run, observe.
+//! Every tool call goes through here, by the same path: vet, hooks, permit, confine, run, observe.
 
 mod batch;
 mod consult;
@@ -56,7 +56,7 @@ pub(crate) enum Requester {
     Model(Origin),
     /// Zizou, as for the project's check. The usual permissions apply.
     Zizou,
-    /// The same, with a command from the project's own files. However harmless it looks, it needs approval.
+    /// Zizou, with a command from the project's own files. However harmless it looks, it needs approval.
     Project,
     /// A skill or a command, whose text takes in the output. The usual permissions apply.
     Page,
@@ -109,7 +109,7 @@ impl Dispatcher {
             if !batch.can_share(&vetted) {
                 batch.run().await?;
             }
-            let vetted = batch.scene.review_call(vetted).await?;
+            let vetted = batch.hook_context.review_call(vetted).await?;
             let runs_alone = !batch.can_share(&vetted);
             if runs_alone {
                 batch.run().await?;

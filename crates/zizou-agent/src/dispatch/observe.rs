@@ -14,11 +14,11 @@ use crate::call::Call;
 /// Which of the changes that happen during a call are taken to be its doing.
 pub(super) enum Claim {
     All,
-    /// Nobody is watching a command that Zizou began, and the user may go on editing meanwhile.
+    /// Only the changes to these files. The user may go on editing while a command that Zizou began is running.
     Only(HashSet<PathBuf>),
 }
 
-/// A snapshot that a call has yet to run after. Dropping it calls the call off, so that no later edit is put down to it.
+/// A snapshot taken ahead of a call. Dropping it cancels the comparison, so that no later edit is blamed on the call.
 pub(super) struct Snapshot {
     workspace: Option<Arc<Workspace>>,
     /// Why undo would not cover the call.
@@ -28,7 +28,7 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub(super) async fn take(workspace: &Arc<Workspace>) -> Self {
         let workspace = Arc::clone(workspace);
-        // It is made on the other thread, so that it is dropped there if the call is cancelled meanwhile.
+        // The snapshot is made on the blocking thread, so that it is dropped there if the call is cancelled meanwhile.
         let taken = tokio::task::spawn_blocking(move || {
             let problem = workspace.tracker().begin_command().err();
             Self { workspace: Some(workspace), problem }

@@ -53,7 +53,8 @@ impl Permissions {
         policy.is_unattended().then(|| policy.network())
     }
 
-    /// Someone is at hand to widen the network, so it starts narrower than for a session that began unattended.
+    /// Turns auto-approval on or off. A user is present to allow more hosts, so the network starts narrower than in a
+    /// session that began unattended.
     pub(crate) fn set_unattended(&self, unattended: bool) {
         let mut policy = self.policy.lock();
         policy.set_unattended(unattended);
@@ -71,7 +72,7 @@ impl Permissions {
         self.policy.lock().rules().to_vec()
     }
 
-    /// Allows what `rules` cover until [`end_loans`](Self::end_loans).
+    /// Allows what `rules` cover until [`revoke_lent`](Self::revoke_lent).
     pub(crate) fn lend(&self, rules: Vec<Rule>) {
         let mut policy = self.policy.lock();
         for rule in rules {
@@ -82,7 +83,7 @@ impl Permissions {
         }
     }
 
-    pub(crate) fn end_loans(&self) {
+    pub(crate) fn revoke_lent(&self) {
         let mut policy = self.policy.lock();
         self.lent.lock().drain(..).for_each(|rule| policy.revoke(&rule));
     }
@@ -147,7 +148,8 @@ impl Permissions {
         let permissions: Vec<_> = terms.questions.into_iter().map(permission).collect();
         let mut approvals = self.questions.approve(&permissions).await.into_iter();
         for permission in &permissions {
-            self.heed(permission, approvals.next().unwrap_or(Approval::Refuse(None))).map_err(Denial::Refused)?;
+            self.apply_approval(permission, approvals.next().unwrap_or(Approval::Refuse(None)))
+                .map_err(Denial::Refused)?;
         }
         Ok(())
     }
@@ -160,10 +162,10 @@ impl Permissions {
         permission.id.clone_from(&call.id);
         permission.offer.caution = Some(Caution::NoUndo);
         let approval = self.questions.approve(std::slice::from_ref(&permission)).await.pop();
-        self.heed(&permission, approval.unwrap_or(Approval::Refuse(None)))
+        self.apply_approval(&permission, approval.unwrap_or(Approval::Refuse(None)))
     }
 
-    fn heed(&self, permission: &Permission, approval: Approval) -> Result<(), String> {
+    fn apply_approval(&self, permission: &Permission, approval: Approval) -> Result<(), String> {
         let rules = permission.rules(&approval);
         rules.iter().for_each(|rule| self.policy.lock().grant(rule.clone()));
         match approval {

@@ -7,7 +7,6 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use zizou_journal::{private_folder, project_key, save_atomically};
@@ -15,6 +14,7 @@ use zizou_ledger::{Cost, Decimal, Stage, Tokens};
 use zizou_providers::ModelInfo;
 use zizou_tools::{Access, Output};
 
+use crate::cache::billing_date;
 use crate::call::{Call, CallStatus};
 use crate::dispatch::{Advice, Hook, HookContext, Moment};
 use crate::event::Event;
@@ -121,7 +121,8 @@ fn unreadable(path: &Path, problem: &str) -> io::Error {
     io::Error::other(format!("{}: {problem}", path.display()))
 }
 
-/// A set-up stands at the start of the prompt, so it is in whatever was read from the cache, or else written to it.
+/// The price of one token of the set-up in `call`. The set-up is at the start of the prompt, so it is billed as a cache
+/// read if the call had any, and else as a cache write if it had any.
 fn cost_of_a_first_token(call: &zizou_ledger::Call, models: &[&ModelInfo]) -> Cost {
     let token = match call.tokens {
         _ if call.cost == Cost::FREE => return Cost::FREE,
@@ -130,7 +131,7 @@ fn cost_of_a_first_token(call: &zizou_ledger::Call, models: &[&ModelInfo]) -> Co
         _ => Tokens::new(1, 0),
     };
     let tariff = models.iter().find(|model| model.id == call.model).and_then(|model| model.tariff.as_ref());
-    let date = TimeZone::UTC.to_datetime(call.at).date();
+    let date = billing_date(call.at);
     tariff.map_or(Cost::Unknown, |tariff| Cost::Exact(tariff.price(date, call.tokens.prompt()).of(token)))
 }
 

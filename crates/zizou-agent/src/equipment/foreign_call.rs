@@ -6,7 +6,7 @@ use zizou_tools::{Access, ToolKind, Workspace};
 use crate::call::Call;
 use crate::setup::{Target, server_tool_name};
 
-/// Arguments that have another name there: the kind of tool, the name here, and the name there.
+/// The arguments that other agents name differently: the kind of tool, Zizou's name, and theirs.
 const RENAMED: [(ToolKind, &str, &str); 7] = [
     (ToolKind::Read, "path", "file_path"),
     (ToolKind::Write, "path", "file_path"),
@@ -30,7 +30,7 @@ pub(super) fn names(call: &Call) -> Vec<String> {
         (ToolKind::Edit, _) if call.arguments["path"].is_string() => &["Edit"],
         // A patch may create files too.
         (ToolKind::Edit, _) => &["Edit", "Write"],
-        // Elsewhere a file is deleted by a command, so that is where guards watch for it.
+        // Other agents delete a file by a command, so their guards watch `Bash` for deletions.
         (ToolKind::Command | ToolKind::Delete, _) => &["Bash"],
         (ToolKind::Subagent, _) => &["Agent", "Task"],
         (ToolKind::Skill, _) => &["Skill"],
@@ -69,7 +69,7 @@ pub(super) fn arguments(call: &Call, input: &Value) -> Option<Value> {
 
 type Names = (&'static str, &'static str);
 
-/// `direction` orders the name here and the name there as the old one and the new one.
+/// Renames the arguments. `direction` turns the pair of Zizou's name and the foreign one into the old name and the new.
 fn renamed(arguments: &Value, kind: ToolKind, direction: fn(Names) -> Names) -> Map<String, Value> {
     let mut fields = arguments.as_object().cloned().unwrap_or_default();
     for (_, own, foreign) in RENAMED.into_iter().filter(|(of, ..)| *of == kind) {

@@ -36,7 +36,7 @@ impl Equipment {
         Self { setup, accounts: Arc::new(accounts), session: session.into(), pages_in_use: Arc::default() }
     }
 
-    /// Ends what the last turn's pages brought with them.
+    /// Forgets the pages that the last turn used, which ends their hooks and their bars on tools.
     pub(crate) fn begin_turn(&self) {
         self.pages_in_use.lock().clear();
     }
@@ -44,7 +44,7 @@ impl Equipment {
     /// Rules come last, so that they judge a call as the scripts leave it.
     pub(crate) fn hooks(&self) -> [Arc<dyn Hook>; 4] {
         [
-            Arc::new(skill_tool::Loading(self.clone())),
+            Arc::new(skill_tool::SkillLoader(self.clone())),
             Arc::new(Scripts::new(self.clone())),
             Arc::new(ToolRules(self.clone())),
             self.accounts.clone(),

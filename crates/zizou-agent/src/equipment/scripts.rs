@@ -23,7 +23,7 @@ use crate::setup::{HookEvent, Part, Script, Span};
 /// How often scripts may send the model back to work.
 const MAX_SENT_BACK: usize = 8;
 /// How long the end of a session waits for the scripts in the background.
-const LAST_PATIENCE: Duration = Duration::from_secs(2);
+const SESSION_END_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) struct Scripts {
     equipment: Equipment,
@@ -229,7 +229,7 @@ impl Hook for Scripts {
             Moment::End => {
                 let advice = self.announce(Occasion::about(HookEvent::SessionEnd, "reason", "other"), context).await;
                 let background = mem::take(&mut *self.background.lock());
-                let _ = timeout(LAST_PATIENCE, background.join_all()).await;
+                let _ = timeout(SESSION_END_WAIT, background.join_all()).await;
                 return advice;
             }
         };
@@ -294,7 +294,7 @@ impl Hook for Scripts {
             occasion.with("stop_hook_active", answer.sent_back > 0).with("last_assistant_message", answer.text);
         let reply = self.fire(occasion, context).await;
         match (reply.halt, reply.decision) {
-            // Here the work is at its end already, and to halt it only overrules a block.
+            // The work has ended already, so a halt here only overrules a block.
             (Some(reason), _) => context.tell_user(reason),
             (_, Decision::Block(_)) if answer.sent_back >= MAX_SENT_BACK => {
                 context.tell_user(format!("hooks have sent the model back {MAX_SENT_BACK} times, so it stops here"));

@@ -81,17 +81,17 @@ impl Tool for SkillTool {
         Access::Free
     }
 
-    /// [`Loading`] gives the text, since a skill's shell commands need the dispatcher.
+    /// [`SkillLoader`] gives the text, since a skill's shell commands need the dispatcher.
     async fn run(&self, arguments: Value, _context: &Context) -> Result<String, ToolError> {
         find(&self.setup, arguments["name"].as_str().unwrap_or_default()).map(|_| String::new())
     }
 }
 
 /// Puts a skill's text in the result of the call that asked for it.
-pub(super) struct Loading(pub(super) Equipment);
+pub(super) struct SkillLoader(pub(super) Equipment);
 
 #[async_trait]
-impl Hook for Loading {
+impl Hook for SkillLoader {
     async fn after_call(
         &self,
         call: &Call,

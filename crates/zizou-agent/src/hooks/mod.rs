@@ -3,7 +3,7 @@
 mod failed_edits;
 mod jobs;
 mod nested_conventions;
-mod put_aside;
+mod old_output;
 mod repeats;
 mod silence;
 mod steering;
@@ -12,7 +12,7 @@ mod unused_arguments;
 pub(crate) use failed_edits::FailedEdits;
 pub(crate) use jobs::JobChanges;
 pub(crate) use nested_conventions::NestedConventions;
-pub(crate) use put_aside::PutAside;
+pub(crate) use old_output::DropOldOutput;
 pub(crate) use repeats::Repeats;
 pub(crate) use silence::Silence;
 pub(crate) use steering::Steering;

@@ -58,10 +58,12 @@ fn may_cure(record: &CallRecord, call: &Call) -> bool {
 
 /// How many times in a row the call has given its latest result, with no change or wait in between.
 fn same_results(call: &Call, earlier: &[CallRecord]) -> usize {
-    let is_news = |record: &&CallRecord| record.changed_files || (record.worked() && record.call.waits());
-    let since_news = earlier.iter().rev().take_while(|record| !is_news(record));
-    let digests: Vec<_> =
-        since_news.filter(|record| record.worked() && record.call.repeats(call)).map(|record| record.digest).collect();
+    let may_change_result = |record: &&CallRecord| record.changed_files || (record.worked() && record.call.waits());
+    let since_change = earlier.iter().rev().take_while(|record| !may_change_result(record));
+    let digests: Vec<_> = since_change
+        .filter(|record| record.worked() && record.call.repeats(call))
+        .map(|record| record.digest)
+        .collect();
     digests.iter().take_while(|digest| Some(*digest) == digests.first()).count()
 }
 

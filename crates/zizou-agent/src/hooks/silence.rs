@@ -1,4 +1,4 @@
-//! Some models have nothing to add to a change. With no change, silence is no answer.
+//! Sends an empty reply back, unless the model has changed files. Some models have nothing to add to a change.
 
 use async_trait::async_trait;
 

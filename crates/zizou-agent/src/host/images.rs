@@ -25,7 +25,7 @@ pub fn keep_image(workspace: &Path, bytes: &[u8]) -> Result<String, CommandError
     Ok(format!("@.zizou/images/{name}"))
 }
 
-/// The same for an image file. One that is in the workspace already is mentioned where it is.
+/// Like [`keep_image`], for an image file. A file that is in the workspace already is mentioned where it is.
 pub fn keep_image_file(workspace: &Path, file: &Path) -> Result<String, CommandError> {
     match file.strip_prefix(workspace) {
         Ok(inside) => Ok(format!("@\"{}\"", inside.display())),
@@ -33,7 +33,7 @@ pub fn keep_image_file(workspace: &Path, file: &Path) -> Result<String, CommandE
     }
 }
 
-/// A session's file holds the images that were sent, so nothing is lost with these.
+/// Removes all but the newest images. A session's file holds the images that were sent, so no conversation loses any.
 fn remove_oldest(folder: &Path) {
     let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
     files.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|found| found.modified()).ok()));

@@ -7,7 +7,7 @@ use crate::setup::Setup;
 
 /// The built-in commands that give way to one of the user's with the same name. Each is only a prompt, or a mode
 /// that a key sets too. A cloned repository cannot take the place of any other.
-const YIELDING: [&str; 7] = ["ask", "auto", "build", "init", "plan", "review", "test"];
+const REPLACEABLE: [&str; 7] = ["ask", "auto", "build", "init", "plan", "review", "test"];
 
 /// A command or a skill of the set-up, as help and completion list it. A session runs it as a prompt.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ impl OwnCommand {
     /// Those that the user can call, in a front end whose own commands have the names in `built_in`.
     pub fn all(setup: &Setup, built_in: &[&str]) -> Vec<Self> {
         let commands = setup.pages().filter(|(_, page)| page.is_for_user).map(|(part, page)| {
-            let is_hidden = built_in.contains(&&*part.name) && !YIELDING.contains(&&*part.name);
+            let is_hidden = built_in.contains(&&*part.name) && !REPLACEABLE.contains(&&*part.name);
             let last_name = part.name.rsplit(':').next().filter(|last| !built_in.contains(last));
             Self {
                 name: if is_hidden { part.id() } else { part.name.clone() },
@@ -45,7 +45,7 @@ impl OwnCommand {
     }
 }
 
-/// Refuses a name that is a slip away from a command's, so that no model is paid to wonder at it.
+/// Refuses a likely typo of a command's name, so that it is not sent to a model and paid for.
 pub(super) fn refuse_near_miss(typed: &str, own: &[OwnCommand], built_in: &[&str]) -> Result<(), String> {
     let own_names = own.iter().flat_map(|command| command.aliases.iter().chain([&command.name]));
     let names = own_names.map(String::as_str).chain(built_in.iter().copied());

@@ -40,7 +40,7 @@ impl RewindAction {
         Ok(Self::Back { turns, what, force })
     }
 
-    /// Carries it out on an open session. `None` comes of a cancelling.
+    /// Carries it out on an open session. Returns `None` for [`Cancel`](Self::Cancel).
     pub fn run(self, session: &mut Session) -> Result<Option<Rewound>, CommandError> {
         let done = match self {
             Self::Back { turns, what, force } => session.rewind(turns, what, force).map(Some),
@@ -49,7 +49,7 @@ impl RewindAction {
         done.map_err(CommandError::new)
     }
 
-    /// The same on a saved session, which needs no model.
+    /// Carries it out on a saved session, which needs no model.
     pub fn run_on_saved(
         self,
         workspace: &Path,
@@ -71,7 +71,7 @@ impl RewindAction {
         done.map_err(CommandError::new)
     }
 
-    /// What either of those came to, in words.
+    /// The result of [`run`](Self::run) or [`run_on_saved`](Self::run_on_saved), in words.
     pub fn report(done: Option<&Rewound>) -> String {
         done.map_or_else(|| CANCELLED.to_owned(), Rewound::to_string)
     }

@@ -70,7 +70,7 @@ pub fn waiting_list(setup: &Setup) -> Option<String> {
             Kind::Hook | Kind::Mcp => format!("{} {}: {what}", part.kind, part.name),
             _ => what.to_owned(),
         };
-        // A further line must not pass for another part.
+        // Further lines are indented, so that none can pass for another part.
         *by_source.entry(&part.source).or_default() += &format!("\n  {}", line.replace('\n', "\n      "));
     }
     let files: Vec<_> = by_source.iter().map(|(source, lines)| format!("{source}{lines}")).collect();

@@ -9,6 +9,7 @@ use zizou_tools::Workspace;
 
 use super::commands::CommandError;
 use super::opening::Resume;
+use crate::agent::mend_files;
 use crate::log::{SavedSession, saved_sessions};
 use crate::session::Session;
 use crate::settings::Settings;
@@ -57,7 +58,8 @@ impl UndoAction {
     }
 }
 
-/// Carries out `action` on a saved session, which needs no model. `notify` hears of what a kill had left to mend.
+/// Carries out `action` on a saved session, which needs no model. `notify` is told of each file that a killed process
+/// had left half written.
 pub fn undo_saved(
     workspace: &Path,
     settings: &Settings,
@@ -70,8 +72,8 @@ pub fn undo_saved(
     })?;
     let opened = Workspace::open(workspace, &settings.state_folder, &saved.id, settings.surroundings.clone());
     let opened = opened.map_err(CommandError::new)?;
-    for path in opened.tracker().mend() {
-        notify(format!("{} was left half written, and has been put back", path.display()));
+    for notice in mend_files(&opened) {
+        notify(notice);
     }
     action.run_on(&opened).map_err(|error| match error {
         RevertError::Nothing(direction) => match latest_with_a_step(workspace, &settings.state_folder, direction) {

@@ -24,7 +24,7 @@ pub fn tool_title(kind: ToolKind, name: &str) -> String {
     title.to_owned()
 }
 
-/// What a question about a permission calls the deed.
+/// The name of the action in a question about a permission.
 pub fn permission_title(permission: &Permission) -> String {
     let kind = match permission.access {
         Access::Command(_) => ToolKind::Command,

@@ -28,7 +28,7 @@ pub(crate) enum Entry {
     Event(Event),
     /// The model that the prompt before this was sent to.
     Model(ModelName),
-    /// The same, for a prompt that was sent up a ladder.
+    /// The models of the ladder that the prompt before this was sent to.
     Ladder(Vec<ModelName>),
     /// A prompt's turn begins. The undo record knows its steps by this name.
     Turn(String),

@@ -26,6 +26,14 @@ pub(crate) fn is_worth_dropping(result: &ToolResult) -> bool {
     result.output.len() > 2 * DROPPED.len()
 }
 
+/// The results of each round of tool calls, with the position of the message that holds them.
+pub(crate) fn rounds_newest_first(messages: &[Message]) -> impl Iterator<Item = (usize, &[ToolResult])> {
+    messages.iter().enumerate().rev().filter_map(|(position, message)| match message {
+        Message::Results(results) => Some((position, results.as_slice())),
+        _ => None,
+    })
+}
+
 pub(super) fn is_image(part: &Part) -> bool {
     matches!(part, Part::Image { .. })
 }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub(crate) use entry::{Entry, Shown};
 pub use file::ArchiveError;
 pub(crate) use file::{Restored, SessionFile};
-pub(crate) use history::{History, INTERRUPTED, is_worth_dropping};
+pub(crate) use history::{History, INTERRUPTED, is_worth_dropping, rounds_newest_first};
 pub(crate) use journal::Journal;
 use keys::Keys;
 use parking_lot::Mutex;
@@ -36,10 +36,10 @@ use crate::event::Event;
 pub(crate) struct Log {
     sinks: Arc<Mutex<Sinks>>,
     /// The subagent whose events this clone passes on.
-    subagent: Option<Arc<Speaker>>,
+    subagent: Option<Arc<SubagentTag>>,
 }
 
-struct Speaker {
+struct SubagentTag {
     task: String,
     name: String,
 }
@@ -62,8 +62,8 @@ impl Log {
 
     /// The same log, for the subagent `name` that the call `task` started. A subagent's own subagent speaks as it.
     pub(crate) fn for_subagent(&self, task: &str, name: &str) -> Self {
-        let speaker = || Arc::new(Speaker { task: task.to_owned(), name: name.to_owned() });
-        Self { sinks: Arc::clone(&self.sinks), subagent: Some(self.subagent.clone().unwrap_or_else(speaker)) }
+        let tag = || Arc::new(SubagentTag { task: task.to_owned(), name: name.to_owned() });
+        Self { sinks: Arc::clone(&self.sinks), subagent: Some(self.subagent.clone().unwrap_or_else(tag)) }
     }
 
     pub(crate) fn begin_turn(&self) -> UnboundedReceiver<Event> {
@@ -86,8 +86,8 @@ impl Log {
     pub(crate) fn emit(&self, event: Event) {
         let event = match (self.subagent.as_deref(), event) {
             (None, event) | (_, event @ Event::Notice { .. }) => event,
-            (Some(speaker), Event::Usage { call, .. }) => Event::Usage { call, task: Some(speaker.task.clone()) },
-            (Some(Speaker { task, name }), event) => {
+            (Some(tag), Event::Usage { call, .. }) => Event::Usage { call, task: Some(tag.task.clone()) },
+            (Some(SubagentTag { task, name }), event) => {
                 Event::Subagent { task: task.clone(), name: name.clone(), event: Box::new(event) }
             }
         };
@@ -128,7 +128,7 @@ impl Log {
 
     /// The id of the call that started the subagent whose log this is.
     pub(crate) fn task(&self) -> Option<&str> {
-        self.subagent.as_ref().map(|speaker| speaker.task.as_str())
+        self.subagent.as_ref().map(|tag| tag.task.as_str())
     }
 
     /// Where the session is saved, if it is.
@@ -148,7 +148,8 @@ impl Log {
         sinks.keys.0.push(key);
     }
 
-    /// What the user wrote, as the session takes it in. A key goes at once, since a part of one would escape later.
+    /// Removes keys from what the user wrote, and tells the user if there were any. This is done first, since a key
+    /// that is later cut in two would no longer be found.
     pub(crate) fn admit(&self, written: &str) -> String {
         let text = self.without_keys(written.to_owned());
         if text != written {

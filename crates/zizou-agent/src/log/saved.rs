@@ -33,7 +33,7 @@ impl SavedSession {
         self.ladder().into_iter().next()
     }
 
-    /// The same, with the further rungs if that model was the first of a ladder.
+    /// The model that it last used, followed by the further rungs if that model was the first of a ladder.
     pub fn ladder(&self) -> Vec<ModelName> {
         Tree::read(&fs::read(&self.path).unwrap_or_default()).models()
     }

@@ -146,7 +146,7 @@ impl Thread {
         self.newly_shown.push((what, Some(text)));
     }
 
-    /// All that was shown for good.
+    /// The texts that a summary must repeat word for word.
     pub(crate) fn kept_texts(&self) -> impl Iterator<Item = &String> {
         self.history.shown.values().flatten()
     }

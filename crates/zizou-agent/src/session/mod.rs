@@ -118,14 +118,14 @@ impl Session {
         self.announce_end().await;
     }
 
-    /// The same, for a caller that cannot give the session up.
+    /// Does what [`close`](Self::close) does, for a caller that cannot give the session up.
     #[doc(hidden)]
     pub async fn announce_end(&mut self) {
         if self.opening.replace(Moment::Resume).is_none() {
             let role = self.turn_context(0).builder(&self.attempt);
             // There is no work left for a hook to halt.
             let _ = self.services.dispatcher.hooks_for(&role, &mut self.attempt).announce(Moment::End).await;
-            self.enter_accounts(&[]);
+            self.charge_accounts(&[]);
         }
     }
 
@@ -170,7 +170,7 @@ impl Session {
         &self.rungs[0].lineup
     }
 
-    /// Those, and then the further rungs of the ladder, if there is one.
+    /// The models of every rung of the ladder, from cheap to dear. Without a ladder there is one rung.
     pub fn ladder(&self) -> impl ExactSizeIterator<Item = &Lineup> {
         self.rungs.iter().map(|rung| &rung.lineup)
     }
@@ -287,7 +287,7 @@ impl Session {
             || workspace.resolve(path).is_ok_and(|real| workspace.is_private(&real))
     }
 
-    /// `text` as it may be stored.
+    /// `text` with every known key removed, so that it can be stored.
     #[doc(hidden)]
     pub fn without_keys(&self, text: String) -> String {
         self.services.log.without_keys(text)

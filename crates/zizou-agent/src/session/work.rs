@@ -56,8 +56,8 @@ impl Session {
         let work = async move {
             self.attempt.begin_turn();
             self.equipment.begin_turn();
-            // A turn that was dropped had no chance to do this.
-            self.services.dispatcher.permissions.end_loans();
+            // If the last turn was dropped, the rules that its pages lent are still in force.
+            self.services.dispatcher.permissions.revoke_lent();
             let ended = cancelled.run_until_cancelled(self.work(&job)).await;
             self.conclude(&job, ended.unwrap_or(Err(Stop::Cancelled)))
         };
@@ -156,7 +156,7 @@ impl Session {
             ladder: Ladder {
                 above: self.rungs[rung + 1..].iter().map(|rung| Arc::clone(&rung.models)).collect(),
                 tries: self.choices.tries,
-                has_no_top: self.choices.judges_as_lower_rung,
+                judges_as_lower_rung: self.choices.judges_as_lower_rung,
             },
             added_tools: skill_tool.into_iter().chain(self.added_tools.iter().cloned()).collect(),
             served: self.servers.offer(),
@@ -171,27 +171,27 @@ impl Session {
     }
 
     /// Charges each part of the set-up for the requests among `events`.
-    pub(super) fn enter_accounts(&self, events: &[Event]) {
+    pub(super) fn charge_accounts(&self, events: &[Event]) {
         if !self.equipment.accounts.are_kept() {
             return;
         }
         let turn = self.turn_context(0);
         let weights = weigh(&self.setup(), &turn, &turn.builder(&self.attempt), map_tokens_in(&self.attempt.thread));
         let models: Vec<_> = self.ladder().map(|lineup| lineup.main.info()).collect();
-        // The ledger has the spend itself. What is lost here is only its division.
+        // A failure is ignored: the ledger has the spend itself, and only its split by part is lost.
         let _ = self.equipment.accounts.enter(events, &weights, &models);
     }
 
     fn conclude(&mut self, job: &Job, ended: Result<Conclusion, Stop>) -> Result<Outcome, TurnError> {
         let log = &self.services.log;
         self.attempt.thread.settle();
-        self.services.dispatcher.permissions.end_loans();
+        self.services.dispatcher.permissions.revoke_lent();
         self.attempt.changes.add(self.attempt.workspace.stop_watching_jobs());
         self.grants = self.services.dispatcher.permissions.rules();
 
         let first_route = if let Job::Prompt { mode, .. } = job { mode.route() } else { None };
         let events = log.end_turn();
-        self.enter_accounts(&events);
+        self.charge_accounts(&events);
         let mut outcome = tally::outcome_of(&events, first_route.unwrap_or_default());
         let changes = self.attempt.changes.all();
         outcome.session.clone_from(&self.id);

@@ -12,12 +12,12 @@ use super::{SettingsError, files};
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Chosen {
     format: u32,
-    /// For people who look in the folder.
+    /// The project's path, for people who look in the folder.
     project: String,
-    /// It may have only one rung.
+    /// The ladder, which may have only one rung.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) ladder: Vec<ModelName>,
-    /// It is empty if the user wants none.
+    /// The check command. It is empty if the user wants none.
     pub(super) check: Option<String>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct ChosenFile<'a> {
 
 impl ChosenFile<'_> {
     pub(super) fn load(&self) -> Result<Chosen, SettingsError> {
-        // Asking for a project's id notes its folder, which a user who has chosen nothing has no need of.
+        // Asking for a project's id records its folder. That is not needed while the user has chosen nothing.
         if self.folder().is_dir() { files::read(&self.path()) } else { Ok(Chosen::default()) }
     }
 

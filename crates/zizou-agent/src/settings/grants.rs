@@ -17,7 +17,7 @@ pub(crate) struct Grants {
 #[serde(default)]
 struct GrantFile {
     format: u32,
-    /// For people who look in the folder.
+    /// The project's path, for people who look in the folder.
     project: String,
     allow: Vec<Rule>,
 }

@@ -315,7 +315,7 @@ impl Settings {
         self.ledger_from(Ledger::new(), project)
     }
 
-    /// The same, but it shares the totals of `ledger`.
+    /// Like [`ledger`](Self::ledger), but the result shares the totals of `ledger`.
     pub(crate) fn ledger_from(&self, ledger: Ledger, project: &Path) -> Ledger {
         ledger.with_cap(self.max_cost).with_history(self.history(), real(project))
     }

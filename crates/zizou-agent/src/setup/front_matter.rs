@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::text::{Flaw, scalar, strings};
 
-/// Their values are words for people, so they may begin with any character.
+/// The fields whose values are prose for people, and so may begin with any character.
 const PROSE: [&str; 3] = ["description", "argumenthint", "whentouse"];
 
 /// Fields whose names are matched without regard to letter case, `-` and `_`.

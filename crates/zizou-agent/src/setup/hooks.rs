@@ -87,7 +87,8 @@ enum Matcher {
     Pattern(Regex),
 }
 
-/// A file below a project folder, and the hash of its contents.
+/// A file below a project folder, and the hash of its contents. Its `Debug` text goes into the fingerprints in
+/// `trust.toml`, so renaming it or a field would make users trust their hooks and servers again.
 #[derive(Debug)]
 pub(super) struct PinnedFile {
     name: PathBuf,
@@ -113,7 +114,7 @@ impl Script {
         [&self.command].into_iter().chain(arguments).map(|word| folders.iter().fold(word.clone(), fill)).collect()
     }
 
-    /// A script of its own that is no longer, in `folder`, what the user trusted.
+    /// The first of its pinned files, below `folder`, that is no longer what the user trusted.
     pub(crate) fn changed_file(&self, folder: &Path) -> Option<&Path> {
         let changed = self.pinned.iter().find(|file| hash_of(&folder.join(&file.name)) != Some(file.hash));
         changed.map(|file| file.name.as_path())
@@ -167,7 +168,7 @@ pub(super) fn read(reader: &mut Reader<'_>, events: &Value, path: &Path, origin:
     read_table(reader, events, &Span::Session, &origin.qualified(""), path, origin);
 }
 
-/// The same for the table in the file of the page or the subagent `name`.
+/// Reads the table of events in the file of the page or the subagent `name`.
 pub(super) fn read_own(reader: &mut Reader<'_>, events: &Value, span: &Span, name: &str, path: &Path, origin: &Origin) {
     read_table(reader, events, span, &format!("{name}:"), path, origin);
 }

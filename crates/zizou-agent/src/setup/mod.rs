@@ -128,7 +128,7 @@ impl Setup {
             };
             part.state = State::Unsupported;
             part.remarks = vec![format!("the one in {source} has the same name, and is used")];
-            // People install one skill for several agents, and those copies are not worth a word.
+            // People install one skill for several agents, so exact copies are dropped without a remark.
             !body.is_copy_of(&part.body)
         });
         self.parts.sort_by_key(|part| part.kind);
@@ -139,7 +139,7 @@ impl Setup {
         Gathering::standing(self).into_parts()
     }
 
-    /// Those that hold only for these files and folders, whose paths start at the workspace.
+    /// The instruction files that hold only for these files and folders, whose paths start at the workspace.
     pub(crate) fn instructions_near(&self, paths: &[&Path]) -> Vec<Part> {
         Gathering::standing(self).near(paths)
     }

@@ -72,11 +72,11 @@ pub(super) fn read_skills(reader: &mut Reader<'_>, folder: &Path, origin: &Origi
             holds_more
         });
     }
-    let is_the_user_s = origin.owner != Owner::Project && !files.is_empty();
-    reader.readable.extend(is_the_user_s.then(|| folder.canonicalize().ok()).flatten());
+    let belongs_to_user = origin.owner != Owner::Project && !files.is_empty();
+    reader.readable.extend(belongs_to_user.then(|| folder.canonicalize().ok()).flatten());
     for file in files {
         let skill = file.parent().unwrap_or(folder);
-        if is_the_user_s && skill.is_symlink() {
+        if belongs_to_user && skill.is_symlink() {
             reader.readable.extend(skill.canonicalize());
         }
         let name = skill.file_name().unwrap_or_default().to_string_lossy();
@@ -146,7 +146,7 @@ pub(super) fn add(reader: &mut Reader<'_>, draft: Draft<'_>, origin: &Origin) {
     hooks::read_own(reader, fields.get("hooks"), &Span::Page(path.to_owned()), &name, path, origin);
 }
 
-/// On one line. Without one of its own, it is the first line of the text.
+/// The page's description, on one line. If the page gives none, the first line of its text is used.
 fn description(fields: &Fields, body: &str) -> String {
     let written = fields.text("description").unwrap_or_else(|| clip::title(body.trim_start_matches(['#', '\n', ' '])));
     let when = fields.text("when_to_use").unwrap_or_default();
@@ -154,12 +154,12 @@ fn description(fields: &Fields, body: &str) -> String {
 }
 
 fn agent(fields: &Fields) -> Option<String> {
-    let is_apart = fields.text("context").as_deref() == Some("fork") || fields.flag("subtask") == Some(true);
-    // Those two are opencode's modes, and not subagents.
+    let wants_subagent = fields.text("context").as_deref() == Some("fork") || fields.flag("subtask") == Some(true);
+    // `build` and `plan` are opencode's modes, and not subagents.
     let named = fields.text("agent").filter(|agent| agent != "build" && agent != "plan");
     match named.as_deref() {
         Some("general-purpose") => Some(GENERAL.to_owned()),
-        None if is_apart => Some(GENERAL.to_owned()),
+        None if wants_subagent => Some(GENERAL.to_owned()),
         _ => named,
     }
 }

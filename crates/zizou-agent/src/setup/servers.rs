@@ -130,7 +130,7 @@ pub(super) fn is_enabled(server: &Value) -> bool {
 }
 
 pub(super) fn add(reader: &mut Reader<'_>, name: &str, draft: Draft, path: &Path, origin: &Origin) {
-    // Rules and subagents name a plugin's tools so.
+    // Rules and subagents refer to a plugin's server by this name.
     let name = origin.plugin.as_ref().map_or(name.to_owned(), |plugin| format!("plugin_{}_{name}", plugin.name));
     if draft.url.is_none() && draft.words.is_empty() {
         return reader.broken(Kind::Mcp, &name, path, "it has neither a `command` nor a `url`");

@@ -83,9 +83,9 @@ fn on_model(
     origin: &Origin,
     remarks: &mut Vec<String>,
 ) -> Subagent {
-    let is_the_user_s = origin.owner != Owner::Project && origin.plugin.is_none();
+    let belongs_to_user = origin.owner != Owner::Project && origin.plugin.is_none();
     // opencode writes a slash after the provider.
-    let named = model.split_once([':', '/']).filter(|(provider, _)| is_the_user_s && providers.get(provider).is_ok());
+    let named = model.split_once([':', '/']).filter(|(provider, _)| belongs_to_user && providers.get(provider).is_ok());
     if let Some((provider, model)) = named {
         return subagent.named_model(providers.clone(), ModelName::new(provider, model));
     }
@@ -119,7 +119,7 @@ fn with_tools(mut subagent: Subagent, fields: &Fields, remarks: &mut Vec<String>
         remarks.push("not applied: permissions by pattern".to_owned());
     }
     let mut barred: Vec<_> = barred.iter().flat_map(|tool| own_names(tool)).collect();
-    // Elsewhere there is no tool to delete with, so no file would name it.
+    // Other agents have no tool that deletes, so their files never bar it by name.
     if barred.iter().any(|tool| tool == "writeFile") {
         barred.push("deleteFile".to_owned());
     }

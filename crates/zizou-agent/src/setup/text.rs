@@ -152,7 +152,7 @@ pub(super) fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
     walk(folder, |path, is_folder| {
         let is_wanted = !is_folder && path.extension().is_some_and(|given| given.eq_ignore_ascii_case(extension));
-        // It tells people about the folder, and is not one of its pages.
+        // A README tells people about the folder, and is not one of its pages.
         if is_wanted && !path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme")) {
             found.push(path.to_owned());
         }

@@ -1,6 +1,6 @@
 //! Other agents' names for tools.
 
-/// The tools here that do the job of the one with this name elsewhere. A name may end with `*`.
+/// Zizou's tools that do the job of another agent's tool `foreign`. A name may end with `*`.
 pub(super) fn own_names(foreign: &str) -> Vec<String> {
     let name = foreign.split('(').next().unwrap_or(foreign).trim();
     if let Some(rest) = name.strip_prefix("mcp__") {

@@ -14,7 +14,7 @@ use crate::outcome::{Status, StepStatus};
 use crate::plan::{Baseline, OpenPlan, PlanState};
 use crate::stop::Stop;
 
-/// The planner is given at most one part in so many of the window of the last answer.
+/// The last answer, which the planner is shown, takes at most one part in so many of the window.
 const LAST_ANSWER_SHARE: u64 = 16;
 const PLANNED: Conclusion = Conclusion { status: Status::Planned, problem: None };
 

@@ -49,7 +49,7 @@ pub(super) struct Delegate {
     /// Each subagent's attempt is a child of this one.
     origin: Attempt,
     description: String,
-    places: Semaphore,
+    slots: Semaphore,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,7 +64,7 @@ impl Delegate {
         let list: String = listings.into_iter().map(|listing| listing.line).collect();
         let description =
             format!("Give a self-contained task to an agent, which returns only its answer. Agents:{list}");
-        Self { turn: turn.clone(), rights, origin: parent.child(), description, places: Semaphore::new(MAX_AT_ONCE) }
+        Self { turn: turn.clone(), rights, origin: parent.child(), description, slots: Semaphore::new(MAX_AT_ONCE) }
     }
 
     /// A plugin's subagent, `PLUGIN:NAME`, also answers to its last name.
@@ -112,7 +112,7 @@ impl Delegate {
     }
 
     async fn work(&self, agent: &Subagent, prompt: &str, task: &str) -> Result<String, Stop> {
-        let _place = self.places.acquire().await;
+        let _slot = self.slots.acquire().await;
         let services = self.turn.services.for_subagent(task, &agent.name);
         let role = self.role_of(agent).await;
         // A model with no price could spend past the cap unseen.

@@ -33,8 +33,8 @@ pub(crate) struct Ladder {
     pub(crate) above: Vec<Arc<Models>>,
     /// How many attempts each rung has.
     pub(crate) tries: usize,
-    /// Whether even the top rung is treated as a lower one, as a measurement of it as one needs.
-    pub(crate) has_no_top: bool,
+    /// Whether even the top rung gets a lower rung's checks, so that an eval can measure it as one.
+    pub(crate) judges_as_lower_rung: bool,
 }
 
 impl Ladder {
@@ -44,7 +44,7 @@ impl Ladder {
     }
 
     fn is_below_top(&self) -> bool {
-        !self.above.is_empty() || self.has_no_top
+        !self.above.is_empty() || self.judges_as_lower_rung
     }
 }
 
@@ -88,7 +88,7 @@ pub(super) async fn climb(
         }
         let (reason, rolled_back) = match failure {
             Failure::Provider(reason) => (reason, false),
-            Failure::Work(reason) => match checkpoint.clear_away(&reason, &turn, attempt) {
+            Failure::Work(reason) => match checkpoint.prepare_next_attempt(&reason, &turn, attempt) {
                 Ok(rolled_back) => (reason, rolled_back),
                 Err(error) => return Ok(StepEnd::Unverified(format!("{reason}\n{}", not_handed_on(&error)))),
             },
@@ -156,7 +156,12 @@ impl Checkpoint {
     }
 
     /// Readies `attempt` for the next model, after it has failed for `reason`. Returns whether it was rolled back.
-    fn clear_away(&mut self, reason: &str, turn: &TurnContext, attempt: &mut Attempt) -> Result<bool, RevertError> {
+    fn prepare_next_attempt(
+        &mut self,
+        reason: &str,
+        turn: &TurnContext,
+        attempt: &mut Attempt,
+    ) -> Result<bool, RevertError> {
         let reason = clip::middle(reason, MAX_REASON_BYTES);
         let lasting = attempt.changes.lasting_call(self.changes).map(|call| format!("`{call}` cannot be taken back"));
         let has_job = attempt.workspace.running_jobs() > self.running_jobs;

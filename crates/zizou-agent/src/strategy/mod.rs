@@ -96,7 +96,8 @@ impl TurnContext {
         Checks { services: &self.services, models: &self.models, builder, project_check: &self.project_check, standard }
     }
 
-    /// Whatever its rights, it has the builder's prompt and tools, so that the cache holds across a change of mode.
+    /// The role that builds or answers. It has the builder's prompt and tools whatever its rights, so that the cache
+    /// holds across a change of mode.
     fn main_role(&self, rights: Rights, attempt: &Attempt) -> Role {
         let mut role = Role { rights, ..self.role_on(Arc::clone(&self.models.main)) };
         role.prompt += &role.tools.instructions();
@@ -134,7 +135,7 @@ impl TurnContext {
         self.briefing.attach_mentions(prompt, model, attempt);
     }
 
-    /// The same for the builder, which must also hear of what the user has undone.
+    /// Briefs the builder, which must also hear of what the user has undone.
     async fn brief_builder(&self, prompt: &str, attempt: &mut Attempt) {
         self.brief(self.budget, prompt, attempt).await;
         self.note_reverts(attempt);

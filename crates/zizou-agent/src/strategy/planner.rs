@@ -22,7 +22,7 @@ use crate::stop::Stop;
 const MAX_ROUNDS: usize = 60;
 /// How often a flawed plan goes back to the planner.
 const MAX_RETURNS: usize = 2;
-const MAX_QUESTIONINGS: usize = 3;
+const MAX_QUESTION_ROUNDS: usize = 3;
 /// Each handover restarts the loop, so its limit on rounds does not bound them.
 const MAX_HANDOVERS: usize = 12;
 const NO_ANSWER: &str = "Nobody can answer now: assume, and say what you assumed in the plan's assumptions.";
@@ -32,7 +32,7 @@ pub(super) struct Planner<'t> {
     turn: &'t TurnContext,
     role: Role,
     attempt: Attempt,
-    questionings: usize,
+    question_rounds: usize,
     /// Whether the work may be done already, so that a plan with no steps is right.
     pub(super) may_be_empty: bool,
 }
@@ -91,7 +91,7 @@ impl<'t> Planner<'t> {
         notes.into_iter().for_each(|note| attempt.thread.note_text(note));
         attempt.thread.note_text(prompt);
         attempt.thread.begin(prompt);
-        Self { turn, role, attempt, questionings: 0, may_be_empty: false }
+        Self { turn, role, attempt, question_rounds: 0, may_be_empty: false }
     }
 
     pub(super) async fn propose(&mut self) -> Result<Proposal, Stop> {
@@ -158,8 +158,8 @@ impl<'t> Planner<'t> {
             Ok(questions) => questions,
             Err(problem) => return ToolResult::error(call, problem),
         };
-        self.questionings += 1;
-        if questions.is_empty() || self.questionings > MAX_QUESTIONINGS {
+        self.question_rounds += 1;
+        if questions.is_empty() || self.question_rounds > MAX_QUESTION_ROUNDS {
             return ToolResult::ok(call, NO_ANSWER);
         }
         let services = &self.turn.services;

@@ -27,7 +27,7 @@ use crate::stop::Stop;
 const TRY: &str = "try";
 
 /// A try that has ended.
-struct Finisher {
+struct FinishedTry {
     attempt: Attempt,
     copy: PrivateCopy,
     ended: Result<StepEnd, Stop>,
@@ -51,19 +51,19 @@ pub(super) async fn run(turn: &TurnContext, terms: Terms<'_>, attempt: &mut Atte
         make_try(turn, Terms { start: Mark::default(), ..terms }, number, own, copy)
     };
     let mut running: FuturesUnordered<_> = (1..).zip(copies).map(start).collect();
-    let mut kept: Option<Finisher> = None;
-    while let Some(finisher) = running.next().await {
-        match finisher.ended {
+    let mut kept: Option<FinishedTry> = None;
+    while let Some(finished) = running.next().await {
+        match finished.ended {
             Err(Stop::NeedsWorkspace(call)) => {
                 log.notice(format!("the tries go one after another, since `{call}` cannot be made in a copy"));
                 return None;
             }
             Ok(StepEnd::Done) => {
-                kept = Some(finisher);
+                kept = Some(finished);
                 break;
             }
             Err(_) if kept.is_some() => {}
-            _ => kept = Some(finisher),
+            _ => kept = Some(finished),
         }
     }
     drop(running);
@@ -76,7 +76,7 @@ async fn make_try(
     number: usize,
     mut attempt: Attempt,
     copy: PrivateCopy,
-) -> Finisher {
+) -> FinishedTry {
     let mut shown = ShownTry::begin(turn, number);
     let mut services = turn.services.for_subagent(&shown.task, &format!("{TRY} {number}"));
     services.dispatcher = services.dispatcher.for_another_workspace();
@@ -89,11 +89,16 @@ async fn make_try(
         Ok(end) => (Status::Failed, end.clone().problem().unwrap_or_default()),
         Err(stop) => (Status::Failed, stop.to_string()),
     };
-    Finisher { attempt, copy, ended }
+    FinishedTry { attempt, copy, ended }
 }
 
 /// Brings a try's files and conversation into the real ones.
-async fn adopt(turn: &TurnContext, terms: Terms<'_>, kept: Finisher, attempt: &mut Attempt) -> Result<StepEnd, Stop> {
+async fn adopt(
+    turn: &TurnContext,
+    terms: Terms<'_>,
+    kept: FinishedTry,
+    attempt: &mut Attempt,
+) -> Result<StepEnd, Stop> {
     let builder = turn.builder(attempt);
     let changes = kept.attempt.changes.all();
     let workspace = Arc::clone(&attempt.workspace);

@@ -41,7 +41,7 @@ pub(super) struct SettingsFile {
     origin: Origin,
 }
 
-/// The little of `~/.claude.json` that is set-up.
+/// The few fields of `~/.claude.json` that belong to the set-up.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct StateFile {

@@ -98,7 +98,8 @@ fn read_permission(reader: &mut Reader<'_>, tool: &str, setting: &Value, path: &
             reader.broken(Kind::Rule, &written, path, "write allow, ask or deny");
             continue;
         };
-        // There the last match wins, and here a deny rule or an ask rule would beat the exceptions that follow it.
+        // In opencode the last match wins. In Zizou a deny rule or an ask rule would beat the exceptions that follow
+        // it.
         let has_exceptions = *pattern == "*" && patterns[position..].iter().any(|(_, later)| *later == "allow");
         match effect {
             Effect::Ask if has_exceptions || matches!((tool, *pattern), ("bash" | "edit" | "webfetch", "*")) => {}

@@ -17,7 +17,7 @@ pub(super) const MAX_TARGETS: usize = 3;
 /// The choice that declines every path on offer.
 const ANOTHER_PATH: &str = "other";
 
-/// There are none if the model could not say.
+/// The files to change. The list is empty if the model could not say.
 pub(super) async fn choose(
     guide: &Guide<'_>,
     action: Action,

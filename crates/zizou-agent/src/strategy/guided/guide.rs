@@ -106,7 +106,8 @@ impl<'a> Guide<'a> {
         self.fill_in(&self.system, messages, properties).await
     }
 
-    /// The same for the request alone, after `examples`, which are pairs of a request and its object in JSON.
+    /// Like [`choose`](Self::choose), for the request alone. It follows `examples`, which are pairs of a request and
+    /// its object in JSON.
     pub(super) async fn choose_by_example<T: DeserializeOwned>(
         &self,
         system: &str,

@@ -39,7 +39,7 @@ pub(super) async fn of(guide: &Guide<'_>) -> Result<Intent, Stop> {
         .choose_by_example(include_str!("intent.md"), include_str!("intent.json"), properties)
         .await?
         .unwrap_or_default();
-    // No draft stands between a rename and the disk, so the model must have said it both ways, as the example does.
+    // A rename is carried out with no draft to check, so the job's words must say so too, as in the example.
     if intent.action == Action::Rename && !intent.job.starts_with("Rename") {
         intent.action = Action::Edit;
     }

@@ -21,12 +21,13 @@ const BACKGROUND_BYTES: usize = 1_500;
 #[derive(Clone, Default)]
 pub(super) struct Shelf {
     pub(super) files: Vec<(PathBuf, String)>,
-    /// Those that share at least half as much with the request as any file does.
+    /// The files that share at least half as much with the request as the best one does.
     closest: Vec<PathBuf>,
 }
 
 impl Shelf {
-    /// Those that `goal` names, then those that share rare words with it, then those that the map ranks highest.
+    /// Gathers the files that `goal` names, then those that share rare words with it, then those that the map ranks
+    /// highest.
     pub(super) async fn gather(turn: &TurnContext, goal: &str, attempt: &Attempt) -> Self {
         let mut paths = turn.briefing.ranked_files(goal).await;
         let (workspace, goal) = (Arc::clone(&attempt.workspace), goal.to_owned());

@@ -1,4 +1,4 @@
-//! Puts old tool output aside, whenever the prices say that this pays.
+//! Drops old tool output from the conversation whenever that is cheaper than keeping it.
 //!
 //! Keeping output costs its cached rate in every request. Dropping it costs a new cache of all that follows it, once.
 //! Nobody knows how many requests are to come, so the output goes when keeping it has cost as much as dropping it
@@ -13,20 +13,20 @@ use zizou_tools::ToolKind;
 use crate::cache::billing_date;
 use crate::dispatch::{Advice, Hook, HookContext};
 use crate::event::Event;
-use crate::log::is_worth_dropping;
+use crate::log::{is_worth_dropping, rounds_newest_first};
 
 /// The output of this many rounds always stays.
 const RECENT_ROUNDS: usize = 8;
-/// Less is not worth the risk that the model has to ask for it again.
+/// Dropping fewer tokens than this is not worth the risk that the model has to ask for them again.
 const MIN_TOKENS: u64 = 20_000;
-/// A subagent's answer is dear to get again, and a skill is instructions.
+/// The output of these tools always stays: a subagent's answer is costly to get again, and a skill holds instructions.
 const KEPT: [ToolKind; 2] = [ToolKind::Subagent, ToolKind::Skill];
 
-pub(crate) struct PutAside;
+pub(crate) struct DropOldOutput;
 
 /// The old output of a conversation.
 #[derive(Default)]
-struct Batch {
+struct OldOutput {
     /// The position after the last message that holds any.
     end: usize,
     /// The calls before that whose output must stay.
@@ -39,7 +39,7 @@ struct Batch {
 }
 
 #[async_trait]
-impl Hook for PutAside {
+impl Hook for DropOldOutput {
     async fn after_round(&self, context: &mut HookContext<'_>) -> Advice {
         let HookContext { dispatcher, role, attempt } = context;
         let Some(tariff) = role.info().tariff.as_ref().filter(|tariff| !tariff.is_free()) else {
@@ -51,9 +51,9 @@ impl Hook for PutAside {
         }
         let must_stay =
             |result: &ToolResult| role.tools.find(&result.name).is_some_and(|tool| KEPT.contains(&tool.kind()));
-        let batch = Batch::of(attempt.thread.messages(), must_stay);
-        if batch.pays(tariff.price(billing_date(Timestamp::now()), before)) {
-            attempt.thread.drop_output(batch.end, batch.spared);
+        let old = OldOutput::of(attempt.thread.messages(), must_stay);
+        if old.pays(tariff.price(billing_date(Timestamp::now()), before)) {
+            attempt.thread.drop_output(old.end, old.spared);
             attempt.seen.clear();
             dispatcher.log.emit(Event::Compacted { before, after: attempt.thread.estimated_tokens() });
         }
@@ -61,29 +61,26 @@ impl Hook for PutAside {
     }
 }
 
-impl Batch {
+impl OldOutput {
     fn of(messages: &[Message], must_stay: impl Fn(&ToolResult) -> bool) -> Self {
-        let rounds = messages.iter().enumerate().rev().filter_map(|(position, message)| match message {
-            Message::Results(results) => Some((position, results)),
-            _ => None,
-        });
-        let mut batch = Self::default();
+        let rounds = rounds_newest_first(messages);
+        let mut old = Self::default();
         let mut start = messages.len();
         for (age, (position, results)) in (1..).zip(rounds.skip(RECENT_ROUNDS)) {
             for result in results.iter().filter(|result| is_worth_dropping(result)) {
                 if must_stay(result) {
-                    batch.spared.push(result.call_id.clone());
+                    old.spared.push(result.call_id.clone());
                     continue;
                 }
                 let tokens = estimate_tokens(&result.output);
-                batch.tokens += tokens;
-                batch.carried_tokens += tokens * age;
-                batch.end = batch.end.max(position + 1);
+                old.tokens += tokens;
+                old.carried_tokens += tokens * age;
+                old.end = old.end.max(position + 1);
                 start = position;
             }
         }
         let from_start: u64 = messages[start..].iter().map(Message::estimated_tokens).sum();
-        Self { rewritten_tokens: from_start.saturating_sub(batch.tokens), ..batch }
+        Self { rewritten_tokens: from_start.saturating_sub(old.tokens), ..old }
     }
 
     fn pays(&self, price: Price) -> bool {
