@@ -169,7 +169,7 @@ impl Permissions {
         let rules = permission.rules(&approval);
         rules.iter().for_each(|rule| self.policy.lock().grant(rule.clone()));
         match approval {
-            Approval::Refuse(Some(reason)) => Err(format!("the user said: {reason}")),
+            Approval::Refuse(Some(reason)) => Err(format!("the user said: {}", self.log.admit(&reason))),
             Approval::Refuse(None) => {
                 let caution = permission.offer.caution.map(|caution| format!(" ({caution})")).unwrap_or_default();
                 Err(format!("the user has not approved this{caution}. Do not try another way to it."))

@@ -72,7 +72,10 @@ pub(super) async fn resume(turn: &TurnContext, open: OpenPlan, attempt: &mut Att
     match confirm(turn, &open).await {
         Confirmation::Run | Confirmation::RunWithEdits => work_through(turn, open, attempt).await,
         Confirmation::Decline => Ok(PLANNED),
-        Confirmation::Change(changes) => plan(turn, &format!("{}\n\n{changes}", open.request), None, attempt).await,
+        Confirmation::Change(changes) => {
+            let changes = turn.services.log.admit(&changes);
+            plan(turn, &format!("{}\n\n{changes}", open.request), None, attempt).await
+        }
     }
 }
 

@@ -124,6 +124,7 @@ impl<'t> Planner<'t> {
 
     pub(super) fn revise(&mut self, changes: &str) {
         self.turn.services.log.emit(Event::prompt(changes));
+        let changes = self.turn.services.log.admit(changes);
         self.attempt.thread.note_text(format!("Submit the plan again, with these changes: {changes}"));
         self.attempt.thread.extend_request(changes);
     }
@@ -171,6 +172,7 @@ impl<'t> Planner<'t> {
         services.log.emit(Event::Asked { questions: words.clone(), options });
         let Some(answer) = services.questions.choose(&questions).await else { return ToolResult::ok(call, NO_ANSWER) };
         services.log.emit(Event::prompt(&answer));
+        let answer = services.log.admit(&answer);
         self.attempt.thread.extend_request(format!("Asked: {}\nThe user answered: {answer}", words.join(" ")));
         ToolResult::ok(call, answer)
     }
