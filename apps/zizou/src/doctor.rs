@@ -107,7 +107,7 @@ async fn check_providers(settings: &Settings, findings: &mut Findings) {
     for provider in settings.providers.all() {
         let source = provider.key().and(provider.key_source());
         match settings.providers.check(provider).await {
-            // Few people use them all, so one that is not set up is no problem.
+            // Few people use every provider, so one that is not set up is no problem.
             Err(error) if !provider.is_ready() || provider.name() == "ollama" => note(provider.name(), error),
             checked => {
                 let state = source.map_or("running".to_owned(), |source| format!("accepts the key from {source}"));

@@ -25,10 +25,10 @@ struct ResultLine<'a> {
 }
 
 /// Refuses everything, and tells the user how to allow it next time.
-struct Absent;
+struct RefusingApprover;
 
 #[async_trait]
-impl Approver for Absent {
+impl Approver for RefusingApprover {
     async fn approve(&self, permission: &Permission) -> Approval {
         let is_contained = matches!(permission.access, Access::Write(_) | Access::Delete(_) | Access::Command(_));
         let yes = (is_contained && permission.offer.caution.is_none()).then(|| "--yes".to_owned());
@@ -41,7 +41,7 @@ impl Approver for Absent {
     }
 }
 
-/// Quoted for the shell, since the rule holds a model's words and people paste the flag.
+/// The `--allow` flag for `rule`. It is quoted, since the rule holds a model's words and people paste it into a shell.
 fn allow_flag(rule: &Rule) -> Option<String> {
     Some(format!("--allow {}", shlex::try_quote(&rule.to_string()).ok()?))
 }
@@ -49,7 +49,7 @@ fn allow_flag(rule: &Rule) -> Option<String> {
 pub(crate) async fn run(flags: &Flags, workspace: &Path) -> Result<ExitCode> {
     let mut settings = flags.settings(workspace).await?;
     let prompt = read_prompt(flags).await?;
-    let mut session = match Host::default().open(workspace, &mut settings, &flags.opening(), Absent).await {
+    let mut session = match Host::default().open(workspace, &mut settings, &flags.opening(), RefusingApprover).await {
         Err(OpenError::Model(SetupError::Server(error))) => {
             let mut outcome = Outcome::default();
             outcome.status = Status::Error;

@@ -93,7 +93,7 @@ async fn log_in(server: &McpServer) -> Result<(), ToolError> {
     let show = |page: &str| {
         complain(format_args!("Log in to {} at this address:\n{page}", server.name()));
         if io::stderr().is_terminal() {
-            // With no browser to start, the address is there to copy.
+            // If no browser starts, the user can still copy the address.
             let _ = open::that_detached(page);
         }
     };

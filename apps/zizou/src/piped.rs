@@ -12,7 +12,8 @@ const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 /// Reads stdin to its end, unless it is a terminal.
 ///
-/// A slow program before the pipe looks just like a pipe that nobody will close, so the wait is announced and not cut.
+/// A slow program before the pipe looks just like a pipe that nobody will close, so a long wait is announced,
+/// and never cut short.
 pub(crate) async fn read() -> Result<String> {
     if io::stdin().is_terminal() {
         return Ok(String::new());

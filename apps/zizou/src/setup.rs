@@ -27,7 +27,7 @@ pub(crate) fn trust(workspace: &Path, settings: &Settings, is_agreed: bool) -> R
         return Ok(());
     };
     say(format_args!("{list}\n\nHooks and servers run with all of your rights."));
-    if is_agreed || asks_to_trust()? {
+    if is_agreed || user_agrees_to_trust()? {
         setup.trust()?;
         say("These are now trusted, until they change.");
     } else {
@@ -42,7 +42,7 @@ pub(crate) fn revoke(workspace: &Path, settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn asks_to_trust() -> Result<bool> {
+fn user_agrees_to_trust() -> Result<bool> {
     ensure!(io::stdin().is_terminal(), "nobody is here to ask; to trust these, run `zizou trust --yes`");
     write!(io::stderr(), "Trust them? [y/N] ")?;
     let mut answer = String::new();

@@ -17,12 +17,12 @@ use zizou_agent::{Event, Mode, Session, Settings, Status, Turn, json};
 use crate::editor::{Editor, failure};
 use crate::pickers::{Pick, Pickers};
 use crate::prompt;
-use crate::updates::{Translator, said, usage};
+use crate::updates::{Translator, agent_text, usage};
 
 pub(crate) struct Conversation {
     editor: Editor,
     session: tokio::sync::Mutex<(Session, Settings)>,
-    /// As the session began with it.
+    /// The user's set-up as it was when the session began.
     setup: Arc<Setup>,
     pickers: Mutex<Pickers>,
     meter: Mutex<Meter>,
@@ -47,9 +47,9 @@ impl Conversation {
         if !events.is_empty() {
             let mut translator = Translator::replaying(folder);
             for event in events {
-                editor.show_any(translator.update(event));
+                editor.show_if_any(translator.update(event));
             }
-            editor.show_any(usage(&meter, session.lineup().main.info().context));
+            editor.show_if_any(usage(&meter, session.lineup().main.info().context));
         }
         Ok(Self {
             editor,
@@ -77,7 +77,7 @@ impl Conversation {
         self.pickers.lock().mode = mode;
     }
 
-    /// A model or a level waits for the turn that is running to end.
+    /// A change of model or of reasoning level waits for the running turn to end.
     pub(crate) async fn pick(&self, pick: Pick) -> Result<(), Error> {
         match pick {
             Pick::Mode(mode) => self.set_mode(mode),
@@ -88,13 +88,13 @@ impl Conversation {
                 let mut above = chosen.lineups().await.map_err(failure)?;
                 session.set_ladder(above.remove(0), above).map_err(failure)?;
                 *settings = chosen;
-                self.pickers.lock().follow(session);
+                self.pickers.lock().sync_with(session);
             }
             Pick::Reasoning(level) => {
                 let (session, settings) = &mut *self.session.lock().await;
                 session.set_reasoning(level);
                 settings.reasoning = Some(level);
-                self.pickers.lock().follow(session);
+                self.pickers.lock().sync_with(session);
             }
         }
         Ok(())
@@ -110,7 +110,7 @@ impl Conversation {
         self.editor.show(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
 
         let lines = start_lines(&self.setup, "/");
-        self.editor.show_any((!lines.is_empty()).then(|| said(fenced("", &lines.join("\n")) + "\n\n")));
+        self.editor.show_if_any((!lines.is_empty()).then(|| agent_text(fenced("", &lines.join("\n")) + "\n\n")));
     }
 
     /// Lets the hooks hear that the session ends, unless it is in the middle of a turn.
@@ -147,7 +147,7 @@ impl Conversation {
                 }
                 Err(error) => error.to_string(),
             };
-            self.editor.show(said(words));
+            self.editor.show(agent_text(words));
             Ok(PromptResponse::new(StopReason::EndTurn))
         }
     }
@@ -168,25 +168,25 @@ impl Conversation {
             let mut meter = self.meter.lock();
             meter.record(&event);
             if matches!(event, Event::Usage { .. } | Event::Compacted { .. }) {
-                self.editor.show_any(usage(&meter, window));
+                self.editor.show_if_any(usage(&meter, window));
             }
-            self.editor.show_any(translator.update(event));
+            self.editor.show_if_any(translator.update(event));
         };
         let outcome = match turn.follow(cancelled, show).await {
             Ok(outcome) => outcome,
             Err(stopped) if stopped.error.kind == ErrorKind::Declined => {
-                self.editor.show(said(format!("\n\n{stopped}")));
+                self.editor.show(agent_text(format!("\n\n{stopped}")));
                 return Ok(PromptResponse::new(StopReason::Refusal));
             }
             Err(stopped) => return Err(failure(stopped)),
         };
-        self.editor.show_any(outcome.problem.map(|problem| said(format!("\n\n{problem}"))));
+        self.editor.show_if_any(outcome.problem.map(|problem| agent_text(format!("\n\n{problem}"))));
         let reason = match outcome.status {
             Status::Cancelled => StopReason::Cancelled,
             Status::Limit => StopReason::MaxTurnRequests,
             _ => StopReason::EndTurn,
         };
-        // The protocol has no field for either, and leaves `_meta` to the agent.
+        // The protocol has no field for the status or the evidence, and leaves `_meta` to the agent.
         let facts = json!({"status": outcome.status, "evidence": outcome.evidence});
         Ok(PromptResponse::new(reason).meta(Meta::from_iter([("zizou".to_owned(), facts)])))
     }

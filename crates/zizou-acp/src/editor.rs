@@ -30,9 +30,9 @@ pub(crate) fn failure(problem: impl Display) -> Error {
 pub(crate) struct Editor {
     connection: Connection,
     folder: PathBuf,
-    /// Whether it can show a form, in which the user types.
+    /// Whether the editor can show a form for the user to fill in.
     has_forms: bool,
-    /// The session needs its approver before it has an id.
+    /// The session's id. It is set later, since the session needs its approver before it has an id.
     id: Arc<OnceLock<String>>,
     questions: Arc<AtomicU32>,
 }
@@ -54,12 +54,12 @@ impl Editor {
         &self.folder
     }
 
-    /// If the connection has closed, the server is already ending.
+    /// Sends an update. A failure is ignored, since the server is already ending if the connection has closed.
     pub(crate) fn show(&self, update: SessionUpdate) {
         let _ = self.connection.send_notification(SessionNotification::new(self.id(), update));
     }
 
-    pub(crate) fn show_any(&self, update: Option<SessionUpdate>) {
+    pub(crate) fn show_if_any(&self, update: Option<SessionUpdate>) {
         if let Some(update) = update {
             self.show(update);
         }
@@ -78,8 +78,8 @@ impl Editor {
         options.into_iter().nth(picked.option_id.0.parse().ok()?).map(|(value, ..)| value)
     }
 
-    /// The same for a question that is about no tool call. The protocol has no such questions, so it is shown as a call.
-    async fn ask_aside<T>(
+    /// Asks a question that is about no tool call. The protocol has no such questions, so it is shown as a call.
+    async fn ask_as_tool_call<T>(
         &self,
         call: impl FnOnce(String) -> ToolCall,
         answers: Vec<(T, String)>,
@@ -103,7 +103,7 @@ impl Editor {
             let options: Vec<_> = options.iter().map(|option| (option.clone(), option.clone())).collect();
             let answer = match options.is_empty() {
                 true => None,
-                false => self.ask_aside(|id| ToolCall::new(id, question), options, "Let it assume").await,
+                false => self.ask_as_tool_call(|id| ToolCall::new(id, question), options, "Let it assume").await,
             };
             answers.push(answer.unwrap_or_default());
         }
@@ -141,7 +141,7 @@ impl Editor {
     }
 }
 
-/// It never holds a turn up to offer Plan mode, which `/plan-rest` takes up afterwards.
+/// This approver never holds up a turn to offer Plan mode. The user can run `/plan-rest` afterwards.
 #[async_trait]
 impl Approver for Editor {
     async fn approve(&self, permission: &Permission) -> Approval {
@@ -183,6 +183,6 @@ impl Approver for Editor {
             (Confirmation::Run, "Yes".to_owned()),
             (Confirmation::RunWithEdits, "Yes, and allow all edits for this session".to_owned()),
         ];
-        self.ask_aside(call, answers, "No").await.unwrap_or(Confirmation::Decline)
+        self.ask_as_tool_call(call, answers, "No").await.unwrap_or(Confirmation::Decline)
     }
 }

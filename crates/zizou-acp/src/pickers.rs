@@ -14,7 +14,7 @@ const MODE: &str = "mode";
 const MODEL: &str = "model";
 const REASONING: &str = "reasoning";
 /// A server that is slow to list its models must not hold up the session.
-const LISTING_PATIENCE: Duration = Duration::from_secs(2);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(2);
 
 const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Build, "Build", "Make a change in one step, and verify it"),
@@ -23,7 +23,7 @@ const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Ask, "Ask", "Only read"),
 ];
 
-/// Kept apart from the session, so that the mode can be set during a turn.
+/// The current picks. They are kept apart from the session, so that the mode can be set during a turn.
 pub(crate) struct Pickers {
     pub(crate) mode: Mode,
     /// A ladder is its models with commas between them, as on the command line.
@@ -60,16 +60,16 @@ impl Pick {
 impl Pickers {
     pub(crate) async fn new(settings: &Settings, session: &Session) -> Self {
         let providers = &settings.providers;
-        let list = |provider| timeout(LISTING_PATIENCE, providers.available(provider));
+        let list = |provider| timeout(LISTING_TIMEOUT, providers.available(provider));
         let lists = join_all(providers.all().iter().map(list)).await;
         let models = lists.into_iter().flatten().flatten().flatten().map(|info| info.id).collect();
         let mut pickers = Self { mode: settings.mode, model: String::new(), reasoning: Reasoning::default(), models };
-        pickers.follow(session);
+        pickers.sync_with(session);
         pickers
     }
 
-    /// Shows what the session now works with.
-    pub(crate) fn follow(&mut self, session: &Session) {
+    /// Takes the model and the reasoning level from the session.
+    pub(crate) fn sync_with(&mut self, session: &Session) {
         let rungs: Vec<_> = session.ladder().map(|lineup| lineup.main.info().id.as_str()).collect();
         self.model = rungs.join(",");
         self.reasoning = session.lineup().reasoning;

@@ -61,7 +61,7 @@ impl Server {
                 async move |request: InitializeRequest, responder, _| {
                     let has_forms = request.client_capabilities.elicitation.is_some_and(|kinds| kinds.supports_form());
                     for_start.editor_has_forms.store(has_forms, Ordering::Relaxed);
-                    responder.respond(greeting())
+                    responder.respond(initialize_response())
                 },
                 on_receive_request!(),
             )
@@ -205,7 +205,7 @@ fn real_folder(folder: &Path) -> Result<PathBuf, Error> {
     folder.canonicalize().map_err(|error| failure(format!("{}: {error}", folder.display())))
 }
 
-fn greeting() -> InitializeResponse {
+fn initialize_response() -> InitializeResponse {
     let capabilities = AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(PromptCapabilities::new().embedded_context(true).image(true))

@@ -24,13 +24,13 @@ fn chunk(text: String) -> ContentChunk {
     ContentChunk::new(text.into())
 }
 
-pub(crate) fn said(text: String) -> SessionUpdate {
+pub(crate) fn agent_text(text: String) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(chunk(text))
 }
 
 /// Zizou's own words, set apart from the model's.
 fn remark(text: &str) -> SessionUpdate {
-    said(format!("\n\n> {}\n\n", text.trim_end().replace('\n', "\n> ")))
+    agent_text(format!("\n\n> {}\n\n", text.trim_end().replace('\n', "\n> ")))
 }
 
 impl Translator {
@@ -48,10 +48,10 @@ impl Translator {
             Event::Prompt { text, .. } if self.shows_prompts => SessionUpdate::UserMessageChunk(chunk(text)),
             Event::Text { text, .. } => {
                 self.has_streamed = true;
-                said(text)
+                agent_text(text)
             }
             Event::Message { text, .. } => {
-                (!mem::take(&mut self.has_streamed) && !text.is_empty()).then(|| said(text))?
+                (!mem::take(&mut self.has_streamed) && !text.is_empty()).then(|| agent_text(text))?
             }
             Event::Reasoning { text, .. } | Event::Drafting { text, .. } => {
                 SessionUpdate::AgentThoughtChunk(chunk(text))
@@ -92,13 +92,14 @@ impl Translator {
             }
             Event::Escalated { reason, .. } => remark(&format!("{reason}; `/plan-rest` plans the rest in Plan mode")),
             Event::Prompt { .. } | Event::Calling { .. } | Event::Usage { .. } => return None,
-            // A try is shown as a call, and `/cost` lists the misses.
+            // A try is shown as a call, and `/cost` lists the cache misses.
             Event::Tried { .. } | Event::CacheMissed { .. } => return None,
             other => remark(&other.to_string()),
         })
     }
 
-    /// Its calls stand beside the others, since the editor is asked about them too. Its words end up in its result.
+    /// A subagent's calls are shown beside the others, since the editor is asked about them too. Its text is left out,
+    /// since the result of its task holds that.
     fn subagent(&mut self, name: &str, event: Event) -> Option<SessionUpdate> {
         if !matches!(event, Event::ToolStarted { .. } | Event::ToolProgress { .. } | Event::ToolFinished { .. }) {
             return None;
@@ -143,7 +144,7 @@ fn editors_kind(kind: tools::ToolKind) -> ToolKind {
     }
 }
 
-/// Editors read content as Markdown.
+/// Fences `text`, since editors read content as Markdown.
 fn verbatim(text: &str) -> ToolCallContent {
     fenced("", text).into()
 }
@@ -177,7 +178,7 @@ pub(crate) fn diffs(files: &[FileChange], folder: &Path) -> Vec<ToolCallContent>
             let before = (file.change != Change::Created).then(|| side('-'));
             contents.push(Diff::new(folder.join(&file.path), side('+')).old_text(before).into());
         }
-        // The remark that the diff was cut.
+        // A diff that was cut ends with a remark in brackets, which the user should see.
         contents.extend(hunks.lines().last().filter(|line| line.starts_with('(')).map(verbatim));
     }
     contents

@@ -22,12 +22,12 @@ pub struct Answer {
     headers: Vec<(&'static str, String)>,
     body: Vec<u8>,
     chunk_size: usize,
-    sequel: Sequel,
+    after_body: AfterBody,
 }
 
 /// What follows the body.
 #[derive(Clone, Debug)]
-enum Sequel {
+enum AfterBody {
     End,
     Silence,
     Forever(Vec<u8>),
@@ -41,7 +41,7 @@ impl Answer {
 
     /// A response whose body is not text.
     pub fn bytes(status: u16, body: Vec<u8>) -> Self {
-        Self { status, headers: Vec::new(), body, chunk_size: usize::MAX, sequel: Sequel::End }
+        Self { status, headers: Vec::new(), body, chunk_size: usize::MAX, after_body: AfterBody::End }
     }
 
     /// Adds a header.
@@ -60,28 +60,28 @@ impl Answer {
     /// Leaves the connection open and silent after the body.
     #[must_use]
     pub fn then_stall(self) -> Self {
-        Self { sequel: Sequel::Silence, ..self }
+        Self { after_body: AfterBody::Silence, ..self }
     }
 
     /// Sends `text` after the body, over and over.
     #[must_use]
     pub fn then_repeat(self, text: &str) -> Self {
-        Self { sequel: Sequel::Forever(text.into()), ..self }
+        Self { after_body: AfterBody::Forever(text.into()), ..self }
     }
 
     fn into_response(self) -> Response {
         let chunks: Vec<_> =
             self.body.chunks(self.chunk_size).map(|chunk| Ok::<_, Infallible>(chunk.to_vec())).collect();
-        let sequel = match self.sequel {
-            Sequel::End => stream::empty().boxed(),
-            Sequel::Silence => stream::pending().boxed(),
-            Sequel::Forever(bytes) => stream::repeat(Ok(bytes)).boxed(),
+        let after_body = match self.after_body {
+            AfterBody::End => stream::empty().boxed(),
+            AfterBody::Silence => stream::pending().boxed(),
+            AfterBody::Forever(bytes) => stream::repeat(Ok(bytes)).boxed(),
         };
         let mut response = Response::builder().status(self.status);
         for (name, value) in self.headers {
             response = response.header(name, value);
         }
-        response.body(Body::from_stream(stream::iter(chunks).chain(sequel))).unwrap()
+        response.body(Body::from_stream(stream::iter(chunks).chain(after_body))).unwrap()
     }
 }
 
@@ -90,11 +90,11 @@ impl Answer {
 pub struct Received {
     /// The path, without the query.
     pub path: String,
-    /// The body.
+    /// The body as JSON, or null if it is not JSON.
     pub body: Value,
     /// The body as it was sent.
     pub bytes: Vec<u8>,
-    /// The body as it came, for one that is not JSON.
+    /// The body as text, for one that is not JSON.
     pub text: String,
     /// The body's size in bytes.
     pub size: usize,

@@ -13,7 +13,7 @@ use crate::message::{EvalJob, Job, ModelJob, RewindJob, TuneJob};
 const EVALS_USAGE: &str = "`/evals help` shows how it is used";
 
 /// The commands that only the chat has.
-const OWN_COMMANDS: &[Spec] = &[
+const CHAT_COMMANDS: &[Spec] = &[
     Spec::new("build", "[TEXT]", "Make a change in one step, and verify it"),
     Spec::new("plan", "[TEXT]", "Plan first, then run each step"),
     Spec::new("auto", "[TEXT]", "Let a model pick the mode"),
@@ -41,7 +41,7 @@ const OWN_COMMANDS: &[Spec] = &[
 const ALIASES: &[(&str, &str)] = &[("clear", "new"), ("resume", "sessions"), ("quit", "exit"), ("search", "find")];
 
 pub(crate) fn specs() -> impl Iterator<Item = &'static Spec> {
-    OWN_COMMANDS.iter().chain(host::COMMANDS)
+    CHAT_COMMANDS.iter().chain(host::COMMANDS)
 }
 
 /// Every name that can be typed, aliases last, with the command that it stands for.
@@ -51,7 +51,7 @@ pub(crate) fn names() -> impl Iterator<Item = (&'static str, &'static Spec)> {
 }
 
 /// The user's own commands and skills.
-pub(crate) fn own(setup: &Setup) -> Vec<OwnCommand> {
+pub(crate) fn own_commands(setup: &Setup) -> Vec<OwnCommand> {
     OwnCommand::all(setup, &names().map(|(name, _)| name).collect::<Vec<_>>())
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn own(setup: &Setup) -> Vec<OwnCommand> {
 pub(crate) enum Command {
     /// A prompt for the current mode.
     Say(String),
-    /// A prompt that calls one of the user's own commands. Unlike another, it needs a turn to itself.
+    /// A prompt that calls one of the user's own commands. It cannot steer a running turn, and waits for its own.
     Own(String),
     /// A change of mode, and perhaps a prompt.
     Mode(Mode, Option<String>),
@@ -163,12 +163,12 @@ fn unknown(name: &str, own: &[OwnCommand]) -> CommandError {
     })
 }
 
-/// The name that `typed` begins, or is one slip from in every three letters.
+/// The known name that begins with `typed`, or else differs from it by at most one typo in every three letters.
 fn nearest<'o>(typed: &str, own: &'o [OwnCommand]) -> Option<&'o str> {
-    let slips = |known: &str| if known.starts_with(typed) { 0 } else { strsim::osa_distance(typed, known) };
+    let typos = |known: &str| if known.starts_with(typed) { 0 } else { strsim::osa_distance(typed, known) };
     let own_names = own.iter().map(|command| command.name.as_str());
-    let known = names().map(|(name, _)| name).chain(own_names).min_by_key(|known| slips(known))?;
-    (slips(known) <= (known.len() / 3).max(1)).then_some(known)
+    let known = names().map(|(name, _)| name).chain(own_names).min_by_key(|known| typos(known))?;
+    (typos(known) <= (known.len() / 3).max(1)).then_some(known)
 }
 
 fn tune(arguments: &str) -> Result<TuneJob, CommandError> {

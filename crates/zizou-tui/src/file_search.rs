@@ -59,7 +59,7 @@ fn serve(root: &Path, requests: &Receiver<Request>, to_self: &Sender<Request>, o
     let (mut index, mut query) = (Vec::new(), String::new());
     let (mut walked, mut is_walking) = (None::<Instant>, false);
     while let Ok(first) = requests.recv() {
-        // Of the keystrokes that came while it was busy, only the last is answered.
+        // Of the queries that came during the last search, only the latest is answered.
         for request in [first].into_iter().chain(requests.try_iter()) {
             match request {
                 Request::Query(text) => query = text,
@@ -126,7 +126,7 @@ fn search(root: &Path, index: &[File], query: &str) -> Vec<String> {
         (*class, Reverse(matcher.fuzzy_match(path, query)), *length, *path)
     });
 
-    let mut paths = typed_out(root, query);
+    let mut paths = path_completions(root, query);
     for (_, path) in shortlist.into_iter().take(MAX_RESULTS) {
         if !paths.contains(path) {
             paths.push(path.clone());
@@ -137,7 +137,7 @@ fn search(root: &Path, index: &[File], query: &str) -> Vec<String> {
 }
 
 /// What completes a path that is typed out with its folder, ignored or not. Folders end in a slash.
-fn typed_out(root: &Path, query: &str) -> Vec<String> {
+fn path_completions(root: &Path, query: &str) -> Vec<String> {
     let Some((folder, start)) = query.rsplit_once('/') else { return Vec::new() };
     let entries = fs::read_dir(root.join(format!("{folder}/"))).into_iter().flatten().flatten();
     let complete = |entry: fs::DirEntry| {

@@ -29,7 +29,9 @@ impl HistoryFile {
         Self(state_folder.join("history").join(format!("{}.jsonl", project_id(state_folder, workspace))))
     }
 
-    /// The latest lines, oldest first. A file that has grown to twice that is cut back, unless a newer Zizou uses it.
+    /// The latest lines, oldest first.
+    ///
+    /// A file of more than twice [`KEPT_LINES`] is cut back, unless a newer Zizou has written to it.
     pub(crate) fn load(&self) -> Vec<String> {
         let bytes = fs::read(&self.0).unwrap_or_default();
         let all: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();

@@ -13,7 +13,7 @@ use crate::system::CLIPBOARD_READERS;
 
 const MAX_DRAGGED_BYTES: usize = 20_000;
 /// The clipboard's owner may be a program that hangs.
-const CLIPBOARD_PATIENCE: Duration = Duration::from_secs(2);
+const CLIPBOARD_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The files that a paste names, if it holds nothing but the whole paths of images. That is what a drag types.
 pub(crate) fn dragged(text: &str) -> Option<Vec<PathBuf>> {
@@ -42,7 +42,7 @@ pub(crate) async fn from_clipboard() -> Result<Vec<u8>, String> {
     let mut has_reader = false;
     for (program, arguments) in CLIPBOARD_READERS {
         let output = Command::new(program).args(*arguments).stdin(Stdio::null()).kill_on_drop(true).output();
-        match timeout(CLIPBOARD_PATIENCE, output).await {
+        match timeout(CLIPBOARD_TIMEOUT, output).await {
             Ok(Ok(output)) if output.status.success() && !output.stdout.is_empty() => return Ok(output.stdout),
             Ok(Err(_)) => {}
             Ok(Ok(_)) | Err(_) => has_reader = true,

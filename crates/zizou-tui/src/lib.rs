@@ -63,7 +63,7 @@ impl Chat {
         Self { workspace: workspace.into(), settings, prompt: None, opening: Opening::default() }
     }
 
-    /// Sends this first.
+    /// Sends `text` as the first message.
     pub fn prompt(self, text: impl Into<String>) -> Self {
         Self { prompt: Some(text.into()), ..self }
     }
@@ -80,7 +80,7 @@ impl Chat {
         self
     }
 
-    /// Sets all that is asked of the first session.
+    /// Sets how the first session is opened. It replaces what `resume` and `unattended` have set.
     #[doc(hidden)]
     pub fn opening(self, opening: Opening) -> Self {
         Self { opening, ..self }

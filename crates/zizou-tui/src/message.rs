@@ -46,7 +46,7 @@ pub(crate) enum Job {
     Evals(EvalJob),
 }
 
-/// The ways back that only the chat has. `turns` counts prompts from the end, the latest being 1.
+/// The rewind pickers and forking, which only the chat has. `turns` counts prompts from the end, the latest being 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RewindJob {
     ChoosePrompt,
@@ -84,7 +84,7 @@ pub(crate) enum EvalJob {
 /// The stages of `/tune`. With no models, the provider's picks are tuned.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum TuneJob {
-    /// Mine if need be, and forecast.
+    /// Mines tasks if there are none, and forecasts the cost.
     Prepare(Vec<ModelName>),
     Run(Vec<ModelName>),
     Apply,
@@ -104,7 +104,7 @@ pub(crate) enum Update {
         prompt: Option<String>,
     },
     Event(Event),
-    /// It costs as any call does, but is no part of the conversation.
+    /// A call that an eval made. It is added to the bill, but is no part of the conversation.
     EvalCall(Call),
     Ended(Box<Outcome>),
     Idle {
@@ -158,7 +158,7 @@ pub(crate) enum Question {
     Clarify(Clarification, oneshot::Sender<String>),
     Confirm(oneshot::Sender<Confirmation>),
     /// Whether to pay for this many runs of evals.
-    Measure(usize, oneshot::Sender<bool>),
+    PayForEvals(usize, oneshot::Sender<bool>),
 }
 
 /// The planner's question `number` of `total`.

@@ -25,7 +25,7 @@ use crate::{Chat, ChatError, Parting, command, images, worker};
 /// A stream of updates is drawn no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
 const MAX_UPDATES_PER_FRAME: usize = 2_000;
-/// An empty file in the state folder.
+/// An empty file in the state folder, which exists while the sidebar is hidden.
 const SIDEBAR_HIDDEN: &str = "sidebar-hidden";
 
 struct Screen {
@@ -36,7 +36,7 @@ struct Screen {
     orders: UnboundedSender<Order>,
     files: FileSearch,
     history: HistoryFile,
-    /// What must stay out of the history.
+    /// The API keys, which must stay out of the history.
     keys: Vec<Key>,
     workspace: PathBuf,
     state_folder: PathBuf,
@@ -54,7 +54,7 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
     let ((orders, inbox), (sender, updates)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     let history = HistoryFile::of(&chat.settings.state_folder, &chat.workspace);
     let mut app = App::new(
-        &from_home(&chat.workspace, chat.settings.surroundings.home.as_deref()),
+        &with_tilde(&chat.workspace, chat.settings.surroundings.home.as_deref()),
         chat.settings.mode,
         history.load(),
         Instant::now(),
@@ -62,9 +62,9 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
     app.hides_sidebar = chat.settings.state_folder.join(SIDEBAR_HIDDEN).exists();
     app.start(Job::Open { resume: chat.opening.resume.clone() });
     if let Some(prompt) = &chat.prompt {
-        // It may be one of these, and the worker has not told of them yet.
+        // The prompt may call one of the user's own commands, which the worker has not reported yet.
         if prompt.trim_start().starts_with('/') {
-            app.own_commands = command::own(&chat.settings.setup(&chat.workspace));
+            app.own_commands = command::own_commands(&chat.settings.setup(&chat.workspace));
         }
         app.submit_line(prompt.clone());
     }
@@ -84,7 +84,7 @@ pub(crate) async fn run(chat: Chat) -> Result<Parting, ChatError> {
     let ending = screen.serve(updates).await;
 
     let (session, usage) = (screen.app.saved_session(), screen.app.meter.bill.usage().clone());
-    // That closes the orders, so the worker ends its commands and saves the session.
+    // Dropping the screen closes the orders, so the worker ends its commands and saves the session.
     drop(screen);
     worker.join().map_err(|_| ChatError::Crashed)?;
     Ok(Parting { session, usage, was_signalled: matches!(ending?, Ending::Signalled) })
@@ -113,12 +113,12 @@ impl Screen {
                 biased;
                 _ = terminated.recv() => return Ok(Ending::Signalled),
                 _ = hung_up.recv() => return Ok(Ending::Signalled),
-                // The terminal sends this only while an editor has it.
+                // In raw mode Ctrl+C is a key, so the terminal sends SIGINT only while the user's editor runs.
                 _ = interrupted.recv() => self.app.interrupt(),
                 inputs = self.keyboard.next() => {
                     self.app.tick(Instant::now());
                     let Some(inputs) = inputs else { return Ok(Ending::Signalled) };
-                    inputs.into_iter().for_each(|event| self.take(event));
+                    inputs.into_iter().for_each(|event| self.handle_input(event));
                     next_frame = Some(Instant::now());
                 }
                 () = tokio::time::sleep_until(wake.unwrap_or(drawn).into()), if wake.is_some() => {
@@ -142,7 +142,7 @@ impl Screen {
     }
 
     /// Dragged images are taken here, since only the disk can tell them from pasted text.
-    fn take(&mut self, event: Event) {
+    fn handle_input(&mut self, event: Event) {
         let dragged = match &event {
             Event::Paste(text) if self.app.focused_field().is_none() => images::dragged(text),
             _ => None,
@@ -206,7 +206,7 @@ impl Screen {
     }
 }
 
-fn from_home(folder: &Path, home: Option<&Path>) -> PathBuf {
+fn with_tilde(folder: &Path, home: Option<&Path>) -> PathBuf {
     let below = home.and_then(|home| folder.strip_prefix(home).ok());
     below.map_or_else(|| folder.to_owned(), |below| Path::new("~").join(below))
 }

@@ -32,7 +32,7 @@ const RESTORE_TITLE: &str = "\x1b[23;0t";
 pub(crate) struct Terminal {
     canvas: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     has_mouse: bool,
-    /// As it was last set.
+    /// The window's title as it was last set.
     title: String,
 }
 
@@ -40,7 +40,7 @@ fn canvas() -> io::Result<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>
     ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))
 }
 
-/// The one way out. Reporting stops before raw mode does, or the shell would fill with mouse codes.
+/// Hands the terminal back. Reporting stops before raw mode does, or the shell would fill with mouse codes.
 fn restore() {
     if is_raw_mode_enabled().unwrap_or(true) {
         let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableFocusChange, DisableBracketedPaste);
@@ -64,7 +64,7 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// Also repairs the screen, since the next frame is drawn whole.
+    /// Enters full-screen mode. This also repairs the screen, since the next frame is drawn whole.
     pub(crate) fn take_over(&mut self) -> io::Result<()> {
         let is_taken = is_raw_mode_enabled()?;
         enable_raw_mode()?;

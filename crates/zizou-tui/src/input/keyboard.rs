@@ -15,7 +15,7 @@ const PASTE_GAP: Duration = Duration::from_millis(12);
 #[derive(Default)]
 pub(crate) struct Keyboard {
     stream: Option<EventStream>,
-    /// Kept here, so that `next` can be dropped halfway.
+    /// The events read so far. They are kept here, so that none is lost if `next` is dropped halfway.
     burst: Vec<Event>,
     /// Until when the burst may go on, once it has a line break.
     open_until: Option<Instant>,

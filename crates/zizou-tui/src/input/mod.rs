@@ -39,7 +39,7 @@ fn paste(app: &mut App, text: &str) {
         }
         None => {
             app.draft.paste(text);
-            app.typed();
+            app.update_completion();
         }
     }
 }
@@ -58,11 +58,11 @@ fn press(app: &mut App, key: KeyEvent) {
         KeyCode::End if is_control => app.transcript.follow(),
         KeyCode::PageUp => app.transcript.page(-1),
         KeyCode::PageDown => app.transcript.page(1),
-        _ if overlay::takes(app, key) => {}
-        _ if complete(app, key) => app.typed(),
+        _ if overlay::handle_key(app, key) => {}
+        _ if complete(app, key) => app.update_completion(),
         _ => {
             compose(app, key);
-            app.typed();
+            app.update_completion();
         }
     }
 }
@@ -105,7 +105,7 @@ fn compose(app: &mut App, key: KeyEvent) {
         (KeyCode::Char('d'), KeyModifiers::CONTROL, _) if app.draft.is_empty() => app.effect(Effect::Leave),
         (KeyCode::Char('g'), KeyModifiers::CONTROL, _) => app.effect(Effect::Edit),
         (KeyCode::Char('r'), KeyModifiers::CONTROL, _) => app.search_history(),
-        // With text in the draft, it moves the cursor as in readline.
+        // With text in the draft, Ctrl+F moves the cursor as in readline.
         (KeyCode::Char('f'), KeyModifiers::CONTROL, _) if app.draft.is_empty() => app.search_transcript(""),
         (KeyCode::Char('v'), KeyModifiers::CONTROL | KeyModifiers::ALT, _) => app.effect(Effect::PasteImage),
         (KeyCode::Tab, ..) if app.draft.is_empty() => app.accept_plan_offer(),

@@ -21,7 +21,7 @@ pub(super) fn stroke(app: &App, key: KeyEvent) -> Stroke {
 }
 
 /// Whether the key went to a list, a search, or the field for an API key.
-pub(super) fn takes(app: &mut App, key: KeyEvent) -> bool {
+pub(super) fn handle_key(app: &mut App, key: KeyEvent) -> bool {
     let is_control = |letter| key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL;
     let is_enter = is_plain_enter(key);
     match (&mut app.overlay, vertical(key)) {

@@ -17,7 +17,7 @@ pub(crate) enum Focus {
 }
 
 impl App {
-    /// The state comes first, since a tab shows only the start.
+    /// The window's title. The state comes first, since a tab shows only the start.
     pub(crate) fn title(&self) -> String {
         let state = match (&self.overlay, &self.work) {
             (Some(Overlay::Dialogue(_)), _) => "Needs you",

@@ -38,7 +38,7 @@ impl App {
                 return false;
             }
         };
-        // It may hold a key, and so must be neither shown nor kept.
+        // A `/keys` line may hold an API key, so its arguments are neither shown nor kept.
         let line = if matches!(command, Command::Work(Job::Keys { .. })) { "/keys".to_owned() } else { line };
         if self.recall.add(&line) {
             self.effect(Effect::Remember(line.clone()));
@@ -64,7 +64,7 @@ impl App {
     }
 
     /// The worker is idle. What was queued goes next, or after a failure returns to the draft.
-    pub(super) fn rest(&mut self, succeeded: bool) {
+    pub(super) fn become_idle(&mut self, succeeded: bool) {
         let unsent = self.work.take().and_then(|work| work.prompt);
         self.overlay.take_if(|overlay| matches!(overlay, Overlay::Dialogue(_)));
         if succeeded {

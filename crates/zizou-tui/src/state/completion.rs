@@ -78,7 +78,7 @@ impl Completion {
     }
 
     pub(crate) fn select(&mut self, direction: Vertical) {
-        self.selected = direction.around(self.selected, self.suggestions.len());
+        self.selected = direction.next_position(self.selected, self.suggestions.len());
     }
 
     pub(crate) fn is_exact_command(&self) -> bool {

@@ -25,7 +25,7 @@ pub(super) const ALL_EDITS: &str = "all edits in this workspace for this session
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Reply {
     Yes,
-    /// To a plan, and to the edits that it needs.
+    /// Approves a plan, and the edits that it needs.
     YesWithEdits,
     No,
     Grant(Approval),
@@ -74,7 +74,7 @@ pub(crate) struct Dialogue {
     pub(crate) question: Question,
     pub(crate) answers: Vec<Answer>,
     pub(super) asked_at: Instant,
-    /// Until then, a key may have been under way before the question was seen. `None` once that time is over.
+    /// When keys begin to count, since an earlier one may have been meant for the draft. `None` after that time.
     opens_at: Option<Instant>,
     /// Whether the draft is a reply to the question, and not a message that was begun before it.
     owns_draft: bool,
@@ -90,7 +90,7 @@ impl Dialogue {
                 answers.push(answer('2', format!("Yes, and allow {ALL_EDITS}"), Reply::YesWithEdits));
                 answers
             }
-            Question::Measure(..) => yes_or_no("Yes, run them"),
+            Question::PayForEvals(..) => yes_or_no("Yes, run them"),
             Question::Clarify(Clarification { asked, .. }, _) => {
                 let option = |(key, words): (char, &String)| answer(key, words, Reply::Words(words.clone()));
                 ('1'..='9').zip(&asked.options).map(option).collect()
@@ -161,7 +161,7 @@ impl Dialogue {
             }
             (Stroke::Arrow(direction), _) if !self.answers.is_empty() && (draft.is_empty() || earlier.is_some()) => {
                 let position = match (selected, direction) {
-                    (Some(position), _) => direction.around(position, self.answers.len()),
+                    (Some(position), _) => direction.next_position(position, self.answers.len()),
                     (None, Vertical::Down) => 0,
                     (None, Vertical::Up) => self.answers.len() - 1,
                 };
@@ -207,7 +207,7 @@ impl Dialogue {
         }
     }
 
-    /// If the turn has been interrupted meanwhile, nobody hears it.
+    /// Sends the reply to the worker. It is dropped if the turn has been interrupted meanwhile.
     pub(crate) fn send(self, reply: Reply) {
         match (self.question, reply) {
             (Question::Approve(_, to), Reply::Grant(approval)) => drop(to.send(approval)),
@@ -216,7 +216,7 @@ impl Dialogue {
             (Question::Confirm(to), Reply::Yes) => drop(to.send(Confirmation::Run)),
             (Question::Confirm(to), Reply::YesWithEdits) => drop(to.send(Confirmation::RunWithEdits)),
             (Question::Confirm(to), Reply::Words(changes)) => drop(to.send(Confirmation::Change(changes))),
-            (Question::Measure(_, to), Reply::Yes) => drop(to.send(true)),
+            (Question::PayForEvals(_, to), Reply::Yes) => drop(to.send(true)),
             // A question that is dropped counts as refused.
             _ => {}
         }

@@ -32,7 +32,7 @@ pub(crate) struct Draft {
     text: String,
     /// A byte offset, always between graphemes.
     cursor: usize,
-    /// Those of earlier drafts too, so that a line which was sent can be shown as it was typed.
+    /// The folds of earlier drafts are kept too, so that a line which was sent can be shown as it was typed.
     folds: Vec<Fold>,
     last_cut: String,
     /// The columns that it was last drawn in.
@@ -254,7 +254,7 @@ impl Draft {
     }
 
     /// Moves to the next row that way, and says whether there was one.
-    pub(crate) fn climb(&mut self, direction: Vertical) -> bool {
+    pub(crate) fn move_vertically(&mut self, direction: Vertical) -> bool {
         let rows = self.rows();
         let (row, column) = self.position(&rows);
         let Some(target) = row.checked_add_signed(direction.step()).and_then(|row| rows.get(row)) else { return false };
@@ -319,7 +319,7 @@ mod tests {
                 match random.u8(0..7) {
                     0 => draft.go(motion),
                     1 => draft.cut(motion),
-                    2 => drop(draft.climb(random.choice([Vertical::Up, Vertical::Down]).unwrap())),
+                    2 => drop(draft.move_vertically(random.choice([Vertical::Up, Vertical::Down]).unwrap())),
                     _ => draft.paste(random.choice(["ab", " ", "\r\n", "表", "\u{301}", "🇫", "\t", "\x1b"]).unwrap()),
                 }
                 let rows = draft.rows();

@@ -79,7 +79,7 @@ impl Vertical {
     }
 
     /// The next position in a list that wraps round.
-    fn around(self, position: usize, length: usize) -> usize {
+    fn next_position(self, position: usize, length: usize) -> usize {
         (position as isize + self.step()).rem_euclid(length.max(1) as isize) as usize
     }
 }
@@ -236,7 +236,7 @@ impl App {
         }
     }
 
-    /// Must see every key and paste first. Returns whether a question has used it up.
+    /// Every key and paste must come here first. Returns whether an open question has consumed it.
     pub(crate) fn show_to_question(&mut self, stroke: Stroke) -> bool {
         self.last_typed = Some(self.now);
         let Some(Overlay::Dialogue(dialogue)) = &mut self.overlay else { return false };
@@ -251,9 +251,9 @@ impl App {
     fn answer(&mut self, reply: Reply) {
         let Some(Overlay::Dialogue(dialogue)) = self.overlay.take() else { return };
         self.draft.replace("");
-        self.typed();
+        self.update_completion();
         if let Some(work) = &mut self.work {
-            work.leave_out(self.now - dialogue.asked_at);
+            work.exclude_wait(self.now - dialogue.asked_at);
         }
         match (&dialogue.question, &reply) {
             (Question::Approve(permission, _), _) => {
@@ -268,7 +268,7 @@ impl App {
                 self.note(Tone::Warning, format!("allowed {ALL_EDITS}; /permissions lists the grants"));
             }
             // The offer takes no reason, so the words are the next message.
-            (Question::Measure(..), Reply::Words(message)) => {
+            (Question::PayForEvals(..), Reply::Words(message)) => {
                 self.submit_line(message.clone());
             }
             _ => {}
@@ -307,14 +307,14 @@ impl App {
             self.interrupt();
         } else if self.overlay.take().is_none() && !self.draft.is_empty() {
             self.draft.cut_all();
-            return self.typed();
+            return self.update_completion();
         }
         self.leaves_until = self.draft.is_empty().then(|| self.now + LEAVE_WINDOW);
     }
 
     pub(crate) fn cycle_mode(&mut self) {
         let position = Mode::ALL.iter().position(|mode| *mode == self.mode).unwrap_or(0);
-        self.mode = Mode::ALL[Vertical::Down.around(position, Mode::ALL.len())];
+        self.mode = Mode::ALL[Vertical::Down.next_position(position, Mode::ALL.len())];
     }
 
     /// The field that is taking text in place of the draft.
@@ -345,11 +345,11 @@ impl App {
             Ok(mention) => self.draft.attach_image(name, mention),
             Err(problem) => self.note(Tone::Error, problem),
         }
-        self.typed();
+        self.update_completion();
     }
 
     pub(crate) fn move_or_recall(&mut self, direction: Vertical) {
-        if !self.draft.climb(direction)
+        if !self.draft.move_vertically(direction)
             && let Some(line) = self.recall.step(direction, self.draft.whole())
         {
             self.draft.replace(&line);
@@ -369,8 +369,8 @@ impl App {
         }
     }
 
-    /// Follows any key that went to the draft.
-    pub(crate) fn typed(&mut self) {
+    /// Opens, refreshes or closes the list of completions. It is called after any key that went to the draft.
+    pub(crate) fn update_completion(&mut self) {
         // A list under a recalled line would take the arrows.
         let token = Token::at_cursor(&self.draft).filter(|_| !self.recall.is_showing(self.draft.text()));
         if token.as_ref() != self.completion.as_ref().map(|completion| &completion.token) {

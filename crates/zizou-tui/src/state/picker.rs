@@ -25,7 +25,7 @@ impl OpenPicker {
     }
 
     pub(crate) fn select(&mut self, direction: Vertical) {
-        self.selected = direction.around(self.selected, self.shown().len());
+        self.selected = direction.next_position(self.selected, self.shown().len());
     }
 
     pub(crate) fn chosen(&self) -> Option<Job> {

@@ -71,6 +71,6 @@ impl HistorySearch {
     }
 
     pub(crate) fn select(&mut self, direction: Vertical) {
-        self.selected = direction.around(self.selected, self.shown().len());
+        self.selected = direction.next_position(self.selected, self.shown().len());
     }
 }

@@ -53,7 +53,7 @@ impl Search {
 
     /// Up goes to the hit above.
     pub(crate) fn select(&mut self, direction: Vertical, transcript: &mut Transcript) {
-        self.selected = direction.opposite().around(self.selected, self.hits.len());
+        self.selected = direction.opposite().next_position(self.selected, self.hits.len());
         self.show(transcript);
     }
 

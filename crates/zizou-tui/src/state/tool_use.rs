@@ -57,7 +57,7 @@ impl ToolUse {
     }
 
     /// The id of the started call that `event` is about.
-    pub(super) fn concerned_by(event: &Event) -> Option<String> {
+    pub(super) fn call_id_of(event: &Event) -> Option<String> {
         match event {
             Event::ToolProgress { id, .. }
             | Event::ToolFinished { id, .. }
@@ -90,7 +90,7 @@ impl ToolUse {
             Event::Message { .. } => self.output.clear(),
             _ => {}
         }
-        match Self::concerned_by(&event) {
+        match Self::call_id_of(&event) {
             Some(id) => {
                 if let Some(call) = self.inner.iter_mut().rfind(|call| call.id == id) {
                     call.record(event);

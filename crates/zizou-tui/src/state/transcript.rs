@@ -16,7 +16,7 @@ pub(crate) struct Place {
 #[derive(Debug)]
 pub(crate) struct Item {
     pub(crate) entry: Entry,
-    /// No two entries share one, so it is a key for what was drawn.
+    /// No two entries share an id, so the view caches their lines by it.
     pub(crate) id: u64,
     /// It changes whenever the entry does.
     pub(crate) revision: u64,
@@ -36,7 +36,7 @@ pub(crate) struct Transcript {
     pub(crate) rows: Vec<Option<usize>>,
     /// Where the entries of the reply that is streaming begin.
     streaming_from: Option<usize>,
-    /// Outside a step, only the user asks the harness for a command.
+    /// Whether a step is running. A command that the harness runs outside a step is the user's own.
     is_in_step: bool,
     unfolds_all: bool,
     revisions: u64,
@@ -116,22 +116,24 @@ impl Transcript {
         Some(&mut self.touch(position).entry)
     }
 
-    fn tool(&mut self, is_it: impl Fn(&ToolUse) -> bool) -> Option<&mut ToolUse> {
+    fn latest_tool(&mut self, is_it: impl Fn(&ToolUse) -> bool) -> Option<&mut ToolUse> {
         match self.latest(|entry| matches!(entry, Entry::Tool(tool) if is_it(tool)))? {
             Entry::Tool(tool) => Some(tool),
             _ => None,
         }
     }
 
-    fn asked_about(&mut self, permission: &Permission) -> Option<&mut ToolUse> {
+    fn tool_for_permission(&mut self, permission: &Permission) -> Option<&mut ToolUse> {
         let is_it = |call: &ToolUse| call.id == permission.id && !call.is_finished();
         match permission.subagent {
-            Some(_) => self.tool(|task| task.inner.iter().any(is_it))?.inner.iter_mut().rfind(|call| is_it(call)),
-            None => self.tool(is_it),
+            Some(_) => {
+                self.latest_tool(|task| task.inner.iter().any(is_it))?.inner.iter_mut().rfind(|call| is_it(call))
+            }
+            None => self.latest_tool(is_it),
         }
     }
 
-    fn plan(&mut self) -> Option<(&mut Plan, &mut Option<String>)> {
+    fn current_plan(&mut self) -> Option<(&mut Plan, &mut Option<String>)> {
         // A plan from before the latest prompt is not the one that is running.
         match self.latest(|entry| matches!(entry, Entry::Plan(..) | Entry::Summary { .. }))? {
             Entry::Plan(plan, running) => Some((plan, running)),
@@ -140,7 +142,7 @@ impl Transcript {
     }
 
     pub(crate) fn await_approval(&mut self, permission: &Permission) {
-        if let Some(tool) = self.asked_about(permission) {
+        if let Some(tool) = self.tool_for_permission(permission) {
             tool.stage = ToolStage::AwaitingApproval;
             tool.subject = permission.subject.clone();
             tool.files = permission.previews.clone();
@@ -148,7 +150,7 @@ impl Transcript {
     }
 
     pub(crate) fn resume_tool(&mut self, permission: &Permission) {
-        if let Some(tool) = self.asked_about(permission) {
+        if let Some(tool) = self.tool_for_permission(permission) {
             tool.stage = ToolStage::Running;
         }
     }
@@ -176,7 +178,7 @@ impl Transcript {
                 }
             }
             Event::ToolProgress { .. } | Event::ToolFinished { .. } | Event::Subagent { .. } | Event::Usage { .. } => {
-                if let Some(tool) = ToolUse::concerned_by(&event).and_then(|id| self.tool(|tool| tool.id == id)) {
+                if let Some(tool) = ToolUse::call_id_of(&event).and_then(|id| self.latest_tool(|tool| tool.id == id)) {
                     tool.record(event);
                 }
             }
@@ -185,7 +187,7 @@ impl Transcript {
             Event::StepStarted { id, title, number, total, tier, .. } => {
                 self.is_in_step = true;
                 // A Build turn's step has an id that a plan's may have too.
-                if let Some((plan, running)) = self.plan() {
+                if let Some((plan, running)) = self.current_plan() {
                     *running = plan.steps.iter().any(|step| step.id == id && step.title == title).then_some(id);
                 }
                 if total > 1 {
@@ -194,7 +196,7 @@ impl Transcript {
             }
             Event::StepFinished { id, status, .. } => {
                 self.is_in_step = false;
-                if let Some((plan, running)) = self.plan()
+                if let Some((plan, running)) = self.current_plan()
                     && (running.take().is_some() || status == StepStatus::Blocked)
                 {
                     plan.steps.iter_mut().filter(|step| step.id == id).for_each(|step| step.status = Some(status));
@@ -210,12 +212,12 @@ impl Transcript {
                 self.drop_streamed();
                 let changes = if rolled_back { "undone" } else { "kept" };
                 let mut details = format!("The changes of {from} are {changes}.");
-                if !self.has_just_given(&reason) {
+                if !self.ends_with_verdict_reason(&reason) {
                     details += &format!(" It failed: {reason}");
                 }
                 self.push(Entry::Handover { to, tier, details });
             }
-            // The offer stands under the transcript, a try has its own row, and `/cost` lists the misses.
+            // The offer stands under the transcript, a try has its own row, and `/cost` lists the cache misses.
             Event::Escalated { .. } | Event::Tried { .. } | Event::CacheMissed { .. } => {}
             Event::Retrying { .. } | Event::Unanswered { .. } => {
                 self.drop_streamed();
@@ -226,7 +228,7 @@ impl Transcript {
     }
 
     /// Whether the latest lines are a verdict with this reason, which then need not be repeated.
-    pub(crate) fn has_just_given(&self, words: &str) -> bool {
+    pub(crate) fn ends_with_verdict_reason(&self, words: &str) -> bool {
         let latest = self.items.iter().rfind(|item| !matches!(item.entry, Entry::Note(..)));
         latest.is_some_and(|item| matches!(&item.entry, Entry::Verdict { reason, .. } if reason == words))
     }

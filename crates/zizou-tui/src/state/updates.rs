@@ -14,7 +14,7 @@ impl App {
             Update::Event(event) => self.record(event),
             Update::EvalCall(call) => self.meter.bill.add(&call),
             Update::Ended(outcome) => self.conclude(*outcome),
-            Update::Idle { succeeded } => self.rest(succeeded),
+            Update::Idle { succeeded } => self.become_idle(succeeded),
             Update::Ladder(ladder) => self.ladder = ladder,
             Update::OwnCommands(commands) => self.own_commands = commands,
             Update::AutoApproval(state) => self.auto_approval = state,
@@ -88,7 +88,7 @@ impl App {
         self.transcript.end_turn();
         match (status, problem) {
             (Status::Cancelled, _) => self.note(Tone::Warning, "interrupted"),
-            (_, Some(problem)) if self.transcript.has_just_given(&problem) => {
+            (_, Some(problem)) if self.transcript.ends_with_verdict_reason(&problem) => {
                 self.note(Tone::Error, "the step has failed; its changes are kept, and /undo takes them back");
             }
             (_, Some(problem)) => self.note(Tone::Error, problem),

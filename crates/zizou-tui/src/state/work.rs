@@ -7,7 +7,7 @@ use zizou_agent::ledger::Stage;
 use zizou_agent::providers::Tier;
 use zizou_agent::tools::ToolKind;
 
-/// Its times leave out the waits for the user's answers.
+/// The job in progress. Its times leave out the waits for the user's answers.
 #[derive(Debug)]
 pub(crate) struct Work {
     pub(crate) label: String,
@@ -20,7 +20,7 @@ pub(crate) struct Work {
     pub(crate) since: Instant,
     /// When the command that is running began.
     pub(crate) command_since: Option<Instant>,
-    /// Whether a model is at work on a prompt, and so can be steered. A command such as `/review` makes one too.
+    /// Whether a model is at work on a prompt, and so can be steered. A command such as `/review` counts too.
     pub(crate) takes_messages: bool,
     /// What the user typed, if the work began as a prompt.
     pub(crate) prompt: Option<String>,
@@ -60,7 +60,7 @@ impl Work {
     }
 
     /// Takes a wait that has just ended off the clocks.
-    pub(super) fn leave_out(&mut self, wait: Duration) {
+    pub(super) fn exclude_wait(&mut self, wait: Duration) {
         self.since += wait;
         self.command_since = self.command_since.map(|since| since + wait);
     }
@@ -75,13 +75,13 @@ fn activity(event: &Event) -> Option<String> {
         Event::Calling { .. } | Event::Reasoning { .. } => "Thinking".to_owned(),
         Event::Text { .. } => "Answering".to_owned(),
         Event::Drafting { path, .. } => format!("Writing {path}"),
-        Event::ToolStarted { kind, .. } => doing(*kind).to_owned(),
+        Event::ToolStarted { kind, .. } => tool_activity(*kind).to_owned(),
         Event::Retrying { .. } => "Waiting to retry".to_owned(),
         _ => return None,
     })
 }
 
-fn doing(kind: ToolKind) -> &'static str {
+fn tool_activity(kind: ToolKind) -> &'static str {
     match kind {
         ToolKind::Read | ToolKind::List | ToolKind::Fetch => "Reading",
         ToolKind::Find | ToolKind::Search => "Searching",

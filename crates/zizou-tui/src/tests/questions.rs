@@ -74,7 +74,7 @@ impl Turn {
         match kind {
             Kind::Permission => Asked::Permission(self.ask_permission()),
             Kind::Plan => Asked::Plan(self.bench.ask(Question::Confirm)),
-            Kind::Evals => Asked::Evals(self.bench.ask(|reply| Question::Measure(11, reply))),
+            Kind::Evals => Asked::Evals(self.bench.ask(|reply| Question::PayForEvals(11, reply))),
         }
     }
 

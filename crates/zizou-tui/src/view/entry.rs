@@ -90,7 +90,7 @@ pub(super) fn flow(item: &Item, text: &str, width: usize, highlighter: &mut High
 }
 
 /// Whether a blank line goes between two entries. Calls and notes stand together.
-pub(super) fn stand_apart(above: &Entry, below: &Entry) -> bool {
+pub(super) fn needs_gap_between(above: &Entry, below: &Entry) -> bool {
     let is_brief = |entry: &Entry| {
         use Entry::{Drafting, Note, Reasoning, Step, Summary, Tool, Verdict};
         matches!(

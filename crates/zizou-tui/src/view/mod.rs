@@ -23,7 +23,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Padding, Paragraph};
 pub(crate) use style::age;
-use transcript::Pages;
+use transcript::TranscriptView;
 
 use crate::state::{App, Overlay};
 
@@ -31,7 +31,7 @@ const SIDEBAR_FROM_COLUMNS: u16 = 90;
 const SIDEBAR_COLUMNS: u16 = 29;
 
 pub(crate) struct View {
-    pages: Pages,
+    transcript: TranscriptView,
     has_colour: bool,
 }
 
@@ -44,7 +44,7 @@ fn take_bottom(area: &mut Rect, height: usize) -> Rect {
 
 impl View {
     pub(crate) fn new(has_colour: bool) -> Self {
-        Self { pages: Pages::default(), has_colour }
+        Self { transcript: TranscriptView::default(), has_colour }
     }
 
     pub(crate) fn draw(&mut self, frame: &mut Frame<'_>, app: &mut App) {
@@ -69,7 +69,7 @@ impl View {
             let lines = sidebar::sidebar(app, block.inner(side).width.into());
             frame.render_widget(Paragraph::new(lines).block(block), side);
         }
-        // Its first row is always kept, so that the transcript does not jump as work starts and ends.
+        // The activity always has a row, so that the transcript does not jump as work starts and ends.
         let activity = status::activity(app, area.width.into());
         let activity_area = take_bottom(&mut area, activity.len().max(1));
         frame.render_widget(Paragraph::new(activity), activity_area);
@@ -77,7 +77,7 @@ impl View {
             Some(Overlay::Search(search)) if !search.hits.is_empty() => Some(search.wanted()),
             _ => None,
         };
-        self.pages.draw(&mut app.transcript, wanted.as_deref(), area, frame.buffer_mut());
+        self.transcript.draw(&mut app.transcript, wanted.as_deref(), area, frame.buffer_mut());
         frame.render_widget(status::status_bar(app, width), status);
 
         if !self.has_colour {

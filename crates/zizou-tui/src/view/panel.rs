@@ -16,7 +16,7 @@ const MAX_QUESTION_ROWS: usize = 3;
 
 pub(super) struct Panel {
     pub(super) lines: Lines,
-    /// Its column and line.
+    /// The cursor's column and line within the panel.
     pub(super) cursor: Option<(usize, usize)>,
     width: usize,
     max_rows: usize,
@@ -154,7 +154,7 @@ impl Panel {
                 self.title(["Run this plan? ".bold(), "(Y/n)".into()]);
                 ("Or type what to change", "enter plans again, with this change")
             }
-            Question::Measure(runs, _) => {
+            Question::PayForEvals(runs, _) => {
                 self.title([format!("Pay for {runs} runs?").bold()]);
                 ("Or type what comes next", "enter declines, and sends this message")
             }

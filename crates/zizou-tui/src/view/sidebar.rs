@@ -1,4 +1,4 @@
-//! Tokens and Evals.
+//! The sidebar: the session's tokens and cost, and the model's latest eval result.
 
 use jiff::Timestamp;
 use ratatui::style::Stylize;
@@ -65,7 +65,7 @@ fn context(app: &App) -> Span<'static> {
     if percent >= 80 { text.yellow() } else { text.into() }
 }
 
-/// Beside their label if they fit there, and else below it.
+/// The failing tasks, beside their label if they fit there, and else below it.
 fn failures(tasks: &[String], width: usize) -> Lines {
     let more = (tasks.len() > MAX_FAILING).then(|| format!("{} more", tasks.len() - MAX_FAILING).into());
     let names: Vec<_> = tasks.iter().take(MAX_FAILING).map(|task| task.clone().red()).chain(more).collect();

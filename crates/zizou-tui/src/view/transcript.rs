@@ -15,7 +15,7 @@ use super::{entry, found};
 use crate::state::{Hit, Place, Transcript};
 
 #[derive(Default)]
-pub(super) struct Pages {
+pub(super) struct TranscriptView {
     width: usize,
     highlighter: Highlighter,
     /// The entries that this frame has used, by id.
@@ -34,7 +34,7 @@ struct Layout {
     growing: Option<Growing>,
 }
 
-impl Pages {
+impl TranscriptView {
     /// Marks the `wanted` text of a search, if there is any.
     pub(super) fn draw(&mut self, transcript: &mut Transcript, wanted: Option<&str>, area: Rect, buffer: &mut Buffer) {
         self.previous = mem::take(&mut self.current);
@@ -95,7 +95,7 @@ impl Pages {
         layout.revision = item.revision;
         if growing_text.is_none() || layout.growing.is_none() {
             let above = position.checked_sub(1).map(|above| &transcript.items[above].entry);
-            let has_gap = above.is_some_and(|above| entry::stand_apart(above, &item.entry));
+            let has_gap = above.is_some_and(|above| entry::needs_gap_between(above, &item.entry));
             layout.lines = has_gap.then(Line::default).into_iter().collect();
             layout.growing = growing_text.map(|_| Growing::after(layout.lines.len()));
         }

@@ -17,7 +17,7 @@ impl Asker {
     }
 }
 
-/// It never holds a turn up to offer Plan mode. The screen makes that offer once the turn has ended.
+/// This approver never holds up a turn to offer Plan mode. The screen makes that offer once the turn has ended.
 #[async_trait]
 impl Approver for Asker {
     async fn approve(&self, permission: &Permission) -> Approval {

@@ -37,8 +37,8 @@ impl Worker {
     }
 
     pub(super) fn report_standing(&self) {
-        if let (Some(session), Ok(project)) = (&self.session, self.project()) {
-            self.outbox.send(Update::Standing(project.standing(&session.lineup().main.info().id).map(Box::new)));
+        if let (Some(model), Ok(project)) = (self.model_id(), self.project()) {
+            self.outbox.send(Update::Standing(project.standing(model).map(Box::new)));
         }
     }
 
@@ -46,7 +46,7 @@ impl Worker {
         Project::new(&self.chat.workspace, self.chat.settings.clone())
     }
 
-    /// It spends against the chat's cap, and its calls show in the sidebar.
+    /// A runner that spends against the chat's cap, and whose calls show in the sidebar.
     pub(super) fn runner(&self, project: &Project) -> Runner {
         let outbox = self.outbox.clone();
         Runner::new(project.clone())
@@ -79,7 +79,7 @@ impl Worker {
 
         if let Some(forecast) = runner.forecast(&suite, &contestants)? {
             self.outbox.note(Tone::Warning, &forecast);
-            // One run is as small a matter as a prompt.
+            // A single run costs about as much as a prompt, so it needs no confirmation.
             if forecast.runs() > 1 && !self.agrees_to_pay(forecast.runs()).await {
                 self.outbox.note(Tone::Plain, "nothing was run");
                 return Ok(());
@@ -88,7 +88,7 @@ impl Worker {
 
         let report = self.follow_suite(runner, &suite, &contestants).await?;
         self.outbox.send(Update::Markdown(report.to_brief()));
-        self.point_to(project, &project.save(&report)?);
+        self.note_report_path(project, &project.save(&report)?);
         Ok(())
     }
 
@@ -111,7 +111,7 @@ impl Worker {
 
     async fn agrees_to_pay(&self, runs: usize) -> bool {
         let asker = Asker(self.outbox.clone());
-        let answer = asker.ask(|reply| Question::Measure(runs, reply));
+        let answer = asker.ask(|reply| Question::PayForEvals(runs, reply));
         self.stop.run_until_cancelled(answer).await.flatten().unwrap_or(false)
     }
 
@@ -120,7 +120,7 @@ impl Worker {
             match saved {
                 Ok((path, report)) => {
                     self.outbox.send(Update::Markdown(report.to_brief()));
-                    self.point_to(project, &path);
+                    self.note_report_path(project, &path);
                     return Ok(());
                 }
                 Err(damaged) => self.outbox.note(Tone::Warning, damaged),
@@ -129,7 +129,7 @@ impl Worker {
         Err("this project has no report yet; /evals makes one".into())
     }
 
-    pub(super) fn point_to(&self, project: &Project, report: &Path) {
+    pub(super) fn note_report_path(&self, project: &Project, report: &Path) {
         let page = report.strip_prefix(project.root()).unwrap_or(report).with_extension("html");
         self.outbox.note(Tone::Plain, format!("report: {}", page.display()));
     }

@@ -11,7 +11,7 @@ use super::{Failure, Worker, unless_stopped};
 
 const POLL: Duration = Duration::from_millis(200);
 const MAX_POLLS: usize = 150;
-/// An empty file in the state folder.
+/// An empty file in the state folder, which exists once the user has chosen to go local.
 const WENT_LOCAL: &str = "went-local";
 
 impl Worker {
@@ -44,7 +44,7 @@ impl Worker {
         settings.model = None;
         settings.choose(Some("ollama"), None).await?;
         self.adopt(settings).await?;
-        // Without the mark, the next start only asks again.
+        // If the file cannot be written, the next start merely asks again.
         let state = &self.chat.settings.state_folder;
         let _ = private_folder(state).and_then(|()| std::fs::write(state.join(WENT_LOCAL), ""));
         Ok(())
@@ -81,7 +81,7 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         use rustix::process::{Pid, Signal, kill_process_group};
-        // The whole group, since each loaded model is a process of its own.
+        // The whole group is ended, since each loaded model is a process of its own.
         if let Some(group) = self.local_server.as_ref().and_then(|server| Pid::from_raw(server.id()? as i32)) {
             let _ = kill_process_group(group, Signal::TERM);
         }

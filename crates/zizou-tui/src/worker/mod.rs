@@ -47,9 +47,9 @@ struct Worker {
 }
 
 /// Tells the screen of a panic.
-struct Alarm(Outbox);
+struct PanicReporter(Outbox);
 
-impl Drop for Alarm {
+impl Drop for PanicReporter {
     fn drop(&mut self) {
         if thread::panicking() {
             self.0.send(Update::Crashed);
@@ -60,9 +60,9 @@ impl Drop for Alarm {
 /// The thread ends when `orders` closes.
 pub(crate) fn spawn(chat: Chat, orders: UnboundedReceiver<Order>, outbox: Outbox) -> io::Result<JoinHandle<()>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // As much stack as a main thread has.
+    // The worker gets as much stack as a main thread has.
     thread::Builder::new().name("worker".to_owned()).stack_size(8 << 20).spawn(move || {
-        let _alarm = Alarm(outbox.clone());
+        let _panic_reporter = PanicReporter(outbox.clone());
         let worker = Worker {
             chat,
             outbox,
@@ -87,12 +87,12 @@ fn auto_approve(switch: Option<&AutoApproval>, on: Option<bool>, outbox: &Outbox
     }
 }
 
-/// Runs an errand that can be dropped at any point.
+/// Runs an job that can be dropped at any point.
 async fn unless_stopped(
     stop: &CancellationToken,
-    errand: impl Future<Output = Result<(), Failure>>,
+    job: impl Future<Output = Result<(), Failure>>,
 ) -> Result<(), Failure> {
-    stop.run_until_cancelled(errand).await.ok_or("interrupted")?
+    stop.run_until_cancelled(job).await.ok_or("interrupted")?
 }
 
 impl Worker {
@@ -102,7 +102,7 @@ impl Worker {
                 auto_approve(self.auto_approval().as_ref(), on, &self.outbox);
             }
             let Order::Do(job) = order else { continue };
-            let succeeded = self.attend(job, &mut orders).await.unwrap_or_else(|failure| {
+            let succeeded = self.supervise(job, &mut orders).await.unwrap_or_else(|failure| {
                 self.outbox.note(Tone::Error, failure);
                 false
             });
@@ -116,7 +116,7 @@ impl Worker {
     }
 
     /// Does one job, and meanwhile passes on the user's steering and interrupts.
-    async fn attend(&mut self, job: Job, orders: &mut UnboundedReceiver<Order>) -> Result<bool, Failure> {
+    async fn supervise(&mut self, job: Job, orders: &mut UnboundedReceiver<Order>) -> Result<bool, Failure> {
         self.stop = CancellationToken::new();
         let (stop, remote) = (self.stop.clone(), self.session.as_ref().map(Session::remote).unwrap_or_default());
         // The screen still holds whatever the last turn did not take, and sends it again.
@@ -158,6 +158,11 @@ impl Worker {
         Ok(self.session.is_some())
     }
 
+    /// The id of the session's model, or of the first rung of its ladder.
+    fn model_id(&self) -> Option<&str> {
+        self.session.as_ref().map(|session| session.lineup().main.info().id.as_str())
+    }
+
     fn auto_approval(&self) -> Option<AutoApproval> {
         self.session.as_ref().map(Session::auto_approval)
     }
@@ -197,7 +202,7 @@ impl Worker {
         let Chat { workspace, settings, .. } = &mut self.chat;
         let asker = Asker(self.outbox.clone());
         let mut session = self.host.open(workspace, settings, opening, asker).await?;
-        // What the flags asked of the first session, they do not ask of the next.
+        // The flags for the model and for forking apply to the first session only.
         self.chat.opening.model = ModelChoice::default();
         self.chat.opening.forks = false;
         let past = Past::of(&session).unwrap_or_else(|error| {
@@ -211,7 +216,7 @@ impl Worker {
         }
         session.warm_up();
         let setup = session.setup();
-        self.outbox.send(Update::OwnCommands(command::own(&setup)));
+        self.outbox.send(Update::OwnCommands(command::own_commands(&setup)));
         start_lines(&setup, "/").into_iter().for_each(|line| self.outbox.note(Tone::Plain, line));
         first_offer(&setup).into_iter().for_each(|offer| self.outbox.note(Tone::Warning, offer));
         let earlier = self.session.replace(session);

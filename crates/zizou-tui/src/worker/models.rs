@@ -18,7 +18,7 @@ impl Worker {
         }
     }
 
-    /// Those that can be used now come first, and then the rest of the catalog.
+    /// The models that can be used now come first, and then the rest of the catalog.
     async fn offer_models(&self, words: &str, save: bool) -> Result<(), Failure> {
         let providers = &self.chat.settings.providers;
         let lists = join_all(providers.all().iter().map(|provider| providers.available(provider))).await;
@@ -39,14 +39,14 @@ impl Worker {
             return Err(format!("no known model matches `{words:.80}`; any other runs as /model PROVIDER:MODEL").into());
         }
 
-        let current = self.session.as_ref().map(|session| &session.lineup().main.info().id);
+        let current = self.model_id();
         let choice = |info: ModelInfo| {
             let job = Job::Model(ModelJob::Switch { name: info.id.parse().ok()?, save });
             let detail = match missing_key(providers, &info) {
-                Some(variable) => format!("{} · needs {variable}", terms(&info)),
-                None => terms(&info),
+                Some(variable) => format!("{} · needs {variable}", window_and_price(&info)),
+                None => window_and_price(&info),
             };
-            Some(Choice { detail, is_current: current == Some(&info.id), label: info.id, job })
+            Some(Choice { detail, is_current: current == Some(info.id.as_str()), label: info.id, job })
         };
         self.outbox.pick("Choose a model", models.into_iter().filter_map(choice).collect());
         Ok(())
@@ -95,7 +95,7 @@ fn missing_key<'p>(providers: &'p Providers, info: &ModelInfo) -> Option<&'p str
     providers.get(provider).ok().filter(|provider| !provider.is_ready())?.key_source()
 }
 
-fn terms(info: &ModelInfo) -> String {
+fn window_and_price(info: &ModelInfo) -> String {
     let price = match &info.tariff {
         _ if info.tier == Tier::Local => "local".to_owned(),
         Some(tariff) => {

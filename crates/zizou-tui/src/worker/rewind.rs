@@ -14,7 +14,7 @@ impl Worker {
     pub(super) async fn go_back(&mut self, job: RewindJob) -> Result<(), Failure> {
         match job {
             RewindJob::ChoosePrompt => self.offer_prompts()?,
-            RewindJob::ChooseWhat { turns } => self.offer_ways_back(turns),
+            RewindJob::ChooseWhat { turns } => self.offer_rewind_kinds(turns),
             RewindJob::Fork { turns } => self.fork(turns).await?,
         }
         Ok(())
@@ -67,7 +67,7 @@ impl Worker {
         Ok(())
     }
 
-    fn offer_ways_back(&self, turns: usize) {
+    fn offer_rewind_kinds(&self, turns: usize) {
         let back = |what| Job::Command(Command::Rewind(RewindAction::Back { turns, what, force: false }));
         let ways = [
             ("The conversation and the files", "", back(Rewind::Both)),

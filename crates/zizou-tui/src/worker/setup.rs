@@ -42,7 +42,7 @@ impl Worker {
         let provider = known.name().to_owned();
         let is_variable =
             |source: &&str| known.key().is_some() && known.key_variables().iter().any(|name| name == source);
-        let rival = known.key_source().filter(is_variable).map(str::to_owned);
+        let overriding_variable = known.key_source().filter(is_variable).map(str::to_owned);
         let Some(key) = key else {
             self.outbox.send(Update::AskForKey { provider });
             return Ok(());
@@ -54,7 +54,7 @@ impl Worker {
             return Err(error.into());
         }
         self.outbox.note(Tone::Good, format!("the {provider} key works, and is stored where only you can read it"));
-        if let Some(variable) = rival {
+        if let Some(variable) = overriding_variable {
             self.outbox
                 .note(Tone::Warning, format!("at the next start {variable} wins over it, unless you unset that"));
         }
@@ -62,8 +62,7 @@ impl Worker {
             return Ok(());
         }
 
-        let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
-        if current.is_none_or(|id| id.starts_with(&format!("{provider}:"))) {
+        if self.model_id().is_none_or(|id| id.starts_with(&format!("{provider}:"))) {
             let mut settings = self.chat.settings.clone();
             settings.choose(Some(&provider), None).await?;
             self.adopt(settings).await?;
@@ -79,8 +78,7 @@ impl Worker {
             self.offer("Choose the effort", Effort::ALL, &details, current, Job::Effort);
             return Ok(());
         }
-        let current = self.session.as_ref().map(|session| session.lineup().main.info().id.clone());
-        let provider = current.as_ref().and_then(|id| id.split(':').next());
+        let provider = self.model_id().and_then(|id| id.split(':').next());
         settings.choose(provider, effort).await?;
         settings.ladder.clear();
         settings.reasoning = None;

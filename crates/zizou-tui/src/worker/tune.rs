@@ -43,7 +43,7 @@ impl Worker {
         let tuning = Tuning::of(&report, Tuning::DEFAULT_MAX_LOSS);
         report.tuning = tuning.as_ref().ok().cloned();
         self.outbox.send(Update::Markdown(report.to_brief()));
-        self.point_to(project, &project.save(&report)?);
+        self.note_report_path(project, &project.save(&report)?);
 
         let recommended = tuning?.recommended;
         if report.partial {

@@ -64,8 +64,8 @@ impl Worker {
                 return Ok(status == Status::Done || (is_test && status == Status::Failed));
             }
         }
-        // Trust may have brought more of them.
-        outbox.send(Update::OwnCommands(crate::command::own(&session.setup())));
+        // `/trust` may have turned on more of the user's own commands.
+        outbox.send(Update::OwnCommands(crate::command::own_commands(&session.setup())));
         Ok(true)
     }
 }
