@@ -86,6 +86,10 @@ impl Conversation {
                 let mut chosen = settings.clone();
                 chosen.set_ladder(names);
                 let mut above = chosen.lineups().await.map_err(failure)?;
+                // A key's command may have run only now.
+                for key in chosen.keys() {
+                    session.redact(key);
+                }
                 session.set_ladder(above.remove(0), above).map_err(failure)?;
                 *settings = chosen;
                 self.pickers.lock().sync_with(session);
