@@ -16,7 +16,7 @@ use crate::snapshot::{Snapshot, WatchedFolder};
 pub(crate) fn observe(project: &Project, folders: &mut [WatchedFolder]) -> (ChangeSet, io::Result<()>) {
     let mut seen = ChangeSet::default();
     let mut outcome = Ok(());
-    // A folder that was added around an earlier one sees its changes too, and the earlier one knows best.
+    // A folder that contains an earlier one sees the same changes, so those are taken from the earlier one only.
     let mut earlier: Vec<PathBuf> = Vec::new();
     for folder in folders {
         let (found, compared) = folder.compare(project);

@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::folders::{cannot_write, private_folder, save_atomically};
 
-/// The format version is in the name, so that no release trims another's.
+/// The format version is in the folder's name, so that no release trims another release's store.
 const BLOBS: &str = "blobs-1";
 /// What one project's store may hold beside the workspace's present contents.
 const MAX_HISTORY_BYTES: u64 = 1 << 30;
-/// Measuring the store means listing all of it, so that waits until this much was added.
+/// Measuring the store means listing all of it, so trimming waits until this many bytes have been added.
 const TRIM_EVERY_BYTES: u64 = 64 << 20;
 
-/// Names some contents.
+/// The hash that a file's contents are stored under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct BlobId(blake3::Hash);
@@ -60,7 +60,7 @@ impl BlobStore {
     pub(crate) fn put(&self, bytes: &[u8]) -> io::Result<BlobId> {
         let id = BlobId::of(bytes);
         let path = self.blob_path(id);
-        // An empty file is what a power cut leaves of one that was being written.
+        // A power cut during a write can leave an empty blob, so an empty one is written again.
         if fs::metadata(&path).is_ok_and(|blob| blob.len() > 0) {
             return Ok(id);
         }

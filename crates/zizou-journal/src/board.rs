@@ -81,7 +81,7 @@ impl Slot {
     }
 
     pub(crate) fn remove(&self) {
-        // The note goes first, since it is worse than useless without the rest.
+        // The note is removed first, since recovery would misread a note whose baselines or inbox are gone.
         let _ = fs::remove_file(self.0.join(NOTE));
         crash::point();
         let _ = fs::remove_dir_all(&self.0);
@@ -103,7 +103,7 @@ pub(crate) fn post(project: &Project, changes: &ChangeSet) {
         let Ok(mut inbox) = File::options().append(true).open(slot.0.join(INBOX)) else { continue };
         let line = line.get_or_insert_with(|| {
             let json = serde_json::to_string(&changes.under(&project.root)).unwrap_or_default();
-            // The first break ends whatever a killed session left unfinished.
+            // The leading line break ends any line that a killed session left unfinished.
             format!("\n{json}\n")
         });
         let _ = inbox.write_all(line.as_bytes());
@@ -141,7 +141,7 @@ impl OwnSlot {
         File::create(&path).map(drop).map_err(|error| cannot_write(&path, &error))
     }
 
-    pub(crate) fn put_up(&mut self, note: &WatchNote) -> io::Result<()> {
+    pub(crate) fn publish_note(&mut self, note: &WatchNote) -> io::Result<()> {
         let path = self.slot.0.join(NOTE);
         save_atomically(&path, &serde_json::to_vec(note)?).map_err(|error| cannot_write(&path, &error))?;
         crash::point();
@@ -157,7 +157,7 @@ impl OwnSlot {
     }
 
     /// Removes the note and the inbox.
-    pub(crate) fn take_down(&mut self) {
+    pub(crate) fn withdraw_note(&mut self) {
         self.heartbeat = None;
         for name in [NOTE, INBOX] {
             let _ = fs::remove_file(self.slot.0.join(name));

@@ -42,7 +42,7 @@ impl Transition {
         Self { before, after, cause: Cause::Write }
     }
 
-    /// Whether the path is emptied before it is filled, since the one cannot overwrite the other.
+    /// Whether what is at the path must be removed first, since the new state cannot be written over it.
     pub(crate) fn clears_first(self) -> bool {
         !matches!(
             (self.before, self.after),

@@ -1,11 +1,11 @@
 //! The moments at which the crash test kills the process. Outside that test they do nothing.
 
-/// Stands between two changes to the disk.
+/// Marks a moment between two changes to the disk.
 pub(crate) fn point() {
     point_after(|| ());
 }
 
-/// Stands before a write that a kill could cut short. `first_half` runs only if the process dies here.
+/// Marks the moment before a write that a kill could cut short. `first_half` runs only if the process dies here.
 #[cfg(not(test))]
 pub(crate) fn point_after(_first_half: impl FnOnce()) {}
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 
 const MAX_DIFF_BYTES: usize = 256 << 10;
-/// After this long the diff is still right, but may be longer than it need be.
+/// How long to search for the shortest diff. After that, the diff is still right but may be longer.
 const PATIENCE: Duration = Duration::from_millis(200);
 const CONTEXT_LINES: usize = 3;
 

@@ -36,7 +36,7 @@ pub(crate) fn mend_project_folder(workspace: &Path) {
 
 fn hide_from_git(folder: &Path) -> io::Result<()> {
     let path = folder.join(".gitignore");
-    // An empty one is what a full disk or a kill left of an earlier try.
+    // A full disk or a kill can leave the ignore file empty, so an empty one is written again.
     if fs::symlink_metadata(&path).is_ok_and(|found| found.is_file() && found.len() == 0) {
         let _ = fs::remove_file(&path);
     }

@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::regular_file;
 
 const MAX_STACK_BYTES: u64 = 1 << 30;
-/// That release listed every file in a note.
+/// The first release listed every file in a note, so a long note is cut to this many lines.
 const MAX_NOTE_LINES: usize = 40;
 
 #[derive(Deserialize)]
@@ -50,7 +50,7 @@ pub(crate) fn load(project: &Project, session: &str) -> io::Result<Option<Histor
     let stack: Stack = serde_json::from_slice(&bytes).map_err(damaged)?;
 
     let convert = |StoredStep { title, mut changes }| {
-        changes.0.retain(|path, _| path.is_relative() || is_vouched_for(project, path));
+        changes.0.retain(|path, _| path.is_relative() || is_noted_as_outside(project, path));
         Step::new(StepLabel { id: StepId::fresh(), turn: None, title }, changes)
     };
     let mut history = History::default();
@@ -63,7 +63,7 @@ pub(crate) fn load(project: &Project, session: &str) -> io::Result<Option<Histor
 }
 
 /// A command could rewrite the stack, so that release also noted each path outside the workspace in the state folder.
-fn is_vouched_for(project: &Project, path: &Path) -> bool {
+fn is_noted_as_outside(project: &Project, path: &Path) -> bool {
     project.folder.join("outside").join(project_key(path)).exists()
 }
 

@@ -35,7 +35,7 @@ pub struct StepId(u64);
 
 impl StepId {
     pub(crate) fn fresh() -> Self {
-        // Every reader of JSON holds a number of this size exactly.
+        // The id stays below 2^53, so that JSON readers which use floats keep it exact.
         Self(fastrand::u64(..1 << 53))
     }
 }
@@ -105,7 +105,7 @@ pub(crate) enum Entry {
         reason: String,
         changes: ChangeSet,
     },
-    /// The model has yet to hear this.
+    /// A note about an undo or a redo that the model has not been told of yet.
     Untold(String),
     Told,
 }

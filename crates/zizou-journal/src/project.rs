@@ -10,7 +10,7 @@ use crate::blobs::BlobStore;
 use crate::folders::{cannot_write, private_folder};
 use crate::project_id::project_id;
 
-/// Long enough for another process's first snapshot of a large workspace.
+/// How long to wait for the lock. Another process may be taking its first snapshot of a large workspace.
 const LOCK_PATIENCE: Duration = Duration::from_secs(120);
 const LOCK_POLL: Duration = Duration::from_millis(5);
 
@@ -62,7 +62,7 @@ impl Project {
 
 impl Drop for ProjectLock {
     fn drop(&mut self) {
-        // Closing would not release it while a child that another thread has just forked shares the file.
+        // Closing the file would not release the lock while a newly forked child still shares it.
         let _ = self.0.unlock();
     }
 }

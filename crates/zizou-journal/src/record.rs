@@ -92,7 +92,7 @@ impl UndoRecord {
         }
         let open = match self.file.take() {
             Some(open) if !open.is_due_for_folding() => open,
-            // On a disk with no room for a second file, the old one serves on.
+            // If the disk has no room for a second file, the old file stays in use.
             Some(open) => self.write_afresh().unwrap_or(open),
             None => self.write_afresh()?,
         };
@@ -143,7 +143,7 @@ impl UndoRecord {
         let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line)? > 0 {
             if !line.ends_with(b"\n") {
-                // Its writer was killed, so what it announced never happened.
+                // The line's writer was killed before it finished, so what the line announced never happened.
                 return open.file.set_len(open.read_bytes);
             }
             let entry = serde_json::from_slice(&line).map_err(|error| self.damaged(open.read_bytes, &error))?;

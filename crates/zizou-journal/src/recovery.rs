@@ -64,7 +64,7 @@ fn record_command(project: &Project, slot: &Slot) -> io::Result<()> {
         WatchedFolder::from_baseline(root, &slot.baseline(folder)).ok()
     };
     let mut folders: Vec<_> = note.folders.iter().filter_map(|folder| from_baseline(Path::new(folder))).collect();
-    // What could not be kept is named by the undo.
+    // The error is dropped, since an undo names the files whose contents could not be kept.
     let (seen, _) = observe(project, &mut folders);
     let mut changes = Others::during(project, slot, &note).leave_out_of(seen, project);
 

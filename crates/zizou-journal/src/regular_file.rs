@@ -17,7 +17,7 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     if found.len() > max_bytes {
         return Err(too_large());
     }
-    // It may have been swapped since, and files under /proc misstate their size.
+    // The read is bounded too, since the file may have been swapped, and files under /proc misstate their size.
     let file = File::from(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
     let mut bytes = Vec::with_capacity(usize::try_from(found.len()).unwrap_or(0));
     file.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes)?;

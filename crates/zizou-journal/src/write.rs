@@ -89,7 +89,8 @@ impl Replacement {
 
     fn fill(&self, bytes: &[u8], mode: Option<Permissions>) -> io::Result<()> {
         let set_mode = || mode.clone().map_or(Ok(()), |mode| self.file.set_permissions(mode));
-        // First so that a private file is never readable, and again since a write drops the set-id bits.
+        // The mode is set before the write, so that a private file is never readable, and again after it, since a write
+        // drops the set-id bits.
         set_mode()?;
         self.file.write_all_at(bytes, 0)?;
         set_mode()

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::ToolError;
 
-/// Every provider accepts these, and any others would add to every request.
+/// The schema keywords that are kept. Every provider accepts these, and others would lengthen every request.
 const KEYWORDS: [&str; 5] = ["type", "properties", "required", "items", "enum"];
 
 /// The smallest JSON schema that describes `T`.

@@ -10,7 +10,6 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use zizou_journal::{ChangeSet, Tracker};
 
-use crate::text::Text;
 use crate::{Confinement, Effects, Extent, Finished, Policy, Seen, ToolError, Trust, Workspace, shell};
 
 /// What one call is given.
@@ -20,7 +19,7 @@ pub struct Context {
     pub(crate) confinement: Confinement,
     pub(crate) max_output: usize,
     pub(crate) seen: Seen,
-    /// For a tool that meets further hosts as it runs.
+    /// The session's policy, with which `webFetch` judges the hosts that a page redirects to.
     #[cfg_attr(not(feature = "web"), allow(dead_code))]
     pub(crate) policy: Arc<Policy>,
     call_id: String,
@@ -186,12 +185,7 @@ impl Context {
     /// Notes that the model was shown `text` as the whole of the file at `path`, if that is still so.
     #[doc(hidden)]
     pub fn note_shown(&self, path: &Path, text: &str) {
-        if let Ok(real) = self.workspace.resolve(path)
-            && let Ok(bytes) = self.workspace.read(&real)
-            && Text::of(&bytes, path).is_ok_and(|now| now.to_string() == text)
-        {
-            self.seen.note_whole(&real, &bytes);
-        }
+        self.workspace.note_shown_in(&self.seen, path, text);
     }
 
     /// The real paths that were approved, if anyone has judged the call.

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod arguments;
+mod child;
 mod command_line;
 mod commands;
 mod confinement;
@@ -65,8 +66,6 @@ pub use policy::{Caution, Decision, Offer, Policy};
 pub use policy::{Rights, Terms};
 #[doc(hidden)]
 pub use relevance::relevant_files;
-#[doc(hidden)]
-pub use rules::is_private_address;
 pub use rules::{Rule, RuleError};
 pub use search::project_files;
 pub use secrets::is_secret;

@@ -19,7 +19,7 @@ pub(crate) fn existing(path: &Path, context: &Context) -> Result<PathBuf, ToolEr
 }
 
 /// Fails if one of the paths is outside the workspace and was made up, since asking the user about it helps nobody.
-pub(crate) async fn unless_invented(effects: Effects, context: &Context) -> Result<Effects, ToolError> {
+pub(crate) async fn refuse_invented_paths(effects: Effects, context: &Context) -> Result<Effects, ToolError> {
     let is_invented = |access: &&Access| {
         let real = access.path().and_then(|path| context.workspace.resolve_entry(path).ok());
         real.is_some_and(|real| match access {

@@ -15,7 +15,8 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
-    /// A repository of dotfiles does not count, unless it is the workspace: it would open up the whole home folder.
+    /// The repository that holds `folder`. One that holds the whole home folder, such as a repository of dotfiles,
+    /// counts only if `folder` is its top, since all of a repository can be read unasked.
     pub(crate) fn around(folder: &Path, home: Option<&Path>) -> Option<Self> {
         let top = folder.ancestors().find(|top| top.join(".git/HEAD").exists() || top.join(".git").is_file())?;
         let is_too_wide = top.parent().is_none() || home.is_some_and(|home| home.starts_with(top));

@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 
 /// For each real path, the version that one conversation was shown and how much of it. Clones share the record.
 #[derive(Clone, Debug, Default)]
-pub struct Seen(Arc<Mutex<HashMap<PathBuf, (blake3::Hash, Extent)>>>);
+pub struct Seen(Arc<Mutex<HashMap<PathBuf, (blake3::Hash, Portion)>>>);
 
 #[derive(Clone, Copy, Debug)]
-enum Extent {
+enum Portion {
     /// So many lines from the top, with no gaps.
     Lines(usize),
     Whole,
@@ -40,7 +40,7 @@ impl Seen {
     }
 
     pub(crate) fn note_whole(&self, real: &Path, bytes: &[u8]) {
-        self.0.lock().insert(real.to_owned(), (blake3::hash(bytes), Extent::Whole));
+        self.0.lock().insert(real.to_owned(), (blake3::hash(bytes), Portion::Whole));
     }
 
     /// Notes that the model was shown `lines` of the file, which has `total`.
@@ -48,21 +48,21 @@ impl Seen {
         let version = blake3::hash(bytes);
         let mut files = self.0.lock();
         let earlier = match files.get(real).filter(|(shown, _)| *shown == version) {
-            Some((_, Extent::Whole)) => return,
-            Some((_, Extent::Lines(count))) => *count,
+            Some((_, Portion::Whole)) => return,
+            Some((_, Portion::Lines(count))) => *count,
             None => 0,
         };
         let count = if lines.start <= earlier { earlier.max(lines.end) } else { earlier };
-        let extent = if count >= total { Extent::Whole } else { Extent::Lines(count) };
-        files.insert(real.to_owned(), (version, extent));
+        let portion = if count >= total { Portion::Whole } else { Portion::Lines(count) };
+        files.insert(real.to_owned(), (version, portion));
     }
 
     pub(crate) fn knowledge(&self, real: &Path, bytes: &[u8]) -> Knowledge {
         match self.0.lock().get(real) {
             None => Knowledge::Nothing,
             Some((version, _)) if *version != blake3::hash(bytes) => Knowledge::Outdated,
-            Some((_, Extent::Whole)) => Knowledge::Whole,
-            Some((_, Extent::Lines(_))) => Knowledge::Part,
+            Some((_, Portion::Whole)) => Knowledge::Whole,
+            Some((_, Portion::Lines(_))) => Knowledge::Part,
         }
     }
 }

@@ -70,7 +70,7 @@ impl Territory {
         real.starts_with(&self.root) || self.around.added.iter().any(|added| real.starts_with(added))
     }
 
-    /// Whether a real path is in those, or in the rest of the repository.
+    /// Whether a real path is in the workspace, an added folder or the rest of the repository.
     pub(crate) fn surrounds(&self, real: &Path) -> bool {
         self.areas.iter().any(|area| real.starts_with(area))
     }
@@ -83,9 +83,9 @@ impl Territory {
     /// The folders on the `PATH` whose contents the project does not decide.
     pub(crate) fn foreign_path(&self) -> Vec<PathBuf> {
         let path = self.around.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
-        let is_the_project_s =
+        let is_in_project =
             |folder: &Path| self.surrounds(folder) || folder.canonicalize().is_ok_and(|real| self.surrounds(&real));
-        std::env::split_paths(&path).filter(|folder| folder.is_absolute() && !is_the_project_s(folder)).collect()
+        std::env::split_paths(&path).filter(|folder| folder.is_absolute() && !is_in_project(folder)).collect()
     }
 
     pub(crate) fn is_denied(&self, path: &Path) -> bool {
@@ -97,7 +97,7 @@ impl Territory {
         self.is_private_by_name(real) || holds_private_key(real)
     }
 
-    /// The same, as far as can be told without opening it.
+    /// Whether a path is private, as far as can be told without opening the file.
     pub(crate) fn is_private_by_name(&self, path: &Path) -> bool {
         let is_hidden = |hidden: &PathBuf| {
             let mut exceptions = self.around.readable.iter().filter(|folder| folder.starts_with(hidden));

@@ -13,6 +13,9 @@ use crate::ToolError;
 const BOM: &[u8] = b"\xef\xbb\xbf";
 const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 
+/// A stretch of a file's plain text, and what takes its place.
+pub(crate) type Edit = (Range<usize>, String);
+
 #[derive(Debug)]
 pub(crate) struct Text<'a> {
     raw: &'a [u8],
@@ -65,6 +68,11 @@ impl<'a> Text<'a> {
         bytes
     }
 
+    /// The file's bytes after `edits`, which are in order and do not overlap.
+    pub(crate) fn edited(&self, edits: &[Edit]) -> Vec<u8> {
+        self.replacing(edits.iter().map(|(range, new)| (range.clone(), new.as_str())))
+    }
+
     fn raw_offset(&self, plain_offset: usize) -> usize {
         self.bom_length + plain_offset + self.crlf_at.partition_point(|at| *at < plain_offset)
     }
@@ -115,15 +123,17 @@ pub(crate) fn wide_encoding(start: &[u8]) -> Option<&'static str> {
 
 /// Whether a change adds UTF-8 to a file that is in an older encoding, such as Latin-1 or Shift JIS.
 pub(crate) fn mixes_encodings(before: &[u8], after: &[u8]) -> bool {
-    let strays = |bytes: &[u8]| <[u8]>::utf8_chunks(bytes).map(|chunk| chunk.invalid().len()).sum::<usize>();
-    let accents = |bytes: &[u8]| {
+    let invalid_bytes = |bytes: &[u8]| <[u8]>::utf8_chunks(bytes).map(|chunk| chunk.invalid().len()).sum::<usize>();
+    let non_ascii_characters = |bytes: &[u8]| {
         <[u8]>::utf8_chunks(bytes)
             .flat_map(|chunk| chunk.valid().chars())
             .filter(|character| !character.is_ascii())
             .count()
     };
     // A few stray bytes among many good characters are damage, and not another encoding.
-    strays(after) > 0 && strays(before) >= accents(before) && accents(after) > accents(before)
+    invalid_bytes(after) > 0
+        && invalid_bytes(before) >= non_ascii_characters(before)
+        && non_ascii_characters(after) > non_ascii_characters(before)
 }
 
 /// A model's text in the form that [`Text::plain`] has.

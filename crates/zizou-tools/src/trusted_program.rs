@@ -2,18 +2,17 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::time::timeout;
 
 use crate::Ending;
+use crate::child::{GroupLeader, exit_code_of};
 
 const MAX_OUTPUT: u64 = 1 << 20;
 /// How long to wait for the end of output that a child in the background may hold open for ever.
@@ -40,17 +39,6 @@ pub struct ProgramOutput {
     pub stderr: String,
 }
 
-/// Kills a program that has not exited, with all that it started.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-}
-
 impl TrustedProgram {
     /// Runs it until it exits or its time is up. Dropping the future kills it.
     pub async fn run(self) -> io::Result<ProgramOutput> {
@@ -58,7 +46,8 @@ impl TrustedProgram {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.folder).process_group(0);
         command.env_clear().envs(self.variables).env("PWD", &self.folder);
-        let mut running = Running(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?);
+        let mut running =
+            GroupLeader(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?);
 
         let (stdin, out, err) = (running.0.stdin.take(), running.0.stdout.take(), running.0.stderr.take());
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
@@ -80,7 +69,7 @@ impl TrustedProgram {
             };
             timeout(self.timeout, exit).await.ok().transpose()?
         };
-        let code = ended.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1));
+        let code = ended.map(exit_code_of);
         Ok(ProgramOutput {
             ending: code.map_or(Ending::TimedOut(self.timeout), Ending::Exited),
             stdout: String::from_utf8_lossy(&stdout).into_owned(),

@@ -177,11 +177,16 @@ impl Workspace {
     /// Notes that the model was shown `text` as the whole of the file at `path`, if that is still so.
     #[doc(hidden)]
     pub fn note_shown(&self, path: &Path, text: &str) {
+        self.note_shown_in(&self.seen, path, text);
+    }
+
+    /// Like [`note_shown`](Self::note_shown), in one conversation's own record.
+    pub(crate) fn note_shown_in(&self, seen: &Seen, path: &Path, text: &str) {
         if let Ok(real) = self.resolve(path)
             && let Ok(bytes) = self.read(&real)
             && Text::of(&bytes, path).is_ok_and(|now| now.to_string() == text)
         {
-            self.seen.note_whole(&real, &bytes);
+            seen.note_whole(&real, &bytes);
         }
     }
 

@@ -46,7 +46,7 @@ fn clear(project: &Project, path: &Path, change: Transition) -> io::Result<Optio
     match change.before {
         PathState::NotKept { .. } if path.is_file() => return set_aside(project, path).map(Some),
         PathState::Folder { .. } => match fs::remove_dir(path) {
-            // What is still inside is not the step's.
+            // The folder stays, since the files that are still in it were not made by the step.
             Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && change.after == PathState::Absent => {}
             removed => removed?,
         },

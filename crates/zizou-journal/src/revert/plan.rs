@@ -51,9 +51,9 @@ impl Plan {
 
 /// What to do with one path.
 enum Action {
-    /// No conflict, so that a broken-off undo can be finished.
+    /// The path is as wanted. That is no conflict, so an interrupted undo can be finished.
     AlreadyThere,
-    /// What belongs there is not kept, or what is there would be lost for nothing.
+    /// The wanted contents were not kept, or the present ones could not be brought back.
     Leave,
     Move,
     Conflict,

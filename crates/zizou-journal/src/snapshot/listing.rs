@@ -22,7 +22,7 @@ pub(super) struct Listing {
     pub(super) entries: BTreeMap<OsString, KnownEntry>,
     /// Names that were there but ignored. If the rules later uncover one, it is not a new file.
     pub(super) ignored: HashSet<OsString>,
-    /// It could not be read, so nothing that turns up in it is known to be new.
+    /// Whether the folder could not be read. If so, a file that is found in it later may not be new.
     pub(super) is_closed: bool,
 }
 

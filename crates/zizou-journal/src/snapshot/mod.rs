@@ -38,7 +38,7 @@ pub(crate) struct Snapshot {
     /// The folders that have changed since it was saved as a baseline.
     #[serde(skip)]
     unsaved: HashSet<OsString>,
-    /// When, since the epoch.
+    /// When it was last refreshed, as the time since the epoch.
     #[serde(skip)]
     refreshed: Duration,
 }

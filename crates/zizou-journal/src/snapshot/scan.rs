@@ -53,7 +53,7 @@ impl<'a> Scan<'a> {
         let handle = match rustix::fs::open(&path, flags, Mode::empty()) {
             Ok(handle) => Some(handle),
             Err(error) if error == Errno::LOOP || is_absence(&error.into()) => None,
-            // What cannot be seen has not been deleted.
+            // A folder that cannot be opened may still exist, so its files do not count as deleted.
             Err(_) => return FolderCheck { needs_listing: true, ..FolderCheck::default() },
         };
         let stamp = handle.as_ref().and_then(|handle| self.settled_stamp(&rustix::fs::fstat(handle).ok()?));

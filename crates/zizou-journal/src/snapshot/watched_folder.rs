@@ -24,7 +24,7 @@ pub(crate) struct WatchedFolder {
     /// Whether the store lacks some of the snapshot's contents. Such a snapshot can only name changes.
     lacks_contents: bool,
     baseline: Option<Baseline>,
-    /// The limit that it is past. Finding that out is slow, so it is not tried again.
+    /// The message that says which size limit the folder exceeds. Finding that out is slow, so it is done once.
     too_large: Option<String>,
 }
 

@@ -24,9 +24,9 @@ pub enum Jobs {
 /// The commands that are running.
 #[derive(Debug)]
 pub(super) struct Watch {
-    /// It is 0 while only background jobs are.
+    /// How many commands are running. It is 0 while only background jobs are watched.
     count: usize,
-    /// `None` if it could not be put up.
+    /// The note that tells other sessions of the watch. It is `None` if it could not be made.
     note: Option<WatchNote>,
 }
 
@@ -138,11 +138,11 @@ impl Tracker {
         if self.watch.take().is_some()
             && let Some(slot) = &mut self.slot
         {
-            slot.take_down();
+            slot.withdraw_note();
         }
     }
 
-    /// The inbox opens before `look`, so that it misses nothing, and the note goes up once its baselines are whole.
+    /// The inbox opens before `look`, so that it misses nothing. The note is published once its baselines are saved.
     fn start_watching(
         &mut self,
         count: usize,
@@ -156,7 +156,7 @@ impl Tracker {
         }
         let opened = self.open_inbox();
         let looked = look(self);
-        looked.and(opened.and_then(|()| self.put_up_note()))
+        looked.and(opened.and_then(|()| self.publish_watch()))
     }
 
     fn snapshot_every_folder(&mut self) -> io::Result<()> {
@@ -175,7 +175,7 @@ impl Tracker {
         self.slot.insert(slot).open_inbox()
     }
 
-    fn put_up_note(&mut self) -> io::Result<()> {
+    fn publish_watch(&mut self) -> io::Result<()> {
         let (Some(own), Some(watch)) = (&mut self.slot, &mut self.watch) else { return Ok(()) };
         let mut folders = Vec::new();
         for folder in &mut self.folders {
@@ -192,7 +192,7 @@ impl Tracker {
             folders,
             shared: Slot::live(&self.project).filter_map(|slot| slot.note()).flat_map(|other| other.folders).collect(),
         };
-        own.put_up(watch.note.insert(note))
+        own.publish_note(watch.note.insert(note))
     }
 
     /// Ends the watch, and adds the session's own part of what has changed to the step.

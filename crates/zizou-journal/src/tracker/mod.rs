@@ -196,7 +196,7 @@ impl Tracker {
         make: impl FnOnce(&Project) -> Result<T, E>,
     ) -> Result<T, E> {
         self.record.append([Entry::Writing(Step::new(self.step.clone(), planned.clone()))])?;
-        self.secure_what_is_replaced(&planned)?;
+        self.sync_replaced_contents(&planned)?;
         board::post(&self.project, &planned);
         let made = make(&self.project);
         crash::point();
@@ -210,7 +210,7 @@ impl Tracker {
     }
 
     /// Makes sure that the old contents and the record would outlive a power cut.
-    fn secure_what_is_replaced(&self, changes: &ChangeSet) -> io::Result<()> {
+    fn sync_replaced_contents(&self, changes: &ChangeSet) -> io::Result<()> {
         let mut replaced = changes.0.values().filter_map(|change| change.before.blob()).peekable();
         if replaced.peek().is_none() {
             return Ok(());
@@ -225,7 +225,7 @@ impl Tracker {
     }
 
     fn add_to_record(&mut self, changes: ChangeSet, watch: Option<WatchId>) -> io::Result<()> {
-        self.keep_longest(&changes);
+        self.postpone_trimming(&changes);
         self.record.append([Entry::Changed { step: Step::new(self.step.clone(), changes), watch }])?;
         let in_use = || self.folders.iter().flat_map(|folder| folder.blobs(&self.project)).collect();
         // At worst the store is over its bound until the next try.
@@ -234,7 +234,7 @@ impl Tracker {
     }
 
     /// Moves what `changes` replaced to the back of the queue for trimming.
-    fn keep_longest(&self, changes: &ChangeSet) {
+    fn postpone_trimming(&self, changes: &ChangeSet) {
         changes.0.values().filter_map(|change| change.before.blob()).for_each(|id| self.project.blobs.touch(id));
     }
 }

@@ -25,7 +25,8 @@ pub struct Mark {
 /// The changes since a step's first mark, in order.
 #[derive(Debug, Default)]
 pub(super) struct MarkedChanges {
-    /// Names this list. `None` while there is no mark, and nothing needs keeping.
+    /// A random id that ties a [`Mark`] to this list. It is `None` while there is no mark, and then no changes are
+    /// kept.
     series: Option<u64>,
     changes: Vec<ChangeSet>,
     /// How many commands have run whose changes may be missing from the list.
@@ -206,7 +207,7 @@ impl Tracker {
         let removal = removal(format!("{direction} of {title}"), &plan.changes);
         self.record.append(iter::once(Entry::Moving(plan.changes.clone())).chain(removal))?;
         self.record.sync()?;
-        self.keep_longest(&plan.changes);
+        self.postpone_trimming(&plan.changes);
 
         board::post(&self.project, &plan.changes);
         let made = revert::make(&self.project, &plan.changes);

@@ -13,7 +13,7 @@ use crate::{git, regular_file};
 
 /// A larger ignore file is skipped, as is one that is not a regular file.
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
-/// Not a project's own work, whether or not an ignore file says so.
+/// These folders are not a project's own work, whether or not an ignore file says so.
 const FOREIGN_NAMES: &[&str] = &[".git", ".hg", ".jj", ".svn", ".zizou", ".venv", "__pycache__", "node_modules"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

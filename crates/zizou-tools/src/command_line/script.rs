@@ -28,7 +28,7 @@ impl Word {
         if let Self::Literal(text) = self { Some(text) } else { None }
     }
 
-    /// Its text, with a mark that is in no rule or list for what is not known.
+    /// The word's text. A computed word gives a zero byte, which matches no word of a rule or a list.
     pub(crate) fn text(&self) -> &str {
         match self {
             Self::Literal(text) | Self::Pattern(text) => text,
@@ -50,7 +50,7 @@ pub(super) fn parse(line: &str) -> Option<Tree> {
 
 impl Script {
     pub(crate) fn read(line: &str) -> Option<Self> {
-        // Bash and the grammar disagree about these.
+        // Bash and the grammar disagree about backticks, control characters and unusual spaces.
         let is_doubtful = |c: char| c == '`' || ((c.is_control() || c.is_whitespace()) && !" \t\n".contains(c));
         if line.len() > MAX_BYTES || line.contains(is_doubtful) || line.contains("\\\n") {
             return None;

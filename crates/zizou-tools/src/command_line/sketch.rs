@@ -52,7 +52,7 @@ impl Sketch {
             }
             "file_redirect" => self.redirect(node, line),
             "variable_name" => self.variables.push(line[node.byte_range()].to_owned()),
-            // After this, a program's name may mean something else.
+            // A function can shadow any program, so its definition counts as an unknown command.
             "function_definition" => self.commands.push(vec![Word::Computed]),
             _ => {}
         }

@@ -7,18 +7,18 @@ use tree_sitter::Node;
 use super::script::{is_in, parse};
 use super::sketch::word;
 
-/// Programs that do nothing else.
+/// Programs that only run tests.
 const RUNNERS: &str = "ava bats behave ctest gotestsum jasmine jest mocha nose2 nox pest phpunit prove py.test pytest \
     rspec tox unittest vitest";
-/// Programs whose first operands may name a task that does.
+/// Programs whose first operands may name a task that runs tests.
 const TASK_RUNNERS: &str = "bazel bun cabal cargo composer dart deno dotnet dune flutter gmake go gradle gradlew hatch \
     just lein make manage.py meson mix mvn mvnw ng npm playwright pnpm rails rake sbt stack swift task yarn zig";
-/// They run the command that follows their own flags and values.
+/// Programs that run the command which follows their own flags and values.
 const LAUNCHERS: &str = "bunx env nice npx time timeout uvx xvfb-run";
-/// They do so after `run` or `exec`.
+/// Programs that run the command which follows `run` or `exec`.
 const ENVIRONMENTS: &str = "bun bundle conda coverage hatch npm pdm pipenv pixi pnpm poetry uv yarn";
 const INTERPRETERS: &str = "bash node perl php python ruby sh tsx";
-/// With one of these, a runner only talks about tests.
+/// With one of these flags, a test runner runs no tests.
 const IDLE_FLAGS: &str = "--co --collect-only --dry-run --help --list --listTests --no-run --version -h";
 /// How far into a launcher's arguments its command may start.
 const MAX_LAUNCHER_WORDS: usize = 8;

@@ -53,7 +53,7 @@ impl Tool for RunBash {
         Access::Command(arguments["command"].as_str().unwrap_or_default().to_owned())
     }
 
-    /// A line that the proxy has just refused some hosts asks for them when it comes again.
+    /// If the proxy refused some hosts the last time this line ran, the call now asks for those hosts too.
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
         let line = arguments["command"].as_str().unwrap_or_default();
         if line.len() > MAX_LINE_BYTES {
@@ -121,7 +121,7 @@ async fn run(Arguments { command, timeout_seconds, background }: Arguments, cont
         was_stopped: !wanted.is_empty()
             || (context.confinement == Confinement::ReadOnly && finished.hindrance.is_some()),
     };
-    Ok(Output { is_error: !finished.succeeded(), details, ..Output::text(told(&finished, tests, &wanted)) })
+    Ok(Output { is_error: !finished.succeeded(), details, ..Output::text(text_for_model(&finished, tests, &wanted)) })
 }
 
 /// Has undo cover what the call leaves running.
@@ -132,7 +132,7 @@ fn watch_job(context: &Context) {
 }
 
 /// The command's output, and then whatever that does not show.
-fn told(finished: &Finished, tests: Option<Ending>, wanted: &[Host]) -> String {
+fn text_for_model(finished: &Finished, tests: Option<Ending>, wanted: &[Host]) -> String {
     let hindrance = match wanted.last() {
         Some(host) => Some(format!(
             "the sandbox kept it from {host}. If it needs that host, run the same command again to have it approved"

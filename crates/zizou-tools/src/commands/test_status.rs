@@ -9,7 +9,7 @@ use crate::{Confinement, Ending, Shell};
 
 const FUNCTION: &str = "zizou_test";
 const MAX_BYTES: u64 = 64 << 10;
-/// They say nothing of the tests: the runner was not found, or `head` closed its pipe.
+/// These exit codes say nothing of the tests: the runner was not found, or `head` closed its pipe.
 const NO_RESULT: [i32; 2] = [127, 141];
 
 pub(super) struct TestStatus {
@@ -27,7 +27,7 @@ impl TestStatus {
         }
         let notes = shell.temporary_file().ok()?;
         let path = shlex::try_quote(notes.path().to_str()?).ok()?;
-        // It shares the first line, so that bash's messages keep their line numbers.
+        // The function is defined on the command's first line, so that bash's messages keep their line numbers.
         let mut line =
             format!(r#"{FUNCTION}() {{ local _s=0; "$@" || _s=$?; echo $_s 2>/dev/null >>{path}; return $_s; }}; "#);
         let mut copied = 0;

@@ -6,7 +6,7 @@ use zizou_journal::FileChange;
 
 use super::{Rewrite, load};
 use crate::arguments::{OnePath, parse, path_argument};
-use crate::missing::unless_invented;
+use crate::missing::refuse_invented_paths;
 use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
 
 pub(crate) struct DeleteFile;
@@ -34,7 +34,7 @@ impl Tool for DeleteFile {
     }
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        unless_invented(Effects::tracked([self.access(arguments)]), context).await
+        refuse_invented_paths(Effects::tracked([self.access(arguments)]), context).await
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {

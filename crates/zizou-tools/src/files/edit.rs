@@ -10,7 +10,7 @@ use super::nearest::nearest_lines;
 use super::splice::{Miss, splice};
 use super::{Rewrite, load};
 use crate::arguments::{parse, path_argument};
-use crate::missing::unless_invented;
+use crate::missing::refuse_invented_paths;
 use crate::text::{Text, plain};
 use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
 
@@ -49,7 +49,7 @@ impl Tool for EditFile {
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
         // Unlike other writes, an edit needs its file to be there, as a read does.
-        unless_invented(Effects::new([Access::Read(path_argument(arguments))]), context).await?;
+        refuse_invented_paths(Effects::new([Access::Read(path_argument(arguments))]), context).await?;
         Ok(Effects::tracked([self.access(arguments)]))
     }
 

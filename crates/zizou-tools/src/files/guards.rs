@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 const COMMENT_OPENERS: &[&str] = &["//", "#", "/*", "*", "<!--", "--", "{/*", ";"];
-/// Prose can begin like this, and so can code such as `[first, ...rest]`.
+/// A placeholder that is no comment can begin with these, but so can code such as `[first, ...rest]`.
 const ASIDE_OPENERS: &[&str] = &["...", "…", "[", "("];
 const WHAT_IS_LEFT_OUT: &[&str] = &["rest", "remaining", "remainder", "existing", "other", "previous", "original"];
 const LEFT_AS_IT_WAS: &[&str] = &["unchanged", "same", "before", "omitted", "here", "remain", "remains", "brevity"];
-const TWIN_MARKS: &[&str] =
+const VERSION_MARKS: &[&str] =
     &["fixed", "fix", "new", "old", "copy", "final", "updated", "corrected", "backup", "improved", "v2", "v3", "2"];
 
 /// A new comment that stands in for code which the new text no longer has.
@@ -38,11 +38,11 @@ fn is_placeholder(line: &str) -> bool {
 }
 
 /// The existing file that a new one at `path` seems to be a second version of.
-pub(super) fn twin(path: &Path) -> Option<PathBuf> {
+pub(super) fn original_of(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?.to_str()?;
     let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
     let separators = ['_', '-', '.', ' '];
-    let originals = TWIN_MARKS.iter().flat_map(|mark| {
+    let originals = VERSION_MARKS.iter().flat_map(|mark| {
         let cut = stem.len().saturating_sub(mark.len());
         let is_mark = |part: &&str| part.eq_ignore_ascii_case(mark);
         let without_suffix = stem.get(cut..).filter(is_mark).map(|_| stem[..cut].trim_end_matches(separators));
@@ -86,10 +86,10 @@ mod tests {
     fn a_twin_needs_its_original() {
         let folder = Folder::with(&[("calc.js", "")]);
         for name in ["calc_fixed.js", "calcV2.js", "new-calc.js", "calc.new.js"] {
-            assert_eq!(twin(&folder.join(name)), Some(folder.join("calc.js")), "{name}");
+            assert_eq!(original_of(&folder.join(name)), Some(folder.join("calc.js")), "{name}");
         }
         for name in ["calc.test.js", "other_fixed.js", "calc_fixed.py", "é2"] {
-            assert_eq!(twin(&folder.join(name)), None, "{name}");
+            assert_eq!(original_of(&folder.join(name)), None, "{name}");
         }
     }
 }

@@ -10,11 +10,11 @@ const MAX_LINE_BYTES: usize = 300;
 pub(super) fn nearest_lines(plain: &[u8], old: &str) -> String {
     let clip = |line: &[u8]| line[..line.len().min(MAX_LINE_BYTES)].to_str_lossy().into_owned();
     let lines: Vec<_> = plain.lines().collect();
-    let Some((offset, telling)) = old.lines().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
+    let Some((offset, longest_line)) = old.lines().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
         return String::new();
     };
-    let telling = clip(telling.as_bytes());
-    let likeness = lines.iter().map(|line| strsim::sorensen_dice(&clip(line), &telling));
+    let longest_line = clip(longest_line.as_bytes());
+    let likeness = lines.iter().map(|line| strsim::sorensen_dice(&clip(line), &longest_line));
     let Some((best, _)) = likeness.enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)) else {
         return "The file is empty.".to_owned();
     };

@@ -13,7 +13,7 @@ use zizou_journal::FileChange;
 
 use super::Rewrite;
 use crate::arguments::parse;
-use crate::missing::unless_invented;
+use crate::missing::refuse_invented_paths;
 use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
 
 /// The arguments of such a tool.
@@ -77,7 +77,7 @@ impl<P: Planner> Tool for Planned<P> {
             accesses.extend(rewrites.iter().map(|rewrite| rewrite.access(&context.workspace)));
             Ok(Effects::tracked(each_once(accesses, context)))
         };
-        unless_invented(context.in_background(find).await?, context).await
+        refuse_invented_paths(context.in_background(find).await?, context).await
     }
 
     async fn previews(&self, arguments: &Value, context: &Context) -> Result<Vec<FileChange>, ToolError> {

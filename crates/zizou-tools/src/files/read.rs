@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::load;
 use crate::arguments::{parse, path_argument};
-use crate::missing::unless_invented;
+use crate::missing::refuse_invented_paths;
 use crate::text::Text;
 use crate::{Access, Context, Effects, Extent, Output, Tool, ToolError, ToolKind, image, schema_of};
 
@@ -43,7 +43,7 @@ impl Tool for ReadFile {
     }
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        unless_invented(Effects::new([self.access(arguments)]), context).await
+        refuse_invented_paths(Effects::new([self.access(arguments)]), context).await
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {

@@ -1,18 +1,13 @@
 //! Finding the text that an edit means. Whitespace is forgiven, and nothing else.
 
-use std::ops::Range;
-
 use bstr::ByteSlice;
 use regex::bytes::{Match, Regex};
 
 use super::reindent::reindented;
-use crate::text::Text;
+use crate::text::{Edit, Text};
 
 /// How many places are enough to show that a match is ambiguous.
 const MAX_SHOWN_PLACES: usize = 5;
-
-/// A stretch of the text, and what takes its place.
-type Edit = (Range<usize>, String);
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Spliced {
@@ -45,7 +40,7 @@ pub(super) fn splice(text: &Text<'_>, old: &str, new: &str, everywhere: bool) ->
             Err(Miss::Ambiguous(edits.iter().map(|(at, _)| plain[..at.start].find_iter(b"\n").count() + 1).collect()))
         }
         places => {
-            let bytes = text.replacing(edits.iter().map(|(range, new)| (range.clone(), new.as_str())));
+            let bytes = text.edited(&edits);
             Ok(Spliced { bytes, places, forgave_whitespace })
         }
     }
@@ -67,8 +62,8 @@ fn by_lines(plain: &[u8], old: &str, new: &str, everywhere: bool) -> Vec<Edit> {
     }
     let lines: Vec<_> = plain.lines_with_terminator().collect();
     let starts: Vec<_> = lines.iter().scan(0, |at, line| Some(std::mem::replace(at, *at + line.len()))).collect();
-    let (haystack, breaks) = squeezed(lines.iter().copied());
-    let (needle, _) = squeezed(old_lines.iter().map(|line| line.as_bytes()));
+    let (haystack, breaks) = with_single_spaces(lines.iter().copied());
+    let (needle, _) = with_single_spaces(old_lines.iter().map(|line| line.as_bytes()));
 
     let found = occurrences(&haystack, &needle, needle.len() - 1, everywhere).into_iter();
     let edits = found.map(|at| {
@@ -129,7 +124,7 @@ fn without_last_blank<'l, 't>(lines: &'l [&'t str]) -> Option<&'l [&'t str]> {
 }
 
 /// The lines' words, with a line break around each line, and where those breaks are.
-fn squeezed<'l>(lines: impl Iterator<Item = &'l [u8]>) -> (Vec<u8>, Vec<usize>) {
+fn with_single_spaces<'l>(lines: impl Iterator<Item = &'l [u8]>) -> (Vec<u8>, Vec<usize>) {
     let (mut text, mut breaks) = (vec![b'\n'], vec![0]);
     for line in lines {
         text.extend(bstr::join(" ", line.fields_with(|c| c.is_ascii_whitespace())));

@@ -8,7 +8,7 @@ use zizou_journal::FileChange;
 
 use super::{Rewrite, guards};
 use crate::arguments::{parse, path_argument};
-use crate::missing::unless_invented;
+use crate::missing::refuse_invented_paths;
 use crate::seen::Knowledge;
 use crate::text::{Text, plain};
 use crate::{Access, Context, Effects, Tool, ToolError, ToolKind, schema_of};
@@ -48,7 +48,7 @@ impl Tool for WriteFile {
     }
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        unless_invented(Effects::tracked([self.access(arguments)]), context).await
+        refuse_invented_paths(Effects::tracked([self.access(arguments)]), context).await
     }
 
     fn preview(&self, arguments: &Value, context: &Context) -> Result<Option<FileChange>, ToolError> {
@@ -69,7 +69,7 @@ fn write(arguments: Arguments, context: &Context) -> Result<String, ToolError> {
     context.seen.note_whole(&rewrite.real, rewrite.after.as_deref().unwrap_or_default());
 
     let name = workspace.name(&rewrite.real).display();
-    Ok(match (&rewrite.before, guards::twin(&rewrite.real)) {
+    Ok(match (&rewrite.before, guards::original_of(&rewrite.real)) {
         _ if rewrite.before == rewrite.after => format!("{name} already held exactly this text."),
         (Some(_), _) => format!("Replaced {name}."),
         (None, None) => format!("Created {name}."),

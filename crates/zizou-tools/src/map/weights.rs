@@ -65,23 +65,23 @@ pub(super) fn weigh(files: &mut [File]) {
     for symbol in files.iter().flat_map(|file| &file.symbols) {
         names.entry(symbol.name).or_default().definitions += symbol.distinctness.sqrt();
     }
-    let voice = |file: &File| if is_peripheral(&file.path) { 0.3 } else { 1.0 };
+    let mention_weight = |file: &File| if is_peripheral(&file.path) { 0.3 } else { 1.0 };
     for file in files.iter() {
-        let voice = voice(file);
+        let mention_weight = mention_weight(file);
         for name in &file.mentions {
             if let Some(tally) = names.get_mut(name) {
-                tally.mentions += voice;
+                tally.mentions += mention_weight;
             }
         }
     }
     for file in files {
-        let voice = voice(file);
+        let mention_weight = mention_weight(file);
         for symbol in &mut file.symbols {
             let tally = names.get(&symbol.name).copied().unwrap_or_default();
-            let own = if file.mentions.binary_search(&symbol.name).is_ok() { voice } else { 0.0 };
+            let own = if file.mentions.binary_search(&symbol.name).is_ok() { mention_weight } else { 0.0 };
             symbol.weight = symbol.distinctness * (tally.mentions - own + 0.1) / tally.definitions.max(1.0);
         }
-        // A type that is used widely vouches for its members, and for the rest of its file.
+        // A widely used symbol raises the weight of the other symbols in its file.
         let best = file.symbols.iter().map(|symbol| symbol.weight).fold(0.0, f32::max);
         for symbol in &mut file.symbols {
             symbol.weight = symbol.weight.powf(0.7) * best.powf(0.3);

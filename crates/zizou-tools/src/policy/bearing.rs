@@ -1,4 +1,4 @@
-//! Whether one rule is about a call, apart from any list that it is in.
+//! Whether a single rule covers a call, whichever list the rule is in.
 
 use std::slice;
 

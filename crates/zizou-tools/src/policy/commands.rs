@@ -23,7 +23,7 @@ enum Guess {
     /// It only reads, but names something that such confinement keeps from it.
     ReadsBeyond(Caution),
     /// It prints a likely secret from git's history, which no confinement would stop.
-    DigsUpSecret,
+    PrintsSecretFromHistory,
     Changes,
 }
 
@@ -57,11 +57,13 @@ impl<'a> Line<'a> {
         if let Some(decision) = self.restriction() {
             return decision;
         }
-        // A wrong guess is not made twice, so that the same line can be run again with approval.
+        // A line that read-only confinement has stopped is not guessed at again, so that it can run with approval.
         let is_guessed_at = !self.is_unconfined(grants) && !self.workspace.shell().was_stopped(self.text);
         match self.guess() {
             Guess::Reads if is_guessed_at => Decision::Allow(Trust::ReadOnly),
-            Guess::ReadsBeyond(Caution::Secret) | Guess::DigsUpSecret => self.by_grants(grants, Some(Caution::Secret)),
+            Guess::ReadsBeyond(Caution::Secret) | Guess::PrintsSecretFromHistory => {
+                self.by_grants(grants, Some(Caution::Secret))
+            }
             _ => self.by_grants(grants, None),
         }
     }
@@ -76,7 +78,7 @@ impl<'a> Line<'a> {
         match (self.restriction(), self.guess()) {
             (refusal @ Some(Decision::Deny(_)), _) => refusal,
             (_, Guess::Changes) => None,
-            (_, Guess::DigsUpSecret) => Some(Decision::Deny("it would print a likely secret".to_owned())),
+            (_, Guess::PrintsSecretFromHistory) => Some(Decision::Deny("it would print a likely secret".to_owned())),
             (question, _) => question.or(Some(Decision::Allow(Trust::ReadOnly))),
         }
     }
@@ -134,7 +136,7 @@ impl<'a> Line<'a> {
         };
         let covers_file = |path: &PathBuf, wanted| Target::new(path, wanted, self.workspace).ok()?.covered_by(files);
         rules.iter().find(covers_line).or_else(|| {
-            // Most sessions have no such rule, and are spared the look at the disk.
+            // Most sessions have no rule about files, and then the disk need not be looked at.
             files.about(FileUse::Write).next()?;
             let mut written = self.sketch.writes.iter().flat_map(|word| self.paths(word));
             let mut read = self.named_files(|_| true).into_iter().chain(self.files_in_history());
@@ -161,7 +163,7 @@ impl<'a> Line<'a> {
         let is_private =
             |path: &PathBuf| Target::new(path, FileUse::Read, self.workspace).is_ok_and(|target| target.is_private());
         if self.files_in_history().iter().any(is_private) {
-            return Guess::DigsUpSecret;
+            return Guess::PrintsSecretFromHistory;
         }
         let is_secret = |path: &PathBuf| self.place.caution(path) == Some(Caution::Secret);
         let is_out_of_reach = |path: &PathBuf| {

@@ -7,22 +7,23 @@ use crate::Rule;
 use crate::command_line::Word;
 use crate::rules::Scope;
 
-/// Their subcommand is itself a program.
+/// Programs whose subcommand is itself a program.
 const LAUNCHERS: &[&str] = &["bunx", "npx", "pnpm", "uvx", "yarn"];
-/// What they do depends on the subcommand, so a grant must name one.
+/// Programs whose effect depends on the subcommand, so that a grant must name one.
 const SUITES: &[&str] =
     &["bun", "bunx", "cargo", "deno", "git", "go", "npm", "npx", "pip", "pnpm", "poetry", "uv", "uvx", "yarn"];
-/// With other arguments, they destroy or overwrite what no undo brings back: files anywhere, processes, or data on a
-/// server.
+/// Programs that, with other arguments, destroy or overwrite what no undo brings back: files anywhere, processes, or
+/// data on a server.
 const DESTRUCTIVE: &str = "ansible ansible-playbook aws az chattr chgrp chmod chown cp crontab curl dd diskutil docker \
     dropdb fdisk gcloud gh gsutil halt helm install kill killall kubectl launchctl ln mkfs mongosh mount mv mysql \
     parted pkill podman poweroff psql pulumi rclone reboot redis-cli rimraf rm rmdir rsync scp shred shutdown sqlite3 \
     systemctl tar tee terraform tofu trash truncate umount unlink unzip wget wipefs";
-/// Subcommands that say as much, of whatever program.
+/// Subcommands that are destructive, whatever the program.
 const DESTRUCTIVE_VERBS: &str = "clean delete deploy destroy drop erase kill prune publish purge push remove reset rm \
     uninstall unpublish wipe";
 /// Most of git's subcommands have a flag that discards work, so those that have none are listed.
-const GENTLE_GIT: &str = "add blame commit describe diff fetch grep init log ls-files rev-parse shortlog show status";
+const NON_DESTRUCTIVE_GIT: &str =
+    "add blame commit describe diff fetch grep init log ls-files rev-parse shortlog show status";
 
 /// The rule for a command's program and subcommand, unless it would grant everything or something destructive.
 pub(super) fn family(command: &[Word]) -> Option<Rule> {
@@ -58,7 +59,7 @@ fn is_destructive(prefix: &[&str], words: &[&str]) -> bool {
     // As in `db:reset`, `--delete` and `wipe-all.sh`.
     let says_so = |word: &&str| stem(word).split([':', '-', '_']).any(|part| is_in(DESTRUCTIVE_VERBS, part));
     match prefix {
-        [git, subcommand] if stem(git) == "git" => !is_in(GENTLE_GIT, subcommand),
+        [git, subcommand] if stem(git) == "git" => !is_in(NON_DESTRUCTIVE_GIT, subcommand),
         _ => runs_one(0) || (is_launched && runs_one(1)) || runs_one(2) || words.iter().any(says_so),
     }
 }

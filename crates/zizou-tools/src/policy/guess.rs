@@ -6,7 +6,7 @@
 use super::matching::has_flag;
 use crate::command_line::{Word, is_in};
 
-/// They print their arguments or facts about files, and no file's contents.
+/// Programs that print their arguments or facts about files, and no file's contents.
 const SHOW_NO_CONTENTS: &str = ": [ arch basename cd date dirname du echo expr false ls nproc printf pwd read readlink \
     realpath seq set sleep stat test tr true type uname wc which whoami";
 const SHOW_CONTENTS: &str = "ack ag b2sum base32 base64 bat bzcat cat cksum cmp column comm cut diff egrep expand \
@@ -16,10 +16,10 @@ const SHOW_CONTENTS: &str = "ack ag b2sum base32 base64 bat bzcat cat cksum cmp 
 const GIT_READERS: &str = "annotate blame cat-file check-attr check-ignore cherry count-objects describe diff diff-files \
     diff-index diff-tree for-each-ref grep log ls-files ls-tree merge-base name-rev range-diff rev-list rev-parse \
     shortlog show show-branch show-ref status version whatchanged";
-/// With no operand they list, and so they do with one of the flags after them.
+/// Subcommands of git that only list when they have no operand, or have one of the `GIT_LISTING_FLAGS`.
 const GIT_LISTERS: &str = "branch reflog remote tag";
 const GIT_LISTING_FLAGS: &str = "--contains --list --merged --no-contains --no-merged --points-at -l";
-/// They write a file, or print a file that git was told is not text.
+/// Flags that make git write a file, or print a file that it was told is not text.
 const GIT_RAW_FLAGS: &str = "--batch --batch-command --binary --output --text";
 const GIT_OPTIONS: &str = "--no-optional-locks --no-pager --version -P";
 
@@ -37,7 +37,7 @@ pub(super) fn only_reads(command: &[Word]) -> bool {
         "sed" | "yq" => !has_any(&["-i", "--in-place", "--inplace"]),
         "sort" | "tree" => !has_any(&["-o", "--output"]),
         "awk" | "gawk" => !arguments.iter().any(|word| word.text().contains("system") || word.text() == "inplace"),
-        // A second operand is where they write.
+        // These programs write to their second operand.
         "uniq" | "xxd" => operands(arguments).filter(|word| word.text().parse::<u64>().is_err()).count() < 2,
         "command" => has_any(&["-v", "-V"]),
         "time" | "nice" => runs_reader(arguments),

@@ -4,9 +4,9 @@ use crate::Rule;
 use crate::command_line::{Sketch, Word};
 use crate::rules::Scope;
 
-/// They run whatever script they are given.
+/// Programs that run whatever script they are given.
 const INTERPRETERS: &[&str] = &["bash", "dash", "fish", "lua", "node", "perl", "php", "python", "ruby", "sh", "zsh"];
-/// They run whatever command they are given.
+/// Programs that run whatever command they are given.
 const WRAPPERS: &[&str] = &[
     ".", "awk", "builtin", "busybox", "chroot", "command", "doas", "env", "eval", "exec", "fd", "find", "flock",
     "ionice", "nice", "nohup", "parallel", "sed", "setsid", "source", "ssh", "stdbuf", "strace", "su", "sudo", "time",

@@ -24,8 +24,8 @@ pub use decision::{Caution, Decision, Offer, Rights, Terms};
 use files::Target;
 use grants::Grants;
 
-use crate::rules::{FileUse, Host, Scope};
-use crate::{Access, Confinement, Effects, Network, Rule, ToolError, Trust, Workspace, is_private_address};
+use crate::rules::{FileUse, Host, Scope, is_private_address};
+use crate::{Access, Confinement, Effects, Network, Rule, ToolError, Trust, Workspace};
 
 /// What a session has been allowed. Deny rules and ask rules are part of the workspace's
 /// [`Surroundings`](crate::Surroundings), since search and the sandbox go by them too.
@@ -133,8 +133,8 @@ impl Policy {
 
     /// Whether a fetch from `host` may go on to the `address` that its name led to. A private one takes a rule that
     /// names the address itself, or a host whose name shows that it is private.
-    #[doc(hidden)]
-    pub fn may_connect(&self, host: &str, address: IpAddr, workspace: &Workspace) -> bool {
+    #[cfg_attr(not(feature = "web"), allow(dead_code, reason = "only `webFetch` connects by itself"))]
+    pub(crate) fn may_connect(&self, host: &str, address: IpAddr, workspace: &Workspace) -> bool {
         let address = address.to_canonical();
         if let Decision::Deny(_) = self.decide(&Access::Web(address.to_string()), workspace) {
             return false;

@@ -18,7 +18,7 @@ enum Operands {
     Contents,
 }
 
-/// Each with its single-letter flags.
+/// The harmless programs, each with the single-letter flags that keep it harmless.
 const PROGRAMS: &[(&str, &str, Operands)] = &[
     ("basename", "", Operands::Text),
     ("cat", "AbnsTv", Operands::Contents),

@@ -95,7 +95,7 @@ impl fmt::Display for HostPattern {
 }
 
 /// Whether an address is this machine's, a local network's, or otherwise not on the public internet.
-pub fn is_private_address(address: IpAddr) -> bool {
+pub(crate) fn is_private_address(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => is_private_v4(address),
         IpAddr::V6(address) => is_private_v6(address),

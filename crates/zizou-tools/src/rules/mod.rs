@@ -9,8 +9,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobMatcher};
-pub use hosts::is_private_address;
-pub(crate) use hosts::{Host, HostPattern};
+pub(crate) use hosts::{Host, HostPattern, is_private_address};
 pub(crate) use paths::{Anchors, PathRules};
 use serde::{Deserialize, Serialize};
 

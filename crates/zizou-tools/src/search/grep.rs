@@ -19,7 +19,7 @@ use super::fitting;
 use super::scope::Scope;
 use super::skipped::Reason;
 use crate::arguments::{parse, path_argument};
-use crate::missing::{existing, unless_invented};
+use crate::missing::{existing, refuse_invented_paths};
 use crate::secrets::{KEY_START_BYTES, starts_private_key};
 use crate::text::wide_encoding;
 use crate::{Access, Context, Effects, Extent, Tool, ToolError, ToolKind, Workspace, schema_of};
@@ -69,7 +69,7 @@ impl Tool for Grep {
     }
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        unless_invented(Effects::new([self.access(arguments)]), context).await
+        refuse_invented_paths(Effects::new([self.access(arguments)]), context).await
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {

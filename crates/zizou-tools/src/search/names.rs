@@ -12,7 +12,7 @@ use super::fitting;
 use super::scope::Scope;
 use super::skipped::is_unremarkable;
 use crate::arguments::{OnePath, parse, path_argument};
-use crate::missing::{existing, unless_invented};
+use crate::missing::{existing, refuse_invented_paths};
 use crate::{Access, Context, Effects, Extent, Tool, ToolError, ToolKind, schema_of};
 
 const MAX_LISTED: usize = 2_000;
@@ -92,7 +92,7 @@ impl Tool for ListDir {
     }
 
     async fn effects(&self, arguments: &Value, context: &Context) -> Result<Effects, ToolError> {
-        unless_invented(Effects::new([self.access(arguments)]), context).await
+        refuse_invented_paths(Effects::new([self.access(arguments)]), context).await
     }
 
     async fn run(&self, arguments: Value, context: &Context) -> Result<String, ToolError> {

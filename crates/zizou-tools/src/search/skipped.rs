@@ -42,7 +42,7 @@ pub(super) struct Skipped(Mutex<Tally>);
 #[derive(Default)]
 struct Tally {
     groups: BTreeMap<Reason, Group>,
-    /// Not even their names are told.
+    /// Whether a deny rule left anything out. The names of such files are not shown.
     has_denied: bool,
 }
 

@@ -7,7 +7,7 @@ use crate::rules::{Host, HostPattern};
 use crate::{Rule, Surroundings};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
-/// Each one is a question for the user.
+/// How many refused hosts are remembered. Each one becomes a question for the user.
 const MAX_WANTED: usize = 5;
 
 #[derive(Debug)]

@@ -39,7 +39,7 @@ pub(super) fn package_caches(project: &Path, around: &Surroundings) -> Vec<PathB
         let Some(folder) = named.filter(|folder| folder.is_absolute()).or(in_home) else { continue };
         for cache in manager.caches.iter().map(|cache| folder.join(cache)) {
             if project.join(manager.manifest).is_file() {
-                // Without it the build fails, and says why.
+                // The error is dropped, since a build that lacks the cache fails and says why.
                 let _ = fs::create_dir_all(&cache);
             }
             all.push(cache);

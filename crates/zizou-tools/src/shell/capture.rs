@@ -53,7 +53,7 @@ impl Capture {
         if self.is_cut() {
             self.tail.extend(bytes);
             if let Some((file, _)) = self.spill.as_mut().filter(|_| self.total < MAX_SPILL_BYTES) {
-                // The copy is a courtesy: a full disk must not fail the command.
+                // The error is dropped, since a full disk must not fail the command.
                 let _ = file.write_all(bytes);
             }
         } else {

@@ -13,7 +13,7 @@ use crate::territory::Territory;
 const MAX_LINE_BYTES: usize = 64 << 10;
 const HIDDEN_CHANGES: &[u8] = b"[the changes to this file are hidden]\n";
 
-/// As in a remote's address.
+/// A password or a token in a URL, such as the address of a git remote.
 static PASSWORD_IN_URL: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)(https?://)([^\s/@:]*:[^\s/@]+|\w{20,})@"));
 static KEY_TEXT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)[A-Za-z0-9+/=]{32,}"));
 

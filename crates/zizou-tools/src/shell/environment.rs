@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::Confinement;
 
-/// Keeps programs from waiting for a person who is not there.
+/// Variables that keep programs from opening a pager, an editor or a prompt.
 const UNATTENDED: &[(&str, &str)] = &[
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
@@ -48,7 +48,7 @@ impl Environment {
         self.0.insert(name.into(), value.as_ref().to_owned());
     }
 
-    /// These outrank a repository's own settings.
+    /// Adds git settings as variables, which outrank a repository's own settings.
     pub(super) fn add_git_settings(&mut self, settings: &[(String, String)]) {
         let given = self.0.get(OsStr::new("GIT_CONFIG_COUNT")).and_then(|count| count.to_str()?.parse::<u16>().ok());
         let first = usize::from(given.unwrap_or_default());

@@ -1,7 +1,7 @@
 //! One command and everything that it starts, as a process group of its own.
 
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::pin::pin;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -18,6 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use super::capture::Capture;
 use super::own_folder::OwnFolder;
+use crate::child::exit_code_of;
 
 /// How long to wait for the end of output that a child in the background may hold open for ever.
 const DRAIN: Duration = Duration::from_millis(100);
@@ -189,13 +190,12 @@ async fn collect(mut output: Receiver, capture: Arc<Mutex<Capture>>, status: wat
 }
 
 async fn supervise(mut child: Child, group: Pid, leftovers: Leftovers, status: watch::Sender<Status>) {
-    let ended = child.wait().await.ok();
-    let code = ended.and_then(|ended| ended.code().or(ended.signal().map(|signal| 128 + signal)));
+    let code = child.wait().await.map_or(-1, exit_code_of);
     if leftovers == Leftovers::Ended {
         let _ = kill_process_group(group, Signal::KILL);
         status.send_modify(|status| status.group_ended = true);
     }
-    status.send_modify(|status| status.exit_code = Some(code.unwrap_or(-1)));
+    status.send_modify(|status| status.exit_code = Some(code));
     while test_kill_process_group(group).is_ok() {
         sleep(GRACE).await;
     }

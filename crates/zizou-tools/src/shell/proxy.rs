@@ -12,8 +12,7 @@ use tokio::time::{sleep, timeout};
 use url::{Position, Url};
 
 use super::allow_list::AllowList;
-use crate::is_private_address;
-use crate::rules::Host;
+use crate::rules::{Host, is_private_address};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 128;

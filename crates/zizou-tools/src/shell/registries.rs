@@ -5,7 +5,7 @@ use url::Url;
 use crate::Surroundings;
 use crate::rules::Host;
 
-/// Each holds one address or several.
+/// The variables that name registries. Each holds one address or several.
 const VARIABLES: &[&str] = &[
     "BUN_CONFIG_REGISTRY",
     "GOPROXY",

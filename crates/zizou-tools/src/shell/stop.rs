@@ -11,12 +11,13 @@ const NETWORK_ERRORS: &[&str] =
 ///
 /// A refusal that names one of the `masked` files is left out: a search runs into those, and needs no more rights.
 pub(super) fn explanation(output: &str, confinement: Confinement, masked: &[String]) -> Option<&'static str> {
-    let is_news =
+    let names_no_masked_file =
         |line: &str| !line.split(['/', ' ', ':', '\'', '"']).any(|word| masked.iter().any(|name| name == word));
-    let shows =
-        |errors: &[&str]| output.lines().any(|line| errors.iter().any(|error| line.contains(error)) && is_news(line));
+    let shows = |errors: &[&str]| {
+        output.lines().any(|line| errors.iter().any(|error| line.contains(error)) && names_no_masked_file(line))
+    };
     match confinement {
-        Confinement::ReadOnly => output.lines().any(|line| is_file_error(line) && is_news(line)).then_some(
+        Confinement::ReadOnly => output.lines().any(|line| is_file_error(line) && names_no_masked_file(line)).then_some(
             "it ran read-only, in the repository and with no network. If it needs more, and the mode allows changes, \
              run the same command again to have it approved",
         ),

@@ -17,7 +17,7 @@ use crate::territory::Territory;
 
 const MAX_ENTRIES: usize = 2_000_000;
 const MAX_FOUND: usize = 5_000;
-/// They are large, and hold nothing of the user's. A rule that names a place inside one still holds.
+/// These folders are large, and hold nothing of the user's. A rule that names a place inside one still holds.
 const NOT_ENTERED: &[&str] = &[".git", ".venv", "__pycache__", "node_modules", "site-packages"];
 const BLANK: &[u8] = b"[hidden]\n";
 

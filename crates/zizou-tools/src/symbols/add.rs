@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tree_sitter::Node;
 
-use super::edits::{Edit, check_no_duplicate, edited, rewrite};
+use super::edits::{check_no_duplicate, edited, rewrite};
 use super::family::Family;
 use super::layout::{Extent, begins_its_line, fitted, indent_at, line_start};
 use super::marks::{Mark, Span};
 use super::project::open;
 use super::source::{Binding, Place, Source};
 use crate::files::{Plan, Planner};
+use crate::text::Edit;
 use crate::{Access, Context, ToolError};
 
 #[derive(Deserialize, JsonSchema)]

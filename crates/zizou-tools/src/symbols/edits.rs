@@ -1,19 +1,14 @@
 //! Applying edits to a parsed file, without writing it.
 
-use std::ops::Range;
-
 use super::source::{Binding, Source, ancestors};
 use crate::files::Rewrite;
-use crate::text::Text;
+use crate::text::{Edit, Text};
 use crate::{Context, ToolError, syntax_error};
-
-/// A stretch of a file's plain text, and what takes its place.
-pub(super) type Edit = (Range<usize>, String);
 
 /// `source` after `edits`, which are in order. They may not break a file that parsed.
 pub(super) fn edited(source: &Source, edits: &[Edit]) -> Result<Source, ToolError> {
     let text = Text::of(&source.raw, &source.path)?;
-    let bytes = text.replacing(edits.iter().map(|(range, new)| (range.clone(), new.as_str())));
+    let bytes = text.edited(edits);
     match syntax_error(&source.path, &bytes) {
         Some(line) if syntax_error(&source.path, &source.raw).is_none() => Err(ToolError::new(format!(
             "SYNTAX_ERROR: that would break {} at line {line}, so nothing was changed",

@@ -117,7 +117,7 @@ pub(super) fn symbol<'s>(source: &'s Source, wanted: &str) -> Result<Vec<&'s Bin
     if found.iter().any(|binding| binding.place == Place::Top) {
         found.retain(|binding| binding.place == Place::Top);
     }
-    // A field makes way for a method of its name.
+    // If a field and a method share the name, the method is meant.
     if found.iter().any(|binding| binding.kind == Mark::Function) {
         found.retain(|binding| binding.kind == Mark::Function || binding.is_prototype() || binding.owner().is_none());
     }

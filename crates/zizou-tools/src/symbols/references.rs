@@ -221,11 +221,11 @@ impl<'p> Target<'p> {
             Family::C => Verdict::Other,
             Family::Go | Family::Java => Verdict::of(self.is_home(source, origin)),
             _ if !named.is_empty() => Verdict::common(named.iter().map(|file| Verdict::of(is_home(file)))),
-            // It is a module of the same name, unless its package hands the symbol on in its place.
+            // The import means a module of the same name, unless its package re-exports the symbol instead.
             Family::Python | Family::Rust if is_a_module && !hands_on => Verdict::Other,
             Family::Rust if is_a_module && source.plain.contains_str(format!("{name}::")) => Verdict::Unsure,
             _ if !modules.is_own(origin, source) => self.foreign(source, origin),
-            // Some module of the project hands it on, and there is nothing else that it could be.
+            // A module of the project re-exports the name, and no other file defines it.
             _ if definers.iter().all(is_home) => Verdict::Same,
             _ => Verdict::Unsure,
         }

@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tree_sitter::Node;
 
-use super::edits::{Edit, edited, rewrite};
+use super::edits::{edited, rewrite};
 use super::layout::{Extent, sole_extent, with_its_lines};
 use super::marks::Mark;
 use super::project::{Project, open, symbol};
 use super::references::{MAX_PLACES, Reference, Target};
 use super::source::{Binding, Source};
 use crate::files::{Plan, Planner};
-use crate::text::first_few;
+use crate::text::{Edit, first_few};
 use crate::{Access, Context, ToolError};
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ impl Planner for Remove {
         let bindings = symbol(&home, &self.name)?;
         let extent = sole_extent(&home, &bindings)?.whole();
         let binding = bindings[0].clone();
-        check_alone(&home, &binding, &extent)?;
+        check_removable(&home, &binding, &extent)?;
 
         let project = Project::around(home, &[&binding.name], context)?;
         let references = Target { project: &project, binding: &binding }.references()?.found;
@@ -68,7 +68,7 @@ impl Planner for Remove {
     }
 }
 
-fn check_alone(home: &Source, binding: &Binding, extent: &Range<usize>) -> Result<(), ToolError> {
+fn check_removable(home: &Source, binding: &Binding, extent: &Range<usize>) -> Result<(), ToolError> {
     let name = binding.full_name();
     let is_default = binding.definition.as_ref().is_some_and(|span| home.marks.get(span.id, Mark::Default).is_some());
     if is_default || home.marks.get(binding.node.id, Mark::Pinned).is_some() {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::edits::{Edit, edited, rewrite};
+use super::edits::{edited, rewrite};
 use super::family::Family;
 use super::marks::Mark;
 use super::project::{Project, open, symbol};
@@ -14,7 +14,7 @@ use super::references::{MAX_PLACES, Reference, Target};
 use super::source::{Binding, Meaning, Place, Source, is_word_character, places_of};
 use crate::files::{Plan, Planner};
 use crate::syntax::Language;
-use crate::text::first_few;
+use crate::text::{Edit, first_few};
 use crate::{Access, Context, ToolError};
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,9 +42,9 @@ impl Planner for Rename {
 
         let project = Project::around(home, &[&binding.name, new_name], context)?;
         let target = Target { project: &project, binding: &binding };
-        check_stands_alone(&target)?;
+        check_no_override(&target)?;
         let references = target.references()?;
-        check_free(&target, &references.found)?;
+        check_not_pinned(&target, &references.found)?;
         check_capital(&target, &references.found, new_name)?;
         check_no_clash(&target, &references.found, new_name)?;
 
@@ -117,7 +117,7 @@ fn check_capital(target: &Target<'_>, references: &[Reference<'_>], new_name: &s
 }
 
 /// A method that overrides another, or is overridden, cannot change its name alone.
-fn check_stands_alone(Target { project, binding }: &Target<'_>) -> Result<(), ToolError> {
+fn check_no_override(Target { project, binding }: &Target<'_>) -> Result<(), ToolError> {
     let home = project.home();
     let same_place =
         home.named(&binding.name).iter().filter(|other| other.place == binding.place && other.definition.is_some());
@@ -145,7 +145,7 @@ fn check_stands_alone(Target { project, binding }: &Target<'_>) -> Result<(), To
 }
 
 /// Refuses a name that a trait, a framework or the language itself relies on.
-fn check_free(Target { project, binding }: &Target<'_>, references: &[Reference<'_>]) -> Result<(), ToolError> {
+fn check_not_pinned(Target { project, binding }: &Target<'_>, references: &[Reference<'_>]) -> Result<(), ToolError> {
     let is_pinned = |reference: &&Reference<'_>| {
         reference.source.marks.has(reference.source.node_at(&reference.range), Mark::Pinned)
     };

@@ -9,8 +9,8 @@ use reqwest::{NoProxy, Proxy, Response, StatusCode, redirect};
 use url::Url;
 
 use crate::https::client_for;
-use crate::rules::{Host, HostPattern, Scope};
-use crate::{Access, Context, Decision, Policy, Rule, ToolError, Workspace, is_private_address};
+use crate::rules::{Host, HostPattern, Scope, is_private_address};
+use crate::{Access, Context, Decision, Policy, Rule, ToolError, Workspace};
 
 pub(super) const MAX_BODY_BYTES: usize = 5 << 20;
 const MAX_REDIRECTS: usize = 10;

@@ -16,7 +16,7 @@ use crate::arguments::parse;
 use crate::{Access, Context, Effects, Output, Tool, ToolError, ToolKind, image, schema_of};
 
 const PATIENCE: Duration = Duration::from_secs(30);
-/// An error page is worth a glance, and not the window.
+/// Only this much of an error page is shown, to spare the model's context window.
 const MAX_ERROR_BYTES: usize = 500;
 
 pub(crate) struct WebFetch;

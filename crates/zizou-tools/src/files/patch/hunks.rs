@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::parse::{Hunk, Line};
-use crate::text::Text;
+use crate::text::{Edit, Text};
 
 /// Ways to compare lines, from the strictest.
 const FORMS: [fn(&str) -> String; 4] =
@@ -36,7 +36,7 @@ pub(super) fn patched(text: &Text<'_>, hunks: &[Hunk]) -> Result<Vec<u8>, String
         cursor = at.min(file.lines.len());
     }
     let edits: Vec<_> = changes.into_iter().map(|(lines, new)| file.edit(lines, new)).collect();
-    Ok(text.replacing(edits.iter().map(|(range, new)| (range.clone(), new.as_str()))))
+    Ok(text.edited(&edits))
 }
 
 struct File<'t> {
@@ -127,7 +127,7 @@ impl<'t> File<'t> {
     }
 
     /// A file with no final line break still has none afterwards.
-    fn edit(&self, lines: Range<usize>, mut new: String) -> (Range<usize>, String) {
+    fn edit(&self, lines: Range<usize>, mut new: String) -> Edit {
         let mut range = self.offset(lines.start)..self.offset(lines.end);
         if range.end == self.plain.len() && !self.plain.is_empty() && !self.plain.ends_with(b"\n") {
             if new.pop().is_none() {

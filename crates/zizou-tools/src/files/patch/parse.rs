@@ -73,11 +73,11 @@ impl<'p> Parser<'p> {
             let move_to = moved.and_then(|(_, line)| path_in(line, MOVE));
             let hunks = self.hunks()?;
             if hunks.is_empty() && move_to.is_none() {
-                return Err(fault(index, "has no changes after it"));
+                return Err(bad_line(index, "has no changes after it"));
             }
             Ok(Operation::Update { path, move_to, hunks })
         } else {
-            Err(fault(index, &format!("should be `{ADD} PATH`, `{UPDATE} PATH`, `{DELETE} PATH` or `{END}`")))
+            Err(bad_line(index, &format!("should be `{ADD} PATH`, `{UPDATE} PATH`, `{DELETE} PATH` or `{END}`")))
         }
     }
 
@@ -96,7 +96,7 @@ impl<'p> Parser<'p> {
                 Some(content) => text += content,
                 None if line.is_empty() => {}
                 None if line.trim_end() == END_OF_FILE => continue,
-                None => return Err(fault(index, "is part of a new file, and must begin with `+`")),
+                None => return Err(bad_line(index, "is part of a new file, and must begin with `+`")),
             }
             text.push('\n');
         }
@@ -120,7 +120,7 @@ impl<'p> Parser<'p> {
                 [b'-', ..] => hunk.lines.push(Line::Removed(content())),
                 [b'+', ..] => hunk.lines.push(Line::Added(content())),
                 _ if line.trim_end() == END_OF_FILE => hunk.is_at_end = true,
-                _ => return Err(fault(index, "must begin with a space, `-`, `+` or `@@`")),
+                _ => return Err(bad_line(index, "must begin with a space, `-`, `+` or `@@`")),
             }
         }
         hunks.extend(Some(hunk).filter(|last| !last.lines.is_empty()));
@@ -138,7 +138,7 @@ fn anchor_in(header: &str) -> Option<String> {
     Some(header.trim().to_owned()).filter(|anchor| !anchor.is_empty() && !is_numbers)
 }
 
-fn fault(index: usize, problem: &str) -> ToolError {
+fn bad_line(index: usize, problem: &str) -> ToolError {
     ToolError::new(format!("BAD_PATCH: line {} {problem}", index + 1))
 }
 

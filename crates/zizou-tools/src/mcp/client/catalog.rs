@@ -17,7 +17,7 @@ use crate::mcp::names;
 
 const MAX_PAGES: usize = 200;
 const MAX_TOOLS: usize = 5_000;
-/// For a tool's description, and for the server's instructions.
+/// The most bytes that are kept of a tool's description, or of the server's instructions.
 const MAX_PROSE_BYTES: usize = 2_000;
 const RELISTING_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -71,9 +71,9 @@ impl Catalog {
         self.catch_up(peer).await;
     }
 
-    /// Waits until every change that the server has told of is followed. If it will not list, the old list serves on.
+    /// Lists the tools again if the server has announced a change. If the listing fails, the old list stays in use.
     pub(super) async fn catch_up(&self, peer: &Peer<RoleClient>) {
-        // A notification that came with an answer is heard on a task of its own.
+        // A notification that came with an answer is handled by another task, which gets its turn here.
         tokio::task::yield_now().await;
         let _listing = self.listing.lock().await;
         if self.is_stale.swap(false, Ordering::Relaxed) {
@@ -90,7 +90,7 @@ impl Catalog {
         let mut taken = HashSet::new();
         let mut name_for = |tool: &str| names::claim(&format!("{}__{tool}", self.server.prefix), &mut taken);
         let mut contents = Contents::default();
-        // Such a tool refuses every plain call.
+        // A tool that requires MCP tasks refuses every plain call, so it is left out.
         for tool in listed.iter().filter(|tool| tool["execution"]["taskSupport"] != "required") {
             let Some(own_name) = tool["name"].as_str().filter(|name| self.offers(name) && own_names.insert(*name))
             else {
@@ -99,12 +99,12 @@ impl Catalog {
             contents.tools.push(Arc::new(Listing {
                 name: name_for(own_name),
                 own_name: own_name.to_owned(),
-                description: prose(tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(own_name)),
-                schema: Schema::mend(&tool["inputSchema"]),
+                description: shortened(tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(own_name)),
+                schema: Schema::rewrite(&tool["inputSchema"]),
             }));
         }
         if let Some(info) = peer.peer_info() {
-            contents.instructions = info.instructions.as_deref().map(prose).filter(|text| !text.is_empty());
+            contents.instructions = info.instructions.as_deref().map(shortened).filter(|text| !text.is_empty());
             if info.capabilities.resources.is_some() && self.offers("readResource") {
                 contents.resource_reader = Some(name_for("readResource"));
             }
@@ -140,7 +140,7 @@ async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<Value>, ServiceError>
     Err(ServiceError::ListPaginationExceeded { max_pages: MAX_PAGES })
 }
 
-fn prose(text: &str) -> String {
+fn shortened(text: &str) -> String {
     let text = text.trim();
     match text.floor_char_boundary(MAX_PROSE_BYTES) {
         end if end < text.len() => format!("{} [the rest is cut]", &text[..end]),

@@ -32,7 +32,7 @@ pub(super) struct Channel {
     subscription: JoinSet<()>,
 }
 
-/// Hears what a server says unasked.
+/// Handles a server's notifications.
 pub(super) struct Listener(Arc<Catalog>);
 
 /// All that opening a channel takes, and the program that it has started so far.
@@ -66,14 +66,14 @@ impl Channel {
         let mut opening = Opening { server, root, surroundings, catalog, program: None };
         let patience = server.start_timeout.unwrap_or(START_PATIENCE);
         let opened = timeout(patience, opening.open()).await;
-        match opened.unwrap_or_else(|_| Err(problem::silence(patience, "start_timeout_seconds"))) {
+        match opened.unwrap_or_else(|_| Err(problem::timed_out(patience, "start_timeout_seconds"))) {
             Ok(channel) => Ok(Self { program: opening.program, ..channel }),
-            Err(problem) => Err(with_last_words(problem, opening.program.as_ref()).await),
+            Err(problem) => Err(with_stderr_tail(problem, opening.program.as_ref()).await),
         }
     }
 
-    pub(super) async fn with_last_words(&self, problem: String) -> String {
-        with_last_words(problem, self.program.as_ref()).await
+    pub(super) async fn with_stderr_tail(&self, problem: String) -> String {
+        with_stderr_tail(problem, self.program.as_ref()).await
     }
 
     /// From the 2026-07-28 revision on, a server tells of changes only if it is asked to.
@@ -116,9 +116,9 @@ impl Opening<'_> {
         }
         let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
         self.shake_hands(discover).await?.map_err(|second| {
-            let is_telling = second.is_authorization_required()
+            let is_more_useful = second.is_authorization_required()
                 || matches!(second, ClientInitializeError::NoCompatibleProtocolVersion { .. });
-            problem::of_start(if is_telling { &second } else { &refusal }, self.server)
+            problem::of_start(if is_more_useful { &second } else { &refusal }, self.server)
         })
     }
 
@@ -137,7 +137,7 @@ impl Opening<'_> {
                 Ok(listener.serve_with_lifecycle(streams, lifecycle).await)
             }
             Endpoint::Url { url, headers } => {
-                let (client, settings) = http::reach(url, headers)?;
+                let (client, settings) = http::client_and_settings(url, headers)?;
                 let Some(login) = oauth::saved_login(self.server).await? else {
                     let transport = StreamableHttpClientTransport::with_client(client, settings);
                     return Ok(listener.serve_with_lifecycle(transport, lifecycle).await);
@@ -149,9 +149,9 @@ impl Opening<'_> {
     }
 }
 
-async fn with_last_words(problem: String, program: Option<&Program>) -> String {
+async fn with_stderr_tail(problem: String, program: Option<&Program>) -> String {
     match program {
-        Some(program) => problem + &program.last_words().await,
+        Some(program) => problem + &program.stderr_tail().await,
         None => problem,
     }
 }

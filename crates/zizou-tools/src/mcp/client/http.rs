@@ -12,7 +12,7 @@ use crate::https::client_for;
 
 const MAX_REDIRECTS: usize = 5;
 
-pub(super) fn reach(
+pub(super) fn client_and_settings(
     url: &str,
     headers: &BTreeMap<String, String>,
 ) -> Result<(Client, StreamableHttpClientTransportConfig), String> {

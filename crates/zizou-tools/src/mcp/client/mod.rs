@@ -96,7 +96,7 @@ impl Link {
 
         let patience = self.server.timeout.unwrap_or(CALL_PATIENCE);
         let answer = timeout(patience, send(Arc::clone(&channel.service))).await;
-        match answer.map_err(|_| problem::silence(patience, "timeout_seconds"))? {
+        match answer.map_err(|_| problem::timed_out(patience, "timeout_seconds"))? {
             Ok(mut output) => {
                 self.catalog.catch_up(channel.service.peer()).await;
                 if is_restarted {
@@ -105,7 +105,7 @@ impl Link {
                 Ok(output)
             }
             Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
-                let problem = channel.with_last_words(problem::of_request(&error, &self.server)).await;
+                let problem = channel.with_stderr_tail(problem::of_request(&error, &self.server)).await;
                 *self.channel.lock() = Err(problem.clone());
                 Err(format!("{problem}\nThe call may or may not have had its effect. The next one connects again."))
             }

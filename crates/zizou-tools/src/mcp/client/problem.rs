@@ -16,7 +16,7 @@ pub(super) const ENDED: &str = "it has stopped";
 /// A server may answer with a whole page of HTML.
 const MAX_CHARS: usize = 1_000;
 
-pub(super) fn silence(patience: Duration, setting: &str) -> String {
+pub(super) fn timed_out(patience: Duration, setting: &str) -> String {
     format!("it gave no answer in {} s, which `{setting}` can raise", patience.as_secs_f64())
 }
 
@@ -39,10 +39,10 @@ pub(super) fn of_request(error: &ServiceError, server: &McpServer) -> String {
     }
 }
 
-/// The error's own words and its first cause's.
+/// The error's message, followed by that of its root cause.
 pub(super) fn with_cause(error: &(dyn Error + 'static)) -> String {
     match error.source() {
-        Some(source) => brief(format_args!("{error}: {}", first_cause(source))),
+        Some(source) => brief(format_args!("{error}: {}", root_cause(source))),
         None => brief(error),
     }
 }
@@ -59,13 +59,13 @@ fn of_transport(error: &DynamicTransportError) -> String {
     match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(StreamableHttpError::Client(error)) => match error.status() {
             Some(status) => format!("it answered {status}"),
-            None => brief(format_args!("the connection failed: {}", first_cause(error))),
+            None => brief(format_args!("the connection failed: {}", root_cause(error))),
         },
         _ => brief(format_args!("the connection failed: {}", error.error)),
     }
 }
 
-fn first_cause<'e>(error: &'e (dyn Error + 'static)) -> &'e (dyn Error + 'static) {
+fn root_cause<'e>(error: &'e (dyn Error + 'static)) -> &'e (dyn Error + 'static) {
     iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }
 

@@ -7,19 +7,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::Surroundings;
+use crate::child::GroupLeader;
 
 const KEPT_ERROR_BYTES: usize = 400;
-/// A server that crashes is found gone before its stderr has been read.
-const LAST_WORDS_PATIENCE: Duration = Duration::from_millis(50);
+/// How long to wait for stderr, since a crash can be noticed before the server's last output has been read.
+const STDERR_PATIENCE: Duration = Duration::from_millis(50);
 
 /// A server's process. It is killed on drop with its group, since `npx` and its like start another.
 pub(super) struct Program {
-    child: Child,
+    _child: GroupLeader,
     errors: Arc<Mutex<Vec<u8>>>,
 }
 
@@ -43,24 +43,16 @@ impl Program {
         let errors = Arc::default();
         tokio::spawn(keep_tail(child.stderr.take(), Arc::clone(&errors)));
         let streams = child.stdout.take().zip(child.stdin.take()).ok_or("it has no standard streams")?;
-        Ok((Self { child, errors }, streams))
+        Ok((Self { _child: GroupLeader(child), errors }, streams))
     }
 
     /// The end of what it wrote to stderr, as an addition to a message.
-    pub(super) async fn last_words(&self) -> String {
-        tokio::time::sleep(LAST_WORDS_PATIENCE).await;
+    pub(super) async fn stderr_tail(&self) -> String {
+        tokio::time::sleep(STDERR_PATIENCE).await;
         let errors = self.errors.lock();
         match String::from_utf8_lossy(&errors).trim() {
             "" => String::new(),
             words => format!("; it said: {words}"),
-        }
-    }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id as i32)) {
-            let _ = kill_process_group(group, Signal::KILL);
         }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::mcp::names;
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
-/// Providers disagree about these, so the model reads them in the description.
+/// Providers disagree about these keywords, so they are moved into the description.
 const CONSTRAINTS: [&str; 13] = [
     "format",
     "pattern",
@@ -39,7 +39,7 @@ pub(super) struct Schema {
     own_names: BTreeMap<String, String>,
 }
 
-struct Mender<'s> {
+struct Rewriter<'s> {
     root: &'s Value,
     /// The references that are being written out, since one may lead back to itself.
     open_references: Vec<&'s str>,
@@ -47,8 +47,8 @@ struct Mender<'s> {
 }
 
 impl Schema {
-    pub(super) fn mend(original: &Value) -> Self {
-        let mut root = Mender { root: original, open_references: vec!["#"], parts: 0 }.mend(original, 0);
+    pub(super) fn rewrite(original: &Value) -> Self {
+        let mut root = Rewriter { root: original, open_references: vec!["#"], parts: 0 }.rewrite(original, 0);
         // The root may hold no choice, so it takes the arguments of every branch.
         if let Some(Value::Array(branches)) = root.remove("anyOf") {
             merge(&mut root, widest(&branches));
@@ -71,14 +71,14 @@ impl Schema {
     }
 }
 
-impl<'s> Mender<'s> {
-    fn mend(&mut self, original: &'s Value, depth: usize) -> Node {
+impl<'s> Rewriter<'s> {
+    fn rewrite(&mut self, original: &'s Value, depth: usize) -> Node {
         self.parts += 1;
         let mut node = plain_keywords(original);
         if depth < MAX_DEPTH && self.parts < MAX_PARTS {
             self.add_children(&mut node, original, depth + 1);
             for part in list(&original["allOf"]) {
-                merge(&mut node, self.mend(part, depth + 1));
+                merge(&mut node, self.rewrite(part, depth + 1));
             }
             if let Some(reference) = original["$ref"].as_str() {
                 merge(&mut node, self.follow(reference, depth + 1));
@@ -93,11 +93,14 @@ impl<'s> Mender<'s> {
 
     fn add_children(&mut self, node: &mut Node, original: &'s Value, depth: usize) {
         if let Some(properties) = original["properties"].as_object() {
-            let mended = properties.iter().map(|(name, schema)| (name.clone(), self.mend(schema, depth).into()));
-            node.insert("properties".to_owned(), Value::Object(mended.collect()));
+            let rewritten = properties.iter().map(|(name, schema)| (name.clone(), self.rewrite(schema, depth).into()));
+            node.insert("properties".to_owned(), Value::Object(rewritten.collect()));
         }
         if original["additionalProperties"].is_object() {
-            node.insert("additionalProperties".to_owned(), self.mend(&original["additionalProperties"], depth).into());
+            node.insert(
+                "additionalProperties".to_owned(),
+                self.rewrite(&original["additionalProperties"], depth).into(),
+            );
         }
         let positions = list(&original["prefixItems"]).chain(list(&original["items"]));
         let items = self.choice(positions.chain(Some(&original["items"]).filter(|items| items.is_object())), depth);
@@ -108,7 +111,7 @@ impl<'s> Mender<'s> {
     }
 
     fn choice(&mut self, branches: impl Iterator<Item = &'s Value>, depth: usize) -> Node {
-        let mut branches: Vec<_> = branches.map(|branch| self.mend(branch, depth)).collect();
+        let mut branches: Vec<_> = branches.map(|branch| self.rewrite(branch, depth)).collect();
         branches.dedup();
         match branches.len() {
             0 | 1 => branches.pop().unwrap_or_default(),
@@ -122,10 +125,10 @@ impl<'s> Mender<'s> {
             return Node::new();
         };
         if self.open_references.contains(&reference) {
-            return self.mend(target, MAX_DEPTH);
+            return self.rewrite(target, MAX_DEPTH);
         }
         self.open_references.push(reference);
-        let node = self.mend(target, depth);
+        let node = self.rewrite(target, depth);
         self.open_references.pop();
         node
     }
@@ -181,7 +184,7 @@ fn types_of(original: &Value) -> Vec<&'static str> {
     types
 }
 
-/// Adds what `more` says, where `node` is silent.
+/// Adds the keywords, properties and requirements of `more` that `node` lacks.
 fn merge(node: &mut Node, more: Node) {
     for (keyword, value) in more {
         match (node.get_mut(&keyword), value) {
@@ -273,7 +276,7 @@ mod tests {
     use super::*;
 
     fn argument(schema: Value) -> Value {
-        Schema::mend(&json!({"properties": {"a": schema}})).portable["properties"]["a"].take()
+        Schema::rewrite(&json!({"properties": {"a": schema}})).portable["properties"]["a"].take()
     }
 
     #[test]
@@ -282,12 +285,12 @@ mod tests {
             "a": {"type": "string", "enum": ["x", "y"], "description": "Which."},
             "b": {"anyOf": [{"type": "array", "items": {"type": "integer"}}, {"type": "null"}]},
         }});
-        assert_eq!(Schema::mend(&plain).portable, plain);
+        assert_eq!(Schema::rewrite(&plain).portable, plain);
     }
 
     #[test]
     fn what_a_provider_may_refuse_is_rewritten() {
-        for (given, mended) in [
+        for (given, rewritten) in [
             (json!({"type": "array"}), json!({"type": "array", "items": {}})),
             (json!({"type": "String", "nullable": true}), json!({"type": ["string", "null"]})),
             (json!({"type": "any", "required": true, "x-order": 1}), json!({})),
@@ -299,15 +302,16 @@ mod tests {
             (json!({"type": "object", "required": ["gone"]}), json!({"type": "object"})),
             (json!({"$ref": "other.json#/a"}), json!({})),
         ] {
-            assert_eq!(argument(given), mended);
+            assert_eq!(argument(given), rewritten);
         }
     }
 
     #[test]
     fn references_are_written_out_until_they_lead_back() {
         let node = json!({"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}}});
-        let mended = Schema::mend(&json!({"allOf": [{"$ref": "#/$defs/Node"}], "$defs": {"Node": node}})).portable;
-        assert_eq!(mended, json!({"type": "object", "properties": {"next": {"type": "object"}}}));
+        let rewritten =
+            Schema::rewrite(&json!({"allOf": [{"$ref": "#/$defs/Node"}], "$defs": {"Node": node}})).portable;
+        assert_eq!(rewritten, json!({"type": "object", "properties": {"next": {"type": "object"}}}));
     }
 
     #[test]
@@ -317,21 +321,21 @@ mod tests {
             (n.to_string(), json!({"properties": next.collect::<Node>()}))
         };
         let schema = json!({"$ref": "#/$defs/0", "$defs": (0..30).map(level).collect::<Node>()});
-        assert!(Schema::mend(&schema).portable.to_string().len() < 20_000);
+        assert!(Schema::rewrite(&schema).portable.to_string().len() < 20_000);
     }
 
     #[test]
     fn a_choice_at_the_root_becomes_one_object() {
         let branch = |kind: &str, own: &str| json!({"properties": {"kind": {"const": kind}, own: {}}, "required": ["kind", own]});
-        let mended = Schema::mend(&json!({"oneOf": [branch("a", "x"), branch("b", "y")]})).portable;
+        let rewritten = Schema::rewrite(&json!({"oneOf": [branch("a", "x"), branch("b", "y")]})).portable;
         let kinds = json!({"anyOf": [{"type": "string", "enum": ["a"]}, {"type": "string", "enum": ["b"]}]});
         let properties = json!({"kind": kinds, "x": {}, "y": {}});
-        assert_eq!(mended, json!({"type": "object", "properties": properties, "required": ["kind"]}));
+        assert_eq!(rewritten, json!({"type": "object", "properties": properties, "required": ["kind"]}));
     }
 
     #[test]
     fn a_renamed_argument_reaches_the_server_by_its_own_name() {
-        let schema = Schema::mend(&json!({"properties": {"$filter": {}, "top": {}}, "required": ["$filter"]}));
+        let schema = Schema::rewrite(&json!({"properties": {"$filter": {}, "top": {}}, "required": ["$filter"]}));
         assert_eq!(schema.portable["required"], json!(["_filter"]));
         let sent = schema.own_arguments(json!({"_filter": 1, "top": 2}));
         assert_eq!(Value::from(sent), json!({"$filter": 1, "top": 2}));
@@ -365,9 +369,9 @@ mod tests {
     proptest! {
         #[test]
         fn any_json_becomes_a_portable_object(original in anything()) {
-            let mended = Schema::mend(&original).portable;
-            prop_assert!(mended["type"] == "object" && mended["properties"].is_object() && mended["anyOf"].is_null());
-            assert_portable(&mended);
+            let rewritten = Schema::rewrite(&original).portable;
+            prop_assert!(rewritten["type"] == "object" && rewritten["properties"].is_object() && rewritten["anyOf"].is_null());
+            assert_portable(&rewritten);
         }
     }
 }

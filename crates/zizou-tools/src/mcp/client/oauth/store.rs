@@ -76,7 +76,7 @@ impl CredentialStore for LoginFile {
     }
 
     async fn save(&self, tokens: StoredCredentials) -> Result<(), AuthError> {
-        // This refuses a newer format.
+        // Reading first fails on a file in a newer format, which must not be overwritten.
         self.read()?;
         let login = Login { format: FORMAT, client_secret: self.client_secret.clone(), tokens };
         self.write(&login).map_err(|error| self.failed(error))
