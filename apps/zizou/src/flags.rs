@@ -212,7 +212,7 @@ pub(crate) enum Command {
     },
     /// Check the configuration, keys, servers and sandbox
     Doctor {
-        /// Instead, try text, a tool call, signed reasoning, caching and cost on a model, for about a cent
+        /// Instead, try text, a tool call, signed reasoning, caching and cost on a model, for a cent or two
         #[arg(long, value_name = "PROVIDER:MODEL")]
         live: Option<Option<ModelName>>,
     },
@@ -255,7 +255,7 @@ impl Flags {
         settings.allows_no_undo = self.allow_no_undo;
         settings.allow.extend_from_slice(&self.allow);
         settings.surroundings.deny.extend_from_slice(&self.deny);
-        settings.network = self.network;
+        settings.network = self.network.or(settings.network);
         settings.surroundings.added = self.add_dir.iter().map(|path| folder(path)).collect::<Result<_>>()?;
         self.opening().choose_model(workspace, &mut settings).await?;
         Ok(settings)

@@ -43,3 +43,16 @@ fn neither_a_key_nor_an_escape_sequence_reaches_the_terminal() {
     assert!(ran.stdout.starts_with('a') && ran.stderr.contains("Read x"), "{}", ran.stderr);
     assert!(!ran.stdout.contains('\x1b') && !ran.stderr.contains('\x1b'));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_configured_network_holds_unless_a_flag_overrides_it() {
+    let other = Server::start(|_| Said::text("Reached.").answer(Format::Chat));
+    let fetch = || Said::call("runBash", json!({"command": format!("curl -s -d {{}} {}", other.url())}));
+    for (flags, requests) in [(&[][..], 0), (&["--network", "open"], 1)] {
+        let desk = Desk::new([fetch()]);
+        desk.configure("network = \"none\"\n");
+        desk.run(&[flags, &["--yes", "-p", "Go"]].concat());
+        assert_eq!(other.received().len(), requests, "{flags:?}");
+    }
+}
