@@ -125,10 +125,16 @@ impl Tracker {
     ///
     /// If the change cannot be recorded, it is not made.
     pub fn write(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.write_with_mode(path, bytes, None)
+    }
+
+    /// Like [`write`](Self::write), and gives the file these permission bits.
+    #[doc(hidden)]
+    pub fn write_with_mode(&mut self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
         let _lock = self.lock_for_change()?;
         let before = PathState::capture(path, &self.project.blobs)?;
-        let mode = if let PathState::File { mode, .. } = before { mode } else { MODE_UNKNOWN };
-        let after = PathState::File { contents: self.project.blobs.put(bytes)?, mode };
+        let old_mode = if let PathState::File { mode, .. } = before { mode } else { MODE_UNKNOWN };
+        let after = PathState::File { contents: self.project.blobs.put(bytes)?, mode: mode.unwrap_or(old_mode) };
 
         let mut planned = ChangeSet::default();
         planned.add(self.project.name(path).to_owned(), Transition::written(before, after));
@@ -138,7 +144,7 @@ impl Tracker {
         }
         self.change(planned, |project| {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
-            put_file(project, path, bytes, None)
+            put_file(project, path, bytes, mode)
         })
     }
 

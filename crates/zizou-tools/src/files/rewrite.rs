@@ -1,6 +1,7 @@
 //! New contents for files, worked out first and then written all together.
 
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use zizou_journal::{FileChange, MAX_KEPT_BYTES, Tracker};
@@ -14,6 +15,8 @@ pub(crate) struct Rewrite {
     pub(crate) real: PathBuf,
     pub(crate) before: Option<Vec<u8>>,
     pub(crate) after: Option<Vec<u8>>,
+    /// The permission bits of a file that is moved or removed. It gets them wherever it is written anew.
+    mode: Option<u32>,
 }
 
 impl Rewrite {
@@ -34,13 +37,13 @@ impl Rewrite {
                  add only ASCII, or convert the file with iconv first"
             )
         } else {
-            return Ok(Self { real, before, after: Some(after) });
+            return Ok(Self { real, before, after: Some(after), mode: None });
         };
         Err(ToolError::new(refusal))
     }
 
     pub(crate) fn removal(real: PathBuf, before: Vec<u8>) -> Self {
-        Self { real, before: Some(before), after: None }
+        Self { mode: mode_of(&real), real, before: Some(before), after: None }
     }
 
     /// The same change, with its result put at `destination` instead.
@@ -48,8 +51,9 @@ impl Rewrite {
         if destination.symlink_metadata().is_ok() {
             return Err(ToolError::new(format!("EXISTS: {} is already there", workspace.name(&destination).display())));
         }
-        let created = Self { real: destination, before: None, after: self.after };
-        Ok([created, Self { real: self.real, before: self.before, after: None }])
+        let mode = mode_of(&self.real);
+        let created = Self { real: destination, before: None, after: self.after, mode };
+        Ok([created, Self { real: self.real, before: self.before, after: None, mode }])
     }
 
     pub(crate) fn access(&self, workspace: &Workspace) -> Access {
@@ -75,9 +79,9 @@ impl Rewrite {
         changing.sort_by_key(|rewrite| rewrite.after.is_none());
         let written = context.track(|tracker| {
             for (position, rewrite) in changing.iter().enumerate() {
-                if let Err(error) = put(tracker, &rewrite.real, rewrite.after.as_deref()) {
+                if let Err(error) = rewrite.put(rewrite.after.as_deref(), tracker) {
                     for earlier in &changing[..position] {
-                        put(tracker, &earlier.real, earlier.before.as_deref())?;
+                        earlier.put(earlier.before.as_deref(), tracker)?;
                     }
                     return Err(io::Error::other(format!("{}: {error}", name(rewrite))));
                 }
@@ -86,7 +90,7 @@ impl Rewrite {
         });
         written.map_err(|error| ToolError::new(format!("WRITE_FAILED: {error}")))?;
 
-        for Self { real, before, after } in rewrites {
+        for Self { real, before, after, .. } in rewrites {
             let was_known = |before: &Vec<u8>| context.seen.knowledge(real, before) == Knowledge::Whole;
             if let Some(after) = after.as_ref().filter(|_| before.as_ref().is_none_or(was_known)) {
                 context.seen.note_whole(real, after);
@@ -94,11 +98,16 @@ impl Rewrite {
         }
         Ok(())
     }
+
+    fn put(&self, bytes: Option<&[u8]>, tracker: &mut Tracker) -> io::Result<()> {
+        match bytes {
+            Some(bytes) => tracker.write_with_mode(&self.real, bytes, self.mode),
+            None => tracker.remove(&self.real),
+        }
+    }
 }
 
-fn put(tracker: &mut Tracker, real: &Path, bytes: Option<&[u8]>) -> io::Result<()> {
-    match bytes {
-        Some(bytes) => tracker.write(real, bytes),
-        None => tracker.remove(real),
-    }
+fn mode_of(file: &Path) -> Option<u32> {
+    let found = file.symlink_metadata().ok().filter(|found| found.is_file())?;
+    Some(found.permissions().mode() & 0o777)
 }

@@ -1,5 +1,8 @@
 //! `apply_patch` on real folders.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 use zizou_tools::Access;
 
@@ -29,6 +32,14 @@ async fn every_file_is_declared_and_shown_before_any_changes() {
     project.call("apply_patch", arguments).await.unwrap();
     let files = ["new", "old", "in/b", "a"].map(|name| project.files.read(name));
     assert_eq!(files, [Some("hi\n".into()), None, Some("one\r\n2\r\n".into()), None]);
+}
+
+#[tokio::test]
+async fn a_moved_file_keeps_its_mode() {
+    let project = Project::with(&[("run.sh", "old\n")]);
+    fs::set_permissions(project.files.join("run.sh"), Permissions::from_mode(0o700)).unwrap();
+    project.call("apply_patch", patch("*** Update File: run.sh\n*** Move to: bin/run\n-old\n+new")).await.unwrap();
+    assert_eq!(project.files.join("bin/run").metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
 
 #[tokio::test]
