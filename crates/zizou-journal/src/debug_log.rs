@@ -131,7 +131,10 @@ impl Log {
     }
 
     fn without_secrets(&self, text: String) -> String {
-        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[key]"))
+        self.secrets.iter().fold(text, |text, secret| {
+            let as_in_json = secret.replace('\\', r"\\").replace('"', "\\\"");
+            text.replace(&as_in_json, "[key]").replace(secret, "[key]")
+        })
     }
 }
 
@@ -165,5 +168,16 @@ mod tests {
         let line: Value = serde_json::from_str(&folder.read(log.path().with_extension("jsonl")).unwrap()).unwrap();
         assert_eq!((&line["format"], &line["record"]), (&json!(1), &json!("tool")));
         assert!(!line.to_string().contains("sk-very"));
+    }
+
+    #[test]
+    fn a_secret_that_json_escapes_is_hidden_too() {
+        let (folder, secret) = (Folder::empty(), r#"very"secret\word"#);
+        let mut log = Log::create(folder.path(), "s", vec![secret.into()]).unwrap();
+        let arguments = &json!({});
+        log.write(&Record::Tool { name: "runBash", arguments, ok: true, milliseconds: 2, output: secret, files: &[] })
+            .unwrap();
+        let line = folder.read(log.path().with_extension("jsonl")).unwrap();
+        assert!(line.contains("[key]") && !line.contains("secret"), "{line}");
     }
 }

@@ -23,7 +23,10 @@ impl TomlError {
         let before = &text[..text.floor_char_boundary(offset)];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let line = text[line_start..].lines().next().unwrap_or_default();
-        let key = line.split_once('=').map(|(key, _)| key.trim_matches(['\u{feff}', ' ', '\t', '{']).to_owned());
+        // A secret in base64, pasted on a line of its own, ends with `=` too.
+        let is_one_word_with_padding = line.trim().ends_with('=') && !line.trim().contains(' ');
+        let assignment = line.split_once('=').filter(|_| !is_one_word_with_padding);
+        let key = assignment.map(|(key, _)| key.trim_matches(['\u{feff}', ' ', '\t', '{']).to_owned());
         Self { path: path.to_owned(), line: before.matches('\n').count() + 1, key, problem: problem.into() }
     }
 }
@@ -76,6 +79,12 @@ mod tests {
     #[test]
     fn a_misplaced_string_is_not_quoted() {
         assert_eq!(parse("a = \"sk-1\"").unwrap_err(), "a.toml, line 1, key `a`: found a string, expected u32");
+    }
+
+    #[test]
+    fn a_pasted_secret_is_not_taken_for_a_key() {
+        let error = parse("a = 1\nU0VDUkVU==\r\n").unwrap_err();
+        assert!(error.starts_with("a.toml, line 2: ") && !error.contains("U0VD"), "{error}");
     }
 
     #[test]

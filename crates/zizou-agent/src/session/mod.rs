@@ -234,7 +234,9 @@ impl Session {
     /// Undoes or redoes one step. Without `force`, a file that has changed since stops it.
     pub fn revert(&mut self, direction: Direction, force: bool) -> Result<Reverted, RevertError> {
         self.project_check.forget_baseline();
-        self.attempt.workspace.tracker().revert(direction, force)
+        let mut reverted = self.attempt.workspace.tracker().revert(direction, force)?;
+        self.attempt.workspace.hide_private_diffs(&mut reverted.files);
+        Ok(reverted)
     }
 
     /// The net effect of the steps that have not been undone.

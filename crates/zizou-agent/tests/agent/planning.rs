@@ -152,6 +152,19 @@ async fn the_builder_gets_the_answers_the_corrections_and_the_files_that_the_pla
 }
 
 #[tokio::test]
+async fn a_key_in_an_answer_or_a_correction_reaches_no_model() {
+    let (folder, steps) = (Folder::empty(), json!([{"id": "a", "title": "Code"}]));
+    let model = passing([write("db.py", "new\n"), done()])
+        .then(Stage::Plan, Reply::call("askQuestions", json!({"questions": ["Which database?"]})))
+        .then(Stage::Plan, plan(steps.clone()))
+        .then(Stage::Plan, plan(steps));
+    let typed = ["Postgres, to Which", "Skip the docs"];
+    one_turn(engaged(&folder, &model).mode(Mode::Plan).redact(typed.map(zizou_agent::providers::Key::new)), "Go").await;
+    let sent: String = model.requests().iter().map(|request| request.last()).collect();
+    assert!(sent.contains("[key]") && !typed.iter().any(|key| sent.contains(key)), "{sent}");
+}
+
+#[tokio::test]
 async fn unanswered_questions_are_not_the_turn_s_answer() {
     let model =
         ScriptedModel::strict().then(Stage::Plan, Reply::call("askQuestions", json!({"questions": ["Which?"]})));
