@@ -113,7 +113,7 @@ fn undo(flags: &Flags, workspace: &std::path::Path, action: &UndoAction) -> Resu
 
 fn rewind(flags: &Flags, workspace: &std::path::Path, action: RewindAction) -> Result<ExitCode> {
     let session = flags.opening().resume.unwrap_or(Resume::Latest);
-    let outcome = action.run_on_saved(workspace, &Settings::load(workspace)?, &session);
+    let outcome = action.run_on_saved(workspace, &Settings::load(workspace)?, &session, complain);
     Ok(conclude(outcome, |done| match flags.json {
         true => output::say_json(&done),
         false => say(RewindAction::report(done.as_ref())),

@@ -6,6 +6,7 @@ use zizou_tools::Workspace;
 
 use super::commands::CommandError;
 use super::opening::Resume;
+use crate::agent::mend_files;
 use crate::log::SessionFile;
 use crate::rewind::{self, Rewind, Rewound};
 use crate::session::Session;
@@ -49,12 +50,14 @@ impl RewindAction {
         done.map_err(CommandError::new)
     }
 
-    /// Carries it out on a saved session, which needs no model.
+    /// Carries it out on a saved session, which needs no model. `notify` is told of each file that a killed process
+    /// had left half written.
     pub fn run_on_saved(
         self,
         workspace: &Path,
         settings: &Settings,
         session: &Resume,
+        notify: impl FnMut(String),
     ) -> Result<Option<Rewound>, CommandError> {
         let no_session = |_| CommandError::new("there is no such session in this folder, so nothing to rewind");
         let id = session.find(workspace, settings).map_err(no_session)?.id;
@@ -64,6 +67,7 @@ impl RewindAction {
             Self::Back { turns, what, force } => {
                 let opened = Workspace::open(workspace, state, &id, settings.surroundings.clone());
                 let opened = opened.map_err(CommandError::new)?;
+                mend_files(&opened).into_iter().for_each(notify);
                 rewind::rewind(&mut file, &opened, turns, what, force).map(|(rewound, _)| Some(rewound))
             }
             Self::Cancel => rewind::cancel(&mut file).map(|_| None),

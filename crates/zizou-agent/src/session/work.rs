@@ -54,6 +54,9 @@ impl Session {
         let cancellation = self.remote.begin_turn();
         let cancelled = cancellation.clone();
         let work = async move {
+            if matches!(job, Job::Prompt { .. }) {
+                self.last_prompt = None;
+            }
             self.attempt.begin_turn();
             self.equipment.begin_turn();
             // If the last turn was dropped, the rules that its pages lent are still in force.
@@ -215,8 +218,11 @@ impl Session {
                 open.plan.to_string().trim_end().clone_into(&mut outcome.text);
             }
         }
+        // A prompt that was empty, or cancelled at once, began no turn that a rewind could take back.
+        let has_begun = events.iter().any(|event| matches!(event, Event::Prompt { .. }));
         // The recap of earlier turns would carry a blocked or declined prompt to a model.
         if let Job::Prompt { text: prompt, mode, rung } = job
+            && has_begun
             && !matches!(ended, Err(Stop::Blocked(_)))
         {
             if !matches!(&ended, Err(Stop::Provider(error)) if error.kind == ErrorKind::Declined) {

@@ -158,6 +158,16 @@ async fn the_last_prompt_can_be_sent_up_by_hand() {
 }
 
 #[tokio::test]
+async fn a_prompt_that_began_no_turn_is_not_sent_up_at_the_cost_of_the_one_before() {
+    let (folder, cheap) = (Folder::empty(), named("a:cheap", passing([write("kept", "x\n"), done()])));
+    let mut session = ladder(&folder, &cheap, &ScriptedModel::strict()).build().unwrap();
+    turn(&mut session, "Go").await;
+    turn(&mut session, " ").await;
+    assert!(session.climb().unwrap().is_none());
+    assert_eq!(folder.read("kept").unwrap(), "x\n");
+}
+
+#[tokio::test]
 async fn a_local_model_s_tries_go_one_after_another_from_the_same_tree() {
     let replies = [write("out", "wrong"), write("litter", ""), done(), done(), write("out", "right"), done()];
     let model = named("a:local", passing(replies)).with_info(|info| info.tier = Tier::Local);
