@@ -87,9 +87,7 @@ enum Matcher {
     Pattern(Regex),
 }
 
-/// A file below a project folder, and the hash of its contents. Its `Debug` text goes into the fingerprints in
-/// `trust.toml`, so renaming it or a field would make users trust their hooks and servers again.
-#[derive(Debug)]
+/// A file below a project folder, and the hash of its contents.
 pub(super) struct PinnedFile {
     name: PathBuf,
     hash: blake3::Hash,
@@ -163,6 +161,11 @@ pub(super) fn pin(words: &[String], folder: &Path) -> Vec<PinnedFile> {
     all.into_iter().filter_map(pinned).collect()
 }
 
+/// These files as they enter a fingerprint in `trust.toml`. Any change to this text voids the trust that users gave.
+pub(super) fn fingerprint_text(pinned: &[PinnedFile]) -> String {
+    pinned.iter().map(|file| format!("\0{}\0{}", file.name.display(), file.hash.to_hex())).collect()
+}
+
 /// Reads a table of events, each with its groups of a matcher and hooks.
 pub(super) fn read(reader: &mut Reader<'_>, events: &Value, path: &Path, origin: &Origin) {
     read_table(reader, events, &Span::Session, &origin.qualified(""), path, origin);
@@ -228,7 +231,7 @@ fn add(reader: &mut Reader<'_>, definition: &Definition<'_>, origin: &Origin) {
 
     let command = [strings(&hook["command"]), strings(&hook["args"])].concat().join(" ");
     let consent = Consent::new(origin, path, format!("runs {command}"));
-    let consent = consent.covering(&format!("{name} {hook} {:?}", script.pinned));
+    let consent = consent.covering(&format!("{name} {hook}{}", fingerprint_text(&script.pinned)));
     let mut part = Part::new(Kind::Hook, name, reader.places.label(path), Body::Script(Arc::new(script)));
     part.consent = (origin.owner != Owner::Configuration).then_some(consent);
     part.remarks.extend((hook["asyncRewake"] == true).then(|| "not applied: asyncRewake".to_owned()));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use zizou_tools::{McpOAuth, McpServer};
 
-use super::hooks::pin;
+use super::hooks::{fingerprint_text, pin};
 use super::part::{Body, Kind, Part};
 use super::places::Places;
 use super::reader::{Origin, Owner, Reader};
@@ -70,8 +70,9 @@ impl Draft {
         };
         let mut settings: Vec<_> = settings.iter().map(setting).collect();
         settings.extend(self.folder.as_ref().map(|folder| format!("in {folder}")));
-        let secret = self.oauth.client_secret.as_ref();
-        settings.extend(secret.map(|secret| setting((&"clientSecret".to_owned(), secret))));
+        for (name, value) in [("clientId", &self.oauth.client_id), ("clientSecret", &self.oauth.client_secret)] {
+            settings.extend(value.as_ref().map(|value| setting((&name.to_owned(), value))));
+        }
         if settings.is_empty() { verb } else { format!("{verb} ({})", settings.join(", ")) }
     }
 
@@ -141,7 +142,8 @@ pub(super) fn add(reader: &mut Reader<'_>, name: &str, draft: Draft, path: &Path
     let server = draft.server(&name, origin, places, fill);
 
     let pinned = if origin.owner == Owner::Project { pin(&draft.words, &origin.folder) } else { Vec::new() };
-    let consent = Consent::new(origin, path, draft.what(origin)).covering(&format!("{name} {pinned:?}"));
+    let covered = format!("{name}{}", fingerprint_text(&pinned));
+    let consent = Consent::new(origin, path, draft.what(origin)).covering(&covered);
     let address = draft.url.unwrap_or_else(|| draft.words.join(" "));
     let body = Body::Server { server: Arc::new(server), address };
     let mut part = Part { remarks, ..Part::new(Kind::Mcp, name, places.label(path), body) };

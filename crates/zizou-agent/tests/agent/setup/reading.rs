@@ -83,6 +83,27 @@ fn trust_is_for_what_runs_or_allows_and_lapses_when_that_changes() {
     assert_eq!(desk.ids(State::Untrusted), waiting);
 }
 
+/// A fingerprint holds the project's path, so this spells out its form where other formats have a frozen file.
+#[test]
+fn trust_that_was_stored_in_format_1_still_holds() {
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"command": "sh stop.sh", "type": "command"}]}]}}"#;
+    let servers = r#"{"mcpServers": {"web": {"url": "https://example.com", "oauth": {"clientId": "me"}}}}"#;
+    let desk = Desk::with(&[(".claude/settings.json", hooks), (".mcp.json", servers), ("stop.sh", "true")]);
+    let hash = |parts: &[&str]| blake3::hash(parts.join("\0").as_bytes()).to_hex()[..32].to_owned();
+    let fingerprint = |file: &str, what: &str, detail: &str| {
+        hash(&[&hash(&[desk.project.join(file).to_str().unwrap(), what]), detail])
+    };
+    let hook = format!("Stop {}\0stop.sh\0{}", r#"{"command":"sh stop.sh","type":"command"}"#, blake3::hash(b"true"));
+    let trusted = [
+        fingerprint(".claude/settings.json", "runs sh stop.sh", &hook),
+        fingerprint(".mcp.json", "connects to https://example.com (clientId=me)", "web"),
+    ];
+    assert_eq!(desk.ids(State::Untrusted).len(), 2);
+    let stored = format!("format = 1\n[trusted]\n{:?} = {trusted:?}\n", desk.project.path());
+    desk.home.write(".config/zizou/trust.toml", stored);
+    assert_eq!(desk.ids(State::Untrusted), [""; 0]);
+}
+
 #[test]
 fn a_newer_record_of_trust_is_left_as_it_is() {
     let desk =
