@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use zizou_agent::MAX_TRIES;
 use zizou_agent::ledger::Decimal;
 use zizou_agent::ledger::jiff::civil::Date;
@@ -40,6 +42,28 @@ pub(crate) struct Flags {
     pub(crate) folder: PathBuf,
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
+}
+
+impl Flags {
+    /// Parses the command line. A flag before `tune` that it would ignore, such as `--resume`, could waste money.
+    pub(crate) fn read() -> Self {
+        let mut command = Self::command();
+        let matches = command.get_matches_mut();
+        let is_given = |flag: &&Arg| matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+        let is_ignored = |flag: &&Arg| !flag.is_global_set() && flag.get_id() != "max_cost";
+        if matches.subcommand_name() == Some("tune")
+            && let Some(name) =
+                Self::command().get_arguments().filter(is_ignored).find(is_given).and_then(Arg::get_long)
+        {
+            command
+                .error(
+                    ErrorKind::ArgumentConflict,
+                    format!("--{name} has no effect before `tune`; put tune's flags after it"),
+                )
+                .exit();
+        }
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Debug, Args)]

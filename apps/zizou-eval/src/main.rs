@@ -13,7 +13,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use flags::{Command, Export, Flags, Import};
 use tabwriter::TabWriter;
 use terminal::{complain, interruption, say};
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
 #[tokio::main]
 async fn start() -> ExitCode {
     zizou_evals::keep_backtraces();
-    let flags = Flags::parse();
+    let flags = Flags::read();
     let exit = run(&flags).await.unwrap_or_else(|error| {
         complain(format_args!("zizou-eval: {error}"));
         if matches!(error.downcast_ref(), Some(SetupError::Server(_))) {

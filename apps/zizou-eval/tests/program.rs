@@ -293,3 +293,11 @@ fn a_model_that_got_worse_is_told_from_chance_and_a_changed_task_is_left_out() {
     let ran = desk.run("report --against .zizou/old.json");
     assert!(ran.code == 0 && ran.stdout.contains("too close to call"), "{}", ran.stdout);
 }
+
+#[test]
+fn a_flag_that_tune_would_ignore_is_refused_before_anything_is_spent() {
+    let desk = Desk::new(two_models);
+    let ran = desk.run("--tasks tasks --resume tune --matrix groq:boastful,groq:able --yes");
+    assert!(ran.code == 2 && ran.stderr.contains("--resume has no effect before `tune`"), "{}", ran.stderr);
+    assert!(desk.server.received().is_empty());
+}

@@ -75,7 +75,9 @@ impl Project {
         if report.tuning.is_some() {
             fs::write(path.with_extension("svg"), report.to_svg()).at(&path)?;
         }
-        fs::write(&path, &json).at(&path)?;
+        // A replayed tuning replaces the report of runs that were paid for, so a failed write must leave that whole.
+        let draft = path.with_extension("part");
+        fs::write(&draft, &json).and_then(|()| fs::rename(&draft, &path)).at(&path)?;
 
         for row in report.models.iter().filter(|row| report.is_built_in && row.runs > 0) {
             let copy = self.built_in_result(&row.model);

@@ -1,12 +1,25 @@
 //! What differs between Linux and macOS.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+/// The files that this process's output goes to, as in `zizou-eval > log.txt`. macOS does not show where a pipe leads.
+#[cfg(target_os = "macos")]
+pub(crate) fn own_outputs() -> Vec<PathBuf> {
+    use std::ffi::OsString;
+    use std::os::unix::ffi::OsStringExt;
+
+    let paths = [rustix::fs::getpath(std::io::stdout()), rustix::fs::getpath(std::io::stderr())];
+    paths.into_iter().flatten().map(|path| OsString::from_vec(path.into_bytes()).into()).collect()
+}
 
 /// The files that this process's output goes to, as in `zizou-eval > log.txt` and `zizou-eval | tee log.txt`.
-///
-/// Only Linux shows them, in `/proc`.
+#[cfg(not(target_os = "macos"))]
 pub(crate) fn own_outputs() -> Vec<PathBuf> {
+    use std::fs;
+    use std::path::Path;
+
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_pipe = |target: &Path| target.as_os_str().as_encoded_bytes().starts_with(b"pipe:");
     let own = ["/proc/self/fd/1", "/proc/self/fd/2"].iter().flat_map(fs::read_link);
     let (mut pipes, mut outputs): (Vec<_>, Vec<_>) = own.partition(|target| is_pipe(target));
     let processes: Vec<_> = entries(Path::new("/proc")).collect();
@@ -24,12 +37,4 @@ pub(crate) fn own_outputs() -> Vec<PathBuf> {
         }
     }
     outputs
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn is_pipe(target: &Path) -> bool {
-    target.as_os_str().as_encoded_bytes().starts_with(b"pipe:")
 }

@@ -190,7 +190,9 @@ fn stop_for_error(kind: ErrorKind, message: String) -> EarlyStop {
         ErrorKind::ContextOverflow | ErrorKind::Truncated | ErrorKind::MalformedCall | ErrorKind::Declined => {
             Blame::Contestant
         }
-        ErrorKind::BadKey | ErrorKind::NoCredit | ErrorKind::UnknownModel => Blame::LastingCircumstance,
+        ErrorKind::BadKey | ErrorKind::NoCredit | ErrorKind::PaidOnly | ErrorKind::UnknownModel => {
+            Blame::LastingCircumstance
+        }
         _ => Blame::Circumstance,
     };
     match kind {

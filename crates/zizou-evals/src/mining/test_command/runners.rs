@@ -97,7 +97,15 @@ impl Invocation {
     }
 
     fn wanted_arguments(&self) -> impl Iterator<Item = &String> {
-        self.arguments.iter().filter(|argument| !UNWANTED_FLAGS.contains(&argument.as_str()))
+        let is_unwanted = |argument: &str| UNWANTED_FLAGS.iter().any(|flag| argument.split('=').next() == Some(flag));
+        let mut arguments = self.arguments.iter().peekable();
+        std::iter::from_fn(move || {
+            while arguments.next_if(|argument| is_unwanted(argument)).is_some() {
+                // Left behind, the count in `--bail 1` would be taken for a filter.
+                arguments.next_if(|argument| argument.parse::<u32>().is_ok());
+            }
+            arguments.next()
+        })
     }
 
     /// The line that runs every test, even after a failure, and writes the report with this number.
@@ -182,7 +190,9 @@ mod tests {
     fn flags_go_where_the_runner_still_reads_them() {
         let line = invocation("cargo test -q -- --include-ignored").unwrap().reporting(1);
         assert!(line.contains("cargo test --no-fail-fast -- --include-ignored 2>&1"), "{line}");
-        assert_eq!(invocation("vitest run --typecheck").unwrap().plain(), "vitest run");
+        for line in ["vitest run --typecheck", "vitest --bail 1 run", "vitest run --bail=1 --coverage"] {
+            assert_eq!(invocation(line).unwrap().plain(), "vitest run", "{line}");
+        }
         let line = invocation("node --test --test-reporter spec test/").unwrap().reporting(2);
         assert!(line.ends_with("-destination=\"$ZIZOU_TEST_RESULTS/2.xml\" test/"), "{line}");
     }
