@@ -160,6 +160,13 @@ mod tests {
     }
 
     #[test]
+    fn a_record_of_format_1_is_read_and_written_as_it_was() {
+        let stored = r#"{"format":1,"id":"9774404e1b1254c3","path":{"Unix":[47,112]},"folder":{"inode":7,"born":{"secs":1798755228,"nanos":5}}}"#;
+        let known: KnownProject = serde_json::from_str(stored).unwrap();
+        assert_eq!(serde_json::to_string(&known).unwrap(), stored);
+    }
+
+    #[test]
     fn two_projects_that_swap_names_keep_their_ids() {
         let home = Home(Folder::empty());
         let ids = [home.id("a"), home.id("b")];

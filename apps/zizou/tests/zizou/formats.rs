@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use zizou_agent::Settings;
 use zizou_agent::journal::project_key;
 
 use crate::*;
@@ -137,4 +138,19 @@ fn the_undo_record_of_format_2_moves_both_ways_and_by_turns() {
     assert_eq!((desk.run(&["redo"]).code, desk.project.read("new.txt")), (0, Some("new\n".into())));
     assert_eq!([desk.run(&["rewind", "--cancel"]).code, desk.run(&["rewind", "--turns", "2"]).code], [0, 0]);
     assert_eq!((desk.project.read("tax.py"), desk.project.read("new.txt")), (Some("RATE = 20\n".into()), None));
+}
+
+#[test]
+fn the_newer_settings_and_a_tuned_ladder_are_read() {
+    let desk = Desk::new([]);
+    desk.home.write(".config/zizou/config.toml", fs::read(frozen("../format-2/config.toml")).unwrap());
+    let load =
+        || Settings::from_variables(desk.project.path(), [("HOME", desk.home.path().to_str().unwrap())]).unwrap();
+    let ladder = |settings: &Settings| settings.ladder.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let settings = load();
+    assert_eq!((ladder(&settings), settings.mcp.len()), (vec!["groq:cheap".into(), "groq:dear".into()], 2));
+
+    let tuned = format!(".config/zizou/projects/{}.toml", project_key(desk.project.path()));
+    desk.home.write(tuned, fs::read(frozen("../format-2/tuned.toml")).unwrap());
+    assert_eq!(ladder(&load()), ["groq:tuned", "groq:dear"]);
 }

@@ -80,3 +80,29 @@ pub(crate) struct Exchange {
     pub(crate) prompt: String,
     pub(crate) answer: String,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// These are the entries that the frozen sessions in the program's tests lack. The lines never change.
+    #[test]
+    fn entries_of_format_2_are_read_and_written_as_they_were() {
+        for stored in [
+            r#"{"model":"groq:m"}"#,
+            r#"{"replaced":{"range":{"start":0,"end":4},"with":[{"user":[{"text":"A summary."}]}]}}"#,
+            r#"{"output_dropped":{"before":6,"spared":["call_1"]}}"#,
+            r#"{"images_dropped":{"message":2}}"#,
+            r#"{"withdrawn":{"from":2}}"#,
+            r#"{"shown":{"what":{"conventions":"src/AGENTS.md"},"kept":"Be brief."}}"#,
+            r#"{"shown":{"what":{"skill":"ship"},"kept":null}}"#,
+            concat!(
+                r#"{"plan":{"request":"Do it","plan":{"steps":[{"id":"a","title":"One","details":"","files":["a.py"],"#,
+                r#""dependsOn":[]}],"assumptions":["It is Python."]},"state":"proposed","baseline":"untaken","read":[]}}"#,
+            ),
+        ] {
+            let entry: Entry = serde_json::from_str(stored).unwrap();
+            assert_eq!(serde_json::to_string(&entry).unwrap(), stored);
+        }
+    }
+}

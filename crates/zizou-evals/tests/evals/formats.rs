@@ -1,4 +1,4 @@
-//! What a release stored must open, whole, in every later one. The files in `format-1` never change.
+//! What a release stored must open, whole, in every later one. The files in the `format-` folders never change.
 
 use zizou_agent::Value;
 
@@ -31,4 +31,20 @@ async fn a_task_opens_whole_and_a_newer_one_is_refused() {
         Lab::new(&[("tasks/t.toml", FULL_TASK), ("newer/t.toml", &FULL_TASK.replace("format = 1", "format = 3"))]);
     assert_eq!(lab.validities(&lab.suite()).await, [Validity::Valid]);
     assert!(Suite::in_folder(&lab.folder.join("newer")).unwrap_err().to_string().contains("newer Zizou"));
+}
+
+#[test]
+fn reports_with_a_tuning_and_with_set_ups_open_whole() {
+    for stored in [include_str!("format-2/tuned.json"), include_str!("format-2/set-ups.json")] {
+        let folder = Folder::with(&[("report.json", stored)]);
+        let again = Report::read(&folder.join("report.json")).unwrap().to_json();
+        assert!(keeps(&again.parse().unwrap(), &stored.parse().unwrap()), "{again}");
+    }
+}
+
+/// A key that is no longer known would be refused.
+#[test]
+fn a_task_of_format_2_opens() {
+    let folder = Folder::with(&[("task.toml", include_str!("format-2/task.toml"))]);
+    assert_eq!(zizou_evals::Task::read(&folder.join("task.toml")).unwrap().id(), "every-new-key");
 }

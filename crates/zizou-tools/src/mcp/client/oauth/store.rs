@@ -95,3 +95,22 @@ impl CredentialStore for LoginFile {
         Ok(Some(CredentialRefreshGuard::new(lock)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tokens are in the MCP library's own form, which an upgrade could change and so log everyone out.
+    #[test]
+    fn a_login_of_format_1_is_read_and_written_as_it_was() {
+        let stored = serde_json::json!({"format": 1, "client_secret": "secret", "tokens": {
+            "client_id": "zizou",
+            "token_response": {"access_token": "a", "token_type": "bearer", "expires_in": 3600, "refresh_token": "r"},
+            "granted_scopes": ["read"],
+            "token_received_at": 1_798_755_228,
+            "issuer": "https://example.com",
+        }});
+        let login: Login = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::to_value(login).unwrap(), stored);
+    }
+}
