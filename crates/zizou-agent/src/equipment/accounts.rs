@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use zizou_journal::{private_folder, project_key, save_atomically};
+use zizou_journal::{private_folder, project_id, save_atomically};
 use zizou_ledger::{Cost, Decimal, Stage, Tokens};
 use zizou_providers::ModelInfo;
 use zizou_tools::{Access, Output};
@@ -58,7 +58,7 @@ impl Account {
 
 impl Accounts {
     pub(crate) fn new(state: Option<&Path>, workspace: &Path) -> Self {
-        let path = state.map(|state| state.join("setup").join(format!("{}.json", project_key(workspace))));
+        let path = state.map(|state| state.join("setup").join(format!("{}.json", project_id(state, workspace))));
         Self { path, uses: Mutex::default() }
     }
 

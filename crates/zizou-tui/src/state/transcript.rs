@@ -240,7 +240,10 @@ impl Transcript {
 
     fn stream(&mut self, piece: Entry) {
         let from = *self.streaming_from.get_or_insert(self.items.len());
-        let is_like = |item: &Item| std::mem::discriminant(&item.entry) == std::mem::discriminant(&piece);
+        let is_like = |item: &Item| match (&item.entry, &piece) {
+            (Entry::Drafting { path, .. }, Entry::Drafting { path: other, .. }) => path == other,
+            (entry, piece) => std::mem::discriminant(entry) == std::mem::discriminant(piece),
+        };
         let Some(offset) = self.items[from..].iter().rposition(is_like) else { return self.push(piece) };
         match (&mut self.touch(from + offset).entry, piece) {
             (Entry::Answer(text), Entry::Answer(more))
