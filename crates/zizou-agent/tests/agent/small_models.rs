@@ -85,7 +85,20 @@ async fn a_second_source_file_changes_only_if_it_is_tied_to_the_first() {
     let folder = Folder::with(&[("a.py", &a), ("b.py", &b), ("c.py", &c)]);
     let choices = [action("edit"), chooses(json!({"files": ["a.py", "c.py", "b.py"]}))];
     let model = small(choices.into_iter().chain([source("first", "2"), source("second", "2")].map(Reply::text)));
-    assert_eq!(one_turn(unattended(&folder, &model), "The rain is wrong").await.text, "Changed a.py, b.py.");
+    let (outcome, events) = turn(&mut unattended(&folder, &model).build().unwrap(), "The rain is wrong").await;
+    assert_eq!(outcome.text, "Changed a.py, b.py.");
+    assert!(events.iter().any(|event| matches!(event, Event::Notice { text, .. } if text.contains("also chose c.py"))));
+}
+
+#[tokio::test]
+async fn a_copy_of_another_file_never_takes_the_place_of_the_one_to_change() {
+    let other = "one\ntwo\nthree\n";
+    let merged = format!("own\n{other}");
+    let folder = Folder::with(&[("a.txt", "own\n"), ("b.txt", other)]);
+    let choices = [action("edit"), chooses(json!({"files": ["a.txt"]}))];
+    let model = small(choices.into_iter().chain(drafts(&[other, &merged])));
+    one_turn(unattended(&folder, &model), "Add b.txt to a.txt").await;
+    assert_eq!(folder.read("a.txt").unwrap(), merged);
 }
 
 #[tokio::test]

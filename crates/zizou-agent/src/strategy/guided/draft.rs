@@ -54,7 +54,8 @@ pub(super) async fn draw(
     } else {
         guide.question(&files, &(guide.failure() + &target.instruction())).into()
     };
-    write(guide, target, &messages, draw.temperature).await
+    let draft = write(guide, target, &messages, draw.temperature).await?;
+    Ok(draft.filter(|draft| !shelf.is_another_file(&target.path, &target.text, draft)))
 }
 
 /// Has the model write the target's span again, having been told a `fact` that bears on it.

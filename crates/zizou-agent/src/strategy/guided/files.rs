@@ -89,8 +89,18 @@ async fn among(guide: &Guide<'_>, shelf: &Shelf, offered: &[PathBuf]) -> Result<
     for path in chosen.into_iter().flat_map(|chosen| chosen.files) {
         // A small model fills the list with whatever it was shown, so a further file needs a tie to the request.
         let is_backed = is_named(&path, guide.goal) || files.first().is_none_or(|first| shelf.goes_with(&path, first));
-        if is_backed && offered.contains(&path) && !files.contains(&path) {
+        if !offered.contains(&path) || files.contains(&path) {
+            continue;
+        }
+        if is_backed {
             files.push(path);
+        } else {
+            let name = path.display();
+            guide
+                .turn
+                .services
+                .log
+                .notice(format!("the model also chose {name}; name it in a prompt to have it changed"));
         }
     }
     Ok(files)

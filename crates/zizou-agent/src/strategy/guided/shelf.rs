@@ -1,5 +1,6 @@
 //! The files that a small model is shown, and may choose among.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,6 +17,8 @@ const MAX_FILE_BYTES: usize = 100_000;
 /// A small model on a laptop reads about a hundred tokens a second, and loses its way in more.
 const SHOWN_BYTES: usize = 6_000;
 const BACKGROUND_BYTES: usize = 1_500;
+/// Two files may come to share fewer lines by the same edit.
+const MIN_COPIED_LINES: usize = 3;
 
 /// The files that bear most on a request, the most likely first.
 #[derive(Clone, Default)]
@@ -66,6 +69,16 @@ impl Shelf {
             })
     }
 
+    /// Whether `draft` has all the lines of another file and has lost some of `old`, the text at `path`. A small model
+    /// that is shown two files sometimes writes out the wrong one.
+    pub(super) fn is_another_file(&self, path: &Path, old: &str, draft: &str) -> bool {
+        let (old, draft) = (lines_of(old), lines_of(draft));
+        let is_copied =
+            |other: HashSet<&str>| other.difference(&old).count() >= MIN_COPIED_LINES && other.is_subset(&draft);
+        let mut others = self.files.iter().filter(|(other, _)| other != path);
+        !old.is_subset(&draft) && others.any(|(_, text)| is_copied(lines_of(text)))
+    }
+
     /// The text of as many files as fit, and the names of the others.
     pub(super) fn shown(&self) -> String {
         let (text, left_out) = fitting(self.files.iter(), SHOWN_BYTES);
@@ -84,6 +97,10 @@ pub(super) fn listing(heading: &str, path: &Path, text: &str) -> String {
     let block = Block::for_file(path);
     let fence = block.fence_around(text);
     format!("{heading}:\n{}{}\n{fence}\n\n", block.opening(&fence), text.strip_suffix('\n').unwrap_or(text))
+}
+
+fn lines_of(text: &str) -> HashSet<&str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
 }
 
 fn fitting<'f>(files: impl Iterator<Item = &'f (PathBuf, String)>, room: usize) -> (String, Vec<String>) {
