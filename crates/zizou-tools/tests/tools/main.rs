@@ -16,8 +16,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use zizou_testkit::Folder;
 use zizou_tools::{
-    Confinement, Context, Details, Ending, Output, Surroundings, Tool, Trust, Workspace, built_in_tools, patch_tool,
-    symbol_tools,
+    Context, Details, Ending, Output, Surroundings, Tool, Trust, Workspace, built_in_tools, patch_tool, symbol_tools,
 };
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
@@ -178,9 +177,9 @@ async fn each_confinement_stops_the_writes_that_it_should() {
     let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let is_temporary = outside.path().starts_with("/tmp");
     for (confinement, writes_inside, writes_outside) in [
-        (Confinement::ReadOnly, false, false),
-        (Confinement::Workspace, true, is_temporary),
-        (Confinement::Unconfined, true, true),
+        (zizou_tools::Confinement::ReadOnly, false, false),
+        (zizou_tools::Confinement::Workspace, true, is_temporary),
+        (zizou_tools::Confinement::Unconfined, true, true),
     ] {
         let mut project = Project::with(&[]);
         project.context = project.context.with_confinement(confinement);
