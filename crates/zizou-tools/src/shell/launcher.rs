@@ -5,7 +5,6 @@ use std::fs;
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
@@ -112,13 +111,7 @@ impl Launcher {
         if confinement == Confinement::Unconfined && denied.about(FileUse::Write).next().is_none() {
             return Ok(launch);
         }
-        let mut limits = Limits::clone(&*thread::scope(|scope| {
-            if withholds_files && self.git.get().is_none() {
-                // The session's first request waits for this child process, so it runs while the limits are worked out.
-                scope.spawn(|| self.git_settings());
-            }
-            self.session_limits(confinement)
-        })?);
+        let mut limits = Limits::clone(&*self.session_limits(confinement)?);
         // A command may have emptied the temporary folder.
         fs::create_dir_all(self.scratch()?)?;
         let own_folder = OwnFolder::create_in(self.scratch()?)?;
@@ -163,12 +156,8 @@ impl Launcher {
         Ok(proxy.port)
     }
 
-    fn git_settings(&self) -> &git::UserSettings {
-        self.git.get_or_init(|| git::UserSettings::read(&self.territory))
-    }
-
     fn instruct_git(&self, own_folder: &Path, limits: &mut Limits, environment: &mut Environment) -> io::Result<()> {
-        let user = self.git_settings();
+        let user = self.git.get_or_init(|| git::UserSettings::read(&self.territory));
         let hiding = git::hiding_attributes(&self.territory, limits);
         let attributes = own_folder.join("attributes");
         fs::write(&attributes, user.attributes_with(&hiding))?;
