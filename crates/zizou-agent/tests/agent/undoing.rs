@@ -152,3 +152,13 @@ async fn no_part_of_a_key_in_a_prompt_is_sent_or_stored() {
         assert!(text.contains("Why is this refused?") && !text.contains("SECRET"), "{text}");
     }
 }
+
+#[tokio::test]
+async fn a_revert_shows_nothing_of_a_secret_file() {
+    let folder = Folder::with(&[(".env", "TOKEN=old\n")]);
+    let mut session = unattended(&folder, &ScriptedModel::strict()).build().unwrap();
+    session.run_command("echo TOKEN=new > .env").outcome().await.unwrap();
+    let reverted = session.revert(Undo, false).unwrap();
+    assert_eq!(folder.read(".env").unwrap(), "TOKEN=old\n");
+    assert!(matches!(&reverted.files[..], [file] if !file.diff.contains("TOKEN")), "{reverted:?}");
+}
