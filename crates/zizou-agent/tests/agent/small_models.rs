@@ -177,3 +177,20 @@ async fn a_question_is_answered_from_the_files_and_a_command_goes_to_the_loop() 
     assert!(model.requests()[1].text().contains("text of a"));
     assert_eq!(turn(&mut session, "Remove it").await.0.files.len(), 1);
 }
+
+#[tokio::test]
+async fn a_change_that_is_only_shown_is_sent_back_once_and_a_quotation_is_not() {
+    let shows = |lines: &str| Reply::text(format!("Here:\n```txt\n{lines}```"));
+    let (old, new) = ("one\ntwo\n", "one\n2\n");
+    for (replies, on_disk, answer) in [
+        (vec![shows(new), read("a.txt"), write("a.txt", new), Reply::text("Written.")], new, "Written."),
+        (vec![shows(new), shows(new)], old, "No file was changed."),
+        (vec![shows(old)], old, "Here:"),
+    ] {
+        let folder = Folder::with(&[("a.txt", old)]);
+        let outcome =
+            one_turn(unattended(&folder, &small([action("run")].into_iter().chain(replies))), "See a.txt").await;
+        assert_eq!(folder.read("a.txt").unwrap(), on_disk);
+        assert!(outcome.text.starts_with(answer), "{}", outcome.text);
+    }
+}

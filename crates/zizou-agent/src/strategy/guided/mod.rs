@@ -34,6 +34,8 @@ use crate::event::Event;
 use crate::role::Role;
 use crate::stop::Stop;
 
+const NO_CHANGE: &str = "No file was changed.";
+
 /// Does what `goal` asks, and returns the answer.
 pub(super) async fn build(turn: &TurnContext, role: &Role, goal: &str, attempt: &mut Attempt) -> Result<String, Stop> {
     let mut guide = Guide::new(turn, role, goal, &attempt.thread);
@@ -44,8 +46,8 @@ pub(super) async fn build(turn: &TurnContext, role: &Role, goal: &str, attempt: 
         Action::Answer => {
             let answer = guide.answer(&shelf).await?;
             // Code in a reply is easily taken for a change that was made.
-            let warning = if answer.contains("```") { "No file was changed.\n\n" } else { "" };
-            return say(format!("{warning}{answer}"), &guide, attempt).await;
+            let answer = if answer.contains("```") { format!("{NO_CHANGE}\n\n{answer}") } else { answer };
+            return say(answer, &guide, attempt).await;
         }
         Action::Run => Vec::new(),
         Action::Rename if let Some(rename) = Rename::ask(&guide, &shelf).await? => {
@@ -60,7 +62,7 @@ pub(super) async fn build(turn: &TurnContext, role: &Role, goal: &str, attempt: 
         _ => files::choose(&guide, action, &shelf, attempt).await?,
     };
     if paths.is_empty() {
-        return Ok(agent_loop::run(&turn.services, role, attempt).await?.into_answer());
+        return work_freely(&guide, &shelf, attempt).await;
     }
 
     search::make_changes(&mut guide, action, &paths, &shelf, attempt).await?;
@@ -76,6 +78,25 @@ pub(super) async fn build(turn: &TurnContext, role: &Role, goal: &str, attempt: 
         return Err(Stop::Failed(format!("{report} No draft was usable; say more exactly what to change.")));
     }
     say(report, &guide, attempt).await
+}
+
+/// Runs the open loop. There, a small model may show a file's new text in place of writing it. Such a reply
+/// is sent back once.
+async fn work_freely(guide: &Guide<'_>, shelf: &Shelf, attempt: &mut Attempt) -> Result<String, Stop> {
+    let (services, before) = (&guide.turn.services, attempt.changes.mark());
+    let answer = agent_loop::run(services, guide.role, attempt).await?.into_answer();
+    let Some(shown) = shelf.shown_changed_in(&answer).filter(|_| attempt.changes.since(before).is_empty()) else {
+        return Ok(answer);
+    };
+    let name = shown.display();
+    attempt
+        .thread
+        .note_text(format!("{name} has not changed. If the request asks for that change, make it with a tool."));
+    let answer = agent_loop::run(services, guide.role, attempt).await?.into_answer();
+    if !attempt.changes.since(before).is_empty() {
+        return Ok(answer);
+    }
+    say(format!("{NO_CHANGE} The model only showed a change to {name}."), guide, attempt).await
 }
 
 fn names(paths: &[PathBuf]) -> String {

@@ -79,6 +79,19 @@ impl Shelf {
         !old.is_subset(&draft) && others.any(|(_, text)| is_copied(lines_of(text)))
     }
 
+    /// A file that a code block in `reply` shows in a changed form. At least half of the block's lines are the
+    /// file's, but not all.
+    pub(super) fn shown_changed_in(&self, reply: &str) -> Option<&Path> {
+        let fenced = reply.split("```").skip(1).step_by(2);
+        let blocks: Vec<_> =
+            fenced.filter_map(|block| block.split_once('\n')).map(|(_, code)| lines_of(code)).collect();
+        let is_shown_changed = |text: &str| {
+            let own = lines_of(text);
+            blocks.iter().any(|block| !block.is_subset(&own) && block.intersection(&own).count() * 2 >= block.len())
+        };
+        self.files.iter().find(|(_, text)| is_shown_changed(text)).map(|(path, _)| path.as_path())
+    }
+
     /// The text of as many files as fit, and the names of the others.
     pub(super) fn shown(&self) -> String {
         let (text, left_out) = fitting(self.files.iter(), SHOWN_BYTES);
